@@ -1,0 +1,11 @@
+add_library(ferry_race STATIC race.c)
+target_include_directories(ferry_race PUBLIC . ../tests)
+target_link_libraries(ferry_race PUBLIC ferry m)
+
+if(FERRY_PEERS)
+  enable_language(CXX)
+endif()
+
+# Each job's folder builds bench-JOB-device, which needs only libferry and times the job resident
+# and end to end; and, with FERRY_PEERS, bench-JOB, which races it against its peers.
+ferry_subdirectories(runtime tiles channelizer cells)

@@ -1,0 +1,70 @@
+/* Devices: where a job runs. Every call here is thread-safe. */
+#ifndef FERRY_DEVICE_H
+#define FERRY_DEVICE_H
+
+#include <ferry/base.h>
+
+FERRY_BEGIN_DECLS
+
+typedef struct ferry_device ferry_device;
+
+typedef struct ferry_device_options {
+    size_t size;
+    /* The host's instruction set: "baseline", "avx2", "avx512" or "neon".
+     * Default: $FERRY_ISA, else the best that the processor has. */
+    const char *isa;
+    /* Host threads for one call. Default: as many as the affinity mask allows. */
+    int64_t threads;
+    /* Ceilings below the device's own limits, to leave room for others or to try a kernel as it
+     * would run on a smaller device. */
+    int64_t max_buffer_bytes;
+    int64_t max_local_bytes;
+    int64_t max_group_size;
+} ferry_device_options;
+
+typedef struct ferry_device_info {
+    size_t size;
+    char name[32];         /* what ferry_device_create takes: "cpu", "opencl:0", "cuda:1" */
+    char description[160]; /* the maker's name for it */
+    char driver[160];
+    char problem[512]; /* why it cannot be used; empty if it can */
+    char isa[16];
+    int64_t threads;
+    int64_t compute_units;
+    int64_t memory_bytes;
+    int64_t max_buffer_bytes;
+    int64_t max_local_bytes; /* of one work-group; 0 on "cpu" */
+    int64_t max_group_size;  /* 0 on "cpu" */
+    bool available;
+    bool runs_kernels; /* false for "cpu" alone */
+    bool is_gpu;       /* false for "cpu", and for an OpenCL device that is really a processor */
+    bool has_float64;
+    uint8_t reserved[4];
+} ferry_device_info;
+
+/* Opens "auto", "cpu", "opencl[:N]" or "cuda[:N]". NULL means $FERRY_DEVICE, else "auto".
+ * OpenCL devices are numbered with GPUs first. A device that is not there gives
+ * FERRY_ERROR_UNAVAILABLE and the reason, never another device.
+ *
+ * GPU drivers do not survive fork(): in the child of a process that has used one, its devices
+ * give an error and "cpu" works on. */
+FERRY_API ferry_status ferry_device_create(const char *name, const ferry_device_options *options,
+                                           ferry_device **device);
+FERRY_API void ferry_device_destroy(ferry_device *device);
+
+FERRY_API ferry_status ferry_device_get_info(const ferry_device *device, ferry_device_info *info);
+
+/* The cl_context, or CUDA's primary CUcontext; NULL on "cpu". Borrowed. */
+FERRY_API void *ferry_device_native(const ferry_device *device);
+
+/* Describes entry `index` of this machine's device list, or returns FERRY_END past the last.
+ * Entry 0 is "cpu". A back end with no device has one entry, which says why. */
+FERRY_API ferry_status ferry_device_list(int64_t index, ferry_device_info *info);
+
+/* The name of instruction set `index` among those that this processor runs, from the plainest to
+ * the best; NULL past the last. */
+FERRY_API const char *ferry_isa_list(int64_t index);
+
+FERRY_END_DECLS
+
+#endif

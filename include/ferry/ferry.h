@@ -1,0 +1,16 @@
+/* All of Ferry. The conventions that every call follows are in base.h. */
+#ifndef FERRY_FERRY_H
+#define FERRY_FERRY_H
+
+/* The runtime. */
+#include <ferry/array.h>
+#include <ferry/base.h>
+#include <ferry/buffer.h>
+#include <ferry/device.h>
+#include <ferry/pipeline.h>
+#include <ferry/program.h>
+#include <ferry/queue.h>
+
+/* The jobs. */
+
+#endif

@@ -1,0 +1,1 @@
+ferry_subdirectories(base device pipeline fft tiles channelizer cells)

@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+ferry_sources(${sources})
+ferry_simd_sources(simd.h)
+foreach(isa IN LISTS ferry_isas)
+  set_target_properties(ferry_${isa} PROPERTIES LINKER_LANGUAGE C)
+endforeach()

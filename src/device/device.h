@@ -1,0 +1,36 @@
+/* A device, as the jobs see it. */
+#ifndef FY_DEVICE_H
+#define FY_DEVICE_H
+
+#include <ferry/device.h>
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/isa.h"
+
+struct ferry_device {
+    ferry_device_info info; /* with the caller's ceilings applied; see info.runs_kernels */
+    fy_isa isa;
+    int threads;
+
+    /* The rest belongs to src/device. */
+    const struct fy_backend *backend;
+    struct fy_context *context;
+    atomic_long references;
+    pthread_mutex_t program_lock;
+    struct fy_module_entry *modules; /* most recently used first */
+    pthread_mutex_t staging_lock;
+    struct fy_staging *staging; /* made on first use */
+};
+
+/* The device on which a new object will live, given the one in its options, which may be NULL or
+ * "auto". The object ends its reference with ferry_device_destroy. */
+ferry_status fy_device_place(ferry_device *requested, ferry_device **device);
+
+ferry_device *fy_device_retain(ferry_device *device);
+
+/* Whether buffers and queues of one can be used on the other. */
+bool fy_device_same(const ferry_device *a, const ferry_device *b);
+
+#endif

@@ -1,0 +1,149 @@
+/* Ferry's kernel dialect. This text precedes every kernel, and makes one source compile as
+ * OpenCL C 1.2 and as CUDA. docs/kernels.md is its manual. */
+
+typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned int u32;
+typedef signed char i8;
+typedef short i16;
+typedef int i32;
+
+#define UNROLL _Pragma("unroll")
+
+#ifdef __OPENCL_VERSION__
+
+#pragma OPENCL FP_CONTRACT OFF
+#ifdef HAS_FLOAT64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+typedef ulong u64;
+typedef long i64;
+
+#define KERNEL __kernel
+#define GROUP_SIZE(items) __attribute__((reqd_work_group_size(items, 1, 1)))
+#define DEVICE static inline __attribute__((always_inline))
+#define GLOBAL __global
+#define CONSTANT __constant
+#define LOCAL __local
+#define SHARED __local
+#define TABLE __constant
+#define RESTRICT restrict
+
+#define local_id(axis) ((u32)get_local_id(axis))
+#define local_size(axis) ((u32)get_local_size(axis))
+#define group_id(axis) ((u32)get_group_id(axis))
+#define group_count(axis) ((u32)get_num_groups(axis))
+#define group_barrier() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+
+#define atomic_add_u32(pointer, value) atomic_add((pointer), (u32)(value))
+#define atomic_min_u32(pointer, value) atomic_min((pointer), (u32)(value))
+#define atomic_max_u32(pointer, value) atomic_max((pointer), (u32)(value))
+#define atomic_or_u32(pointer, value) atomic_or((pointer), (u32)(value))
+
+#define make_float2(x, y) ((float2)((x), (y)))
+#define make_float4(x, y, z, w) ((float4)((x), (y), (z), (w)))
+#define make_uint2(x, y) ((uint2)((x), (y)))
+#define make_uint4(x, y, z, w) ((uint4)((x), (y), (z), (w)))
+
+#define bits_of_float(value) as_uint(value)
+#define float_of_bits(bits) as_float(bits)
+#define count_ones(bits) popcount((u32)(bits))
+#define leading_zeros(bits) clz((u32)(bits))
+
+#else /* CUDA */
+
+typedef unsigned long long u64;
+typedef long long i64;
+
+#define KERNEL extern "C" __global__
+#define GROUP_SIZE(items) __launch_bounds__(items)
+#define DEVICE static __device__ __forceinline__
+#define GLOBAL
+#define CONSTANT const
+#define LOCAL
+#define SHARED __shared__ __align__(16)
+#define TABLE static __constant__ const
+#define RESTRICT __restrict__
+
+#define ALONG(vector, axis) ((axis) == 0 ? (vector).x : (axis) == 1 ? (vector).y : (vector).z)
+#define local_id(axis) ALONG(threadIdx, axis)
+#define local_size(axis) ALONG(blockDim, axis)
+#define group_id(axis) ALONG(blockIdx, axis)
+#define group_count(axis) ALONG(gridDim, axis)
+#define group_barrier() __syncthreads()
+
+#define atomic_add_u32(pointer, value) atomicAdd((pointer), (u32)(value))
+#define atomic_min_u32(pointer, value) atomicMin((pointer), (u32)(value))
+#define atomic_max_u32(pointer, value) atomicMax((pointer), (u32)(value))
+#define atomic_or_u32(pointer, value) atomicOr((pointer), (u32)(value))
+
+#define bits_of_float(value) __float_as_uint(value)
+#define float_of_bits(bits) __uint_as_float(bits)
+#define count_ones(bits) ((u32)__popc(bits))
+#define leading_zeros(bits) ((u32)__clz(bits))
+
+#define INFINITY float_of_bits(0x7f800000u)
+#define NAN float_of_bits(0x7fc00000u)
+
+#endif
+
+#define global_id(axis) ((i64)group_id(axis) * local_size(axis) + local_id(axis))
+
+/* Words as four bytes. NVIDIA's cards have an instruction for each of these. */
+
+/* `sum` plus the absolute differences of the bytes. */
+DEVICE u32 bytes_sad(u32 a, u32 b, u32 sum)
+{
+#ifdef __CUDA_ARCH__
+    asm("vabsdiff4.u32.u32.u32.add %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+#else
+    UNROLL
+    for (int shift = 0; shift < 32; shift += 8) {
+        u32 x = a >> shift & 255;
+        u32 y = b >> shift & 255;
+        sum += x > y ? x - y : y - x;
+    }
+#endif
+    return sum;
+}
+
+/* `sum` plus the products of the bytes. */
+DEVICE u32 bytes_dot(u32 a, u32 b, u32 sum)
+{
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 610
+    return __dp4a(a, b, sum);
+#else
+    UNROLL
+    for (int shift = 0; shift < 32; shift += 8)
+        sum += (a >> shift & 255) * (b >> shift & 255);
+    return sum;
+#endif
+}
+
+/* The absolute difference of each pair of bytes. */
+DEVICE u32 bytes_distance(u32 a, u32 b)
+{
+#ifdef __CUDA_ARCH__
+    return __vabsdiffu4(a, b);
+#else
+    u32 distances = 0;
+    UNROLL
+    for (int shift = 0; shift < 32; shift += 8) {
+        u32 x = a >> shift & 255;
+        u32 y = b >> shift & 255;
+        distances |= (x > y ? x - y : y - x) << shift;
+    }
+    return distances;
+#endif
+}
+
+/* The four bytes that start `skip` (0 to 3) bytes into `low` and run on into `high`. */
+DEVICE u32 bytes_window(u32 low, u32 high, u32 skip)
+{
+#ifdef __CUDA_ARCH__
+    return __funnelshift_r(low, high, 8 * skip);
+#else
+    return (u32)(((u64)high << 32 | low) >> 8 * skip);
+#endif
+}
