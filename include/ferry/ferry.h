@@ -12,5 +12,6 @@
 #include <ferry/queue.h>
 
 /* The jobs. */
+#include <ferry/tiles.h>
 
 #endif
