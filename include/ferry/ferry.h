@@ -12,6 +12,7 @@
 #include <ferry/queue.h>
 
 /* The jobs. */
+#include <ferry/cells.h>
 #include <ferry/tiles.h>
 
 #endif
