@@ -1,0 +1,134 @@
+#include "formats/fields.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static bool is_padding(char c)
+{
+    switch (c) {
+    case '"':
+    case '\'':
+    case '[':
+    case ']':
+    case '(':
+    case ')':
+    case '\x1a': /* the end of a DOS file */
+        return true;
+    default:
+        return is_space(c);
+    }
+}
+
+static bool is_hard_space(const char *c)
+{
+    return c[0] == '\xc2' && c[1] == '\xa0';
+}
+
+static span trimmed(span text)
+{
+    for (;;) {
+        size_t size = span_size(text);
+        if (size >= 1 && is_padding(text.begin[0]))
+            text.begin++;
+        else if (size >= 1 && is_padding(text.end[-1]))
+            text.end--;
+        else if (size >= 2 && is_hard_space(text.begin))
+            text.begin += 2;
+        else if (size >= 2 && is_hard_space(text.end - 2))
+            text.end -= 2;
+        else
+            return text;
+    }
+}
+
+fields fields_of(span line, char separator)
+{
+    span content = trimmed(line);
+    if (span_starts_with(content, "%") || span_starts_with(content, "//") ||
+        span_starts_with(content, "#"))
+        line.end = line.begin;
+    /* After a separator, a hash starts a spreadsheet's error value, such as #N/A. */
+    for (const char *c = line.begin + 1; c < line.end; c++)
+        if (*c == '#' && is_space(c[-1]) && (c + 1 == line.end || !isupper((uint8_t)c[1])))
+            line.end = c;
+    while (line.end > line.begin &&
+           (is_padding(line.end[-1]) || line.end[-1] == ';' || line.end[-1] == ','))
+        line.end--;
+    return (fields){line, separator};
+}
+
+static bool take_field(fields *line, span *field)
+{
+    const char *c = line->rest.begin;
+    if (c == line->rest.end)
+        return false;
+    bool blanks = line->separator == ' ';
+    for (bool quoted = false; c < line->rest.end; c++) {
+        quoted ^= *c == '"';
+        if (!quoted && (*c == line->separator || (blanks && *c == '\t')))
+            break;
+    }
+    *field = trimmed((span){line->rest.begin, c});
+    line->rest.begin = c + (c < line->rest.end);
+    return true;
+}
+
+bool fields_next(fields *line, span *field)
+{
+    while (take_field(line, field))
+        if (line->separator != ' ' || span_size(*field) > 0)
+            return true;
+    return false;
+}
+
+static bool could_group_thousands(span number, const char *comma)
+{
+    const char *first = number.begin + (*number.begin == '-' || *number.begin == '+');
+    return number.end - comma == 4 && comma > first && comma - first <= 3 && *first != '0' &&
+           is_digit(comma[2]);
+}
+
+bool field_to_number(span field, double *value, decimal_mark *mark)
+{
+    if (span_to_double(field, value)) {
+        *mark = memchr(field.begin, '.', span_size(field)) ? MARK_POINT : MARK_NONE;
+        return true;
+    }
+
+    /* Try again with a point for the comma, and a hyphen for the typographer's minus. */
+    char copy[128];
+    char *end = copy;
+    char *comma = NULL;
+    if (span_size(field) > sizeof copy)
+        return false;
+    for (; field.begin < field.end; end++) {
+        bool minus = span_starts_with(field, "\xe2\x88\x92");
+        *end = minus ? '-' : *field.begin;
+        field.begin += minus ? 3 : 1;
+        if (*end == ',') {
+            *end = '.';
+            comma = end;
+        }
+    }
+    span number = {copy, end};
+    if (!span_to_double(number, value))
+        return false;
+    if (comma)
+        *mark = could_group_thousands(number, comma) ? MARK_DOUBTFUL_COMMA : MARK_COMMA;
+    else
+        *mark = memchr(copy, '.', span_size(number)) ? MARK_POINT : MARK_NONE;
+    return true;
+}
+
+bool field_is_named(span field, const char *name)
+{
+    char letters[16];
+    size_t count = 0;
+    for (const char *c = field.begin; c < field.end && *c != '(' && *c != '['; c++)
+        if (isalnum((uint8_t)*c) && count < sizeof letters)
+            letters[count++] = (char)tolower((uint8_t)*c);
+    if (count == 0 || count != strlen(name))
+        return false;
+    return memcmp(letters, name, count) == 0 ||
+           (memcmp(letters, name + 1, count - 1) == 0 && letters[count - 1] == name[0]);
+}
