@@ -5,6 +5,7 @@
 #include <string.h>
 
 static _Thread_local char message[8192];
+static _Thread_local bool bad_usage;
 
 void failure_record(const char *format, ...)
 {
@@ -23,4 +24,14 @@ void failure_record(const char *format, ...)
 const char *failure_message(void)
 {
     return message;
+}
+
+void failure_blame_usage(void)
+{
+    bad_usage = true;
+}
+
+bool failure_is_usage(void)
+{
+    return bad_usage;
 }

@@ -12,7 +12,12 @@ __attribute__((format(printf, 1, 2), cold)) void failure_record(const char *form
 /* `return FAIL(format, ...)`. A macro, so that analysers see that it is false. */
 #define FAIL(...) (failure_record(__VA_ARGS__), false)
 
+/* The same for a bad command line, after which the exit status is 2 and not 1. */
+#define FAIL_USAGE(...) (failure_record(__VA_ARGS__), failure_blame_usage(), false)
+void failure_blame_usage(void);
+
 const char *failure_message(void);
+bool failure_is_usage(void);
 
 /* Whether a library call succeeded; if not, its message becomes the failure. */
 static inline bool succeeded(ferry_status status)

@@ -1,0 +1,9 @@
+/* The commands. Each gets the command line from its own name on, and fails through failure.h. */
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+#include <stdbool.h>
+
+bool command_devices(int argc, char **argv);
+
+#endif

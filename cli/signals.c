@@ -1,0 +1,87 @@
+/* The signals are blocked everywhere and taken by one thread, which may therefore lock and free
+ * as any other code does, and no driver's system call is ever interrupted. */
+#include "signals.h"
+
+#include "console.h"
+#include "failure.h"
+#include "formats/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <unistd.h>
+
+static sigset_t watched;
+static atomic_bool deferred;
+static atomic_bool stop_requested;
+static int stop_pipe[2] = {-1, -1}; /* its writing end is closed to wake every poll */
+
+void signals_defer(void)
+{
+    deferred = true;
+}
+
+void signals_request_stop(void)
+{
+    if (!atomic_exchange(&stop_requested, true))
+        close(stop_pipe[1]);
+}
+
+bool signals_stop_requested(void)
+{
+    return stop_requested;
+}
+
+bool signals_wait_readable(int descriptor)
+{
+    struct pollfd waits[] = {{descriptor, POLLIN, 0}, {stop_pipe[0], POLLIN, 0}};
+    while (poll(waits, 2, -1) < 0 && errno == EINTR)
+        continue;
+    return !stop_requested;
+}
+
+static void *watch(void *unused)
+{
+    int number = SIGINT;
+    sigwait(&watched, &number);
+    if (deferred) {
+        /* timeout(1) signals the process and then its group: that is one request, not two. */
+        const double echo_seconds = 0.2;
+        double first = console_seconds();
+        signals_request_stop();
+        do
+            sigwait(&watched, &number);
+        while (console_seconds() - first < echo_seconds);
+    }
+    output_abandon_all();
+    console_clear();
+    signal(number, SIG_DFL);
+    pthread_sigmask(SIG_UNBLOCK, &watched, NULL);
+    raise(number);
+    return unused;
+}
+
+bool signals_install(void)
+{
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    sigemptyset(&watched);
+    sigaddset(&watched, SIGINT);
+    sigaddset(&watched, SIGTERM);
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* nohup */
+        sigaddset(&watched, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &watched, NULL);
+
+    pthread_t thread;
+    int error = pipe2(stop_pipe, O_CLOEXEC) ? errno : pthread_create(&thread, NULL, watch, NULL);
+    if (error)
+        return FAIL("cannot watch for signals: %s", strerror(error));
+    pthread_detach(thread);
+    return true;
+}
