@@ -1,0 +1,199 @@
+/* The channelizer: splits a stream of complex samples into M evenly spaced channels.
+ *
+ * With decimation D, real taps h, t = nD + D - 1 and x = 0 before the start, frame n of channel k
+ * is
+ *
+ *     y[k,n] = sum over m of h[m] * x[t-m] * exp(-2*pi*j * k * (t - m + D + 1) / M)
+ *
+ * Channel k is centred at k/M of the sample rate when 2k < M, else at (k-M)/M. N samples give
+ * floor(N/D) frames, and on one device they are the same bits however the stream is cut up.
+ *
+ * There are two ways to feed it. ferry_channelizer_process takes arrays and blocks. The slot calls
+ * are those of pipeline.h, with the same rules, and overlap transfers with compute:
+ *
+ *     producer:  acquire -> write samples in place -> submit   ...   finish
+ *     consumer:  receive -> read frames in place -> release    ...   FERRY_END
+ *
+ * One producer thread and one consumer thread may work at once. Process, seek and reset must not
+ * run beside either, or beside one another. Any thread may make any other call at any time.
+ */
+#ifndef FERRY_CHANNELIZER_H
+#define FERRY_CHANNELIZER_H
+
+#include <ferry/array.h>
+#include <ferry/pipeline.h>
+
+FERRY_BEGIN_DECLS
+
+typedef struct ferry_channelizer ferry_channelizer;
+
+#define FERRY_MAX_CHANNELS 65536 /* also of a selection */
+#define FERRY_MAX_TAPS 67108864
+
+/* How the frames of a received slot are laid out. */
+typedef enum ferry_channelizer_order {
+    FERRY_FRAME_MAJOR = 0,   /* the channels of one frame lie together */
+    FERRY_CHANNEL_MAJOR = 1, /* the frames of one channel lie together */
+} ferry_channelizer_order;
+
+typedef struct ferry_channelizer_options {
+    size_t size;
+    int64_t channels;   /* M; required */
+    int64_t decimation; /* D, from 1 to M; default M */
+
+    /* Default: those of ferry_channelizer_design, at this attenuation. */
+    const float *taps;
+    int64_t tap_count;
+    double attenuation;
+    /* Remember enough samples for ferry_channelizer_set_taps to switch to this many taps without
+     * a transient. Default: as many as the longest taps so far. */
+    int64_t max_tap_count;
+
+    /* Output i is channel select[i], in any order and with any repeats. Only these are
+     * downloaded. Default: every channel, from 0 to M - 1. */
+    const int64_t *select;
+    int64_t select_count;
+
+    /* The slots. By default their size suits the device and there are 4. */
+    int64_t slot_samples; /* lowered if the device's buffers cannot hold as many */
+    int64_t slots;
+    ferry_type format; /* FERRY_CF32 (the default), FERRY_CI16, FERRY_CI8 or FERRY_CU8 */
+    ferry_channelizer_order order;
+
+    bool measure_power; /* for ferry_channelizer_get_power */
+    uint8_t reserved[7];
+} ferry_channelizer_options;
+
+/* How things stand for the next sample. */
+typedef struct ferry_channelizer_info {
+    size_t size;
+    int64_t channels;
+    int64_t decimation;
+    int64_t tap_count;
+    int64_t outputs;  /* the selected channels */
+    int64_t position; /* the next sample's index in the stream; its frame is position / D */
+    int64_t slot_samples;
+    int64_t slots;
+    ferry_type format;
+    ferry_channelizer_order order;
+} ferry_channelizer_info;
+
+FERRY_API ferry_status ferry_channelizer_create(ferry_device *device,
+                                                const ferry_channelizer_options *options,
+                                                ferry_channelizer **channelizer);
+FERRY_API void ferry_channelizer_destroy(ferry_channelizer *channelizer);
+
+FERRY_API ferry_device *
+ferry_channelizer_device(const ferry_channelizer *channelizer); /* borrowed */
+FERRY_API ferry_status ferry_channelizer_get_info(ferry_channelizer *channelizer,
+                                                  ferry_channelizer_info *info);
+
+/* ---- Arrays ---- */
+
+/* How many frames the next `samples` samples will complete. */
+FERRY_API int64_t ferry_channelizer_frames(ferry_channelizer *channelizer, int64_t samples);
+
+/* Takes the next samples of the stream and writes the frames that they complete.
+ *
+ * `samples` has one axis and any of the four complex types, whatever the slots' format. `output`
+ * is FERRY_CF32 of shape [outputs, at least ferry_channelizer_frames]; its strides make it
+ * frame-major, which is the faster, or channel-major. Each may be resident; they must not overlap.
+ * No slot may be held or in flight.
+ *
+ * `progress` counts samples, and `frames` receives the number written; either may be NULL. A call
+ * that is stopped has consumed the samples up to the info's position, and written their frames. */
+FERRY_API ferry_status ferry_channelizer_process(ferry_channelizer *channelizer,
+                                                 const ferry_array *samples,
+                                                 const ferry_array *output,
+                                                 const ferry_progress *progress, int64_t *frames);
+
+/* ---- Slots ---- */
+
+/* The frames that one submission completed, which may be none. Valid until the release. */
+typedef struct ferry_channelizer_result {
+    size_t size;
+    /* I and Q of output i in frame n are at data + 2 * (i * output_stride + n * frame_stride).
+     * There are no gaps, and the stride along the order's minor axis is 1. */
+    const float *data;
+    int64_t outputs;
+    int64_t frames;
+    int64_t output_stride;
+    int64_t frame_stride;
+    const int64_t *select; /* the channel of each output */
+    int64_t first_frame;   /* indices in the stream */
+    int64_t first_sample;
+    int64_t samples; /* as given to submit */
+    uint64_t tag;
+} ferry_channelizer_result;
+
+/* Waits for a free slot, with room for the info's slot_samples in its format. */
+FERRY_API ferry_status ferry_channelizer_acquire(ferry_channelizer *channelizer, double timeout,
+                                                 ferry_slot *slot);
+
+/* Sends the first `samples` of the slot on their way. Any number will do, so submitting early
+ * bounds the latency of a slow source and changes no result. */
+FERRY_API ferry_status ferry_channelizer_submit(ferry_channelizer *channelizer, int64_t samples,
+                                                uint64_t tag);
+
+FERRY_API ferry_status ferry_channelizer_finish(ferry_channelizer *channelizer);
+FERRY_API ferry_status ferry_channelizer_receive(ferry_channelizer *channelizer, double timeout,
+                                                 ferry_channelizer_result *result);
+FERRY_API ferry_status ferry_channelizer_release(ferry_channelizer *channelizer);
+FERRY_API void ferry_channelizer_cancel(ferry_channelizer *channelizer);
+FERRY_API ferry_status ferry_channelizer_get_counters(ferry_channelizer *channelizer,
+                                                      ferry_pipeline_counters *counters);
+
+/* ---- Starting again ---- */
+
+/* Drops all that is in flight, undoes a finish or a cancel, clears the power and the counters, and
+ * starts a new stream with the same taps and selection. */
+FERRY_API ferry_status ferry_channelizer_reset(ferry_channelizer *channelizer);
+
+/* Likewise, but the next sample has index `position`. `before` holds the samples that lead up to
+ * it, as ferry_channelizer_process takes them; earlier ones, or all if it is NULL, count as zero.
+ * Given tap_count - 1 of them, the frames that follow equal those of an unbroken stream. */
+FERRY_API ferry_status ferry_channelizer_seek(ferry_channelizer *channelizer, int64_t position,
+                                              const ferry_array *before);
+
+/* ---- Changes while running ----
+ *
+ * Each applies from the next submit or process call; what is in flight is not touched. */
+
+/* Samples older than the channelizer remembers (see max_tap_count) count as zero. */
+FERRY_API ferry_status ferry_channelizer_set_taps(ferry_channelizer *channelizer, const float *taps,
+                                                  int64_t count);
+
+/* Gives their number, and unless `taps` is NULL copies them, if `capacity` is enough. */
+FERRY_API ferry_status ferry_channelizer_get_taps(ferry_channelizer *channelizer, float *taps,
+                                                  int64_t capacity, int64_t *count);
+
+/* As in the options; NULL and 0 select every channel. */
+FERRY_API ferry_status ferry_channelizer_set_select(ferry_channelizer *channelizer,
+                                                    const int64_t *select, int64_t count);
+
+/* ---- Power ---- */
+
+/* Writes the mean of |y[k,n]|^2 for each of the M channels, selected or not, over the frames
+ * processed or received since the last `restart`; zeroes if there were none. `frames`, which may
+ * be NULL, receives their number. Needs the option measure_power. */
+FERRY_API ferry_status ferry_channelizer_get_power(ferry_channelizer *channelizer, bool restart,
+                                                   double *power, int64_t *frames);
+
+/* ---- Tap design ---- */
+
+typedef struct ferry_channelizer_design_options {
+    size_t size;
+    int64_t channels;   /* required */
+    double attenuation; /* of the stop band, in dB, from 10 to 140; default 100 */
+    double pass_edge;   /* in channel spacings; default 0.4 */
+    double stop_edge;   /* default 0.6 */
+} ferry_channelizer_design_options;
+
+/* A linear-phase low-pass filter with unit gain at DC, which is measured to meet the attenuation.
+ * Gives the number of taps, and unless `taps` is NULL writes them, if `capacity` is enough. */
+FERRY_API ferry_status ferry_channelizer_design(const ferry_channelizer_design_options *options,
+                                                float *taps, int64_t capacity, int64_t *count);
+
+FERRY_END_DECLS
+
+#endif
