@@ -13,6 +13,7 @@
 
 /* The jobs. */
 #include <ferry/cells.h>
+#include <ferry/channelizer.h>
 #include <ferry/tiles.h>
 
 #endif
