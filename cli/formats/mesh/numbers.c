@@ -1,0 +1,134 @@
+#include "formats/mesh/numbers.h"
+
+#include "failure.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+ferry_type number_type_named(span name)
+{
+    static const struct {
+        const char *name;
+        ferry_type type;
+    } legacy_names[] = {
+        {"char", FERRY_INT8},
+        {"signed_char", FERRY_INT8},
+        {"unsigned_char", FERRY_UINT8},
+        {"short", FERRY_INT16},
+        {"unsigned_short", FERRY_UINT16},
+        {"int", FERRY_INT32},
+        {"unsigned_int", FERRY_UINT32},
+        {"vtkIdType", FERRY_INT32},
+        {"long", FERRY_INT64},
+        {"unsigned_long", FERRY_UINT64},
+        {"float", FERRY_FLOAT32},
+        {"double", FERRY_FLOAT64},
+    };
+    for (size_t i = 0; i < sizeof legacy_names / sizeof *legacy_names; i++)
+        if (span_is(name, legacy_names[i].name))
+            return legacy_names[i].type;
+
+    /* The rest are Ferry's own names, as in "Float32" and "vtktypeint64". */
+    if (span_starts_with(name, "vtktype"))
+        name.begin += strlen("vtktype");
+    for (ferry_type type = FERRY_UINT8; type <= FERRY_FLOAT64; type++)
+        if (span_is(name, ferry_type_name(type)))
+            return type;
+    return 0;
+}
+
+bool numbers_allocate(numbers *array, int64_t count)
+{
+    numbers_free(array);
+    array->values = calloc((size_t)count + 1, sizeof *array->values);
+    if (!array->values)
+        return FAIL("out of memory for %" PRId64 " numbers; use a smaller mesh", count);
+    array->count = count;
+    return true;
+}
+
+void numbers_free(numbers *array)
+{
+    free(array->values);
+    *array = (numbers){0};
+}
+
+static bool number_from_word(span word, ferry_type type, double *value)
+{
+    if (type != FERRY_FLOAT32)
+        return span_to_double(word, value);
+    float single = 0;
+    bool ok = span_to_float(word, &single);
+    *value = single;
+    return ok;
+}
+
+bool numbers_from_text(numbers *array, int64_t count, ferry_type type, span *rest)
+{
+    if (count > (int64_t)(span_size(*rest) + 1) / 2)
+        return FAIL("%" PRId64 " numbers cannot fit in the %zu bytes left; the count is wrong or "
+                    "the file is cut short",
+                    count, span_size(*rest));
+    if (!numbers_allocate(array, count))
+        return false;
+    for (int64_t i = 0; i < count; i++) {
+        span word = span_take_word(rest);
+        if (span_size(word) == 0)
+            return FAIL("only %" PRId64 " of %" PRId64 " numbers are there; the count is wrong or "
+                        "the file is cut short",
+                        i, count);
+        if (!number_from_word(word, type, &array->values[i]))
+            return FAIL("\"%.*s\" stands where number %" PRId64 " of %" PRId64 " should; correct "
+                        "it or the count",
+                        SPAN_SHOWN(word), i + 1, count);
+    }
+    return true;
+}
+
+uint64_t unsigned_from_bytes(const void *bytes, int64_t size, bool big_endian)
+{
+    const uint8_t *b = bytes;
+    uint64_t value = 0;
+    for (int64_t i = 0; i < size; i++)
+        value = value << 8 | b[big_endian ? i : size - 1 - i];
+    return value;
+}
+
+static double number_from_bits(uint64_t bits, ferry_type type)
+{
+    uint32_t low_bits = (uint32_t)bits;
+    float single;
+    double wide;
+    switch (type) {
+    case FERRY_INT8:
+        return (int8_t)bits;
+    case FERRY_INT16:
+        return (int16_t)bits;
+    case FERRY_INT32:
+        return (int32_t)bits;
+    case FERRY_INT64:
+        return (double)(int64_t)bits;
+    case FERRY_FLOAT32:
+        memcpy(&single, &low_bits, sizeof single);
+        return single;
+    case FERRY_FLOAT64:
+        memcpy(&wide, &bits, sizeof wide);
+        return wide;
+    default:
+        return (double)bits;
+    }
+}
+
+bool numbers_from_bytes(numbers *array, int64_t count, ferry_type type, const void *bytes,
+                        bool big_endian)
+{
+    if (!numbers_allocate(array, count))
+        return false;
+    int64_t size = ferry_type_bytes(type);
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t bits = unsigned_from_bytes((const uint8_t *)bytes + i * size, size, big_endian);
+        array->values[i] = number_from_bits(bits, type);
+    }
+    return true;
+}

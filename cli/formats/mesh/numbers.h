@@ -1,0 +1,34 @@
+/* The arrays of numbers in mesh files. Whatever their type they are read as doubles, which hold
+ * every coordinate and every valid index exactly. Failures name the cause but not the place. */
+#ifndef CLI_FORMATS_MESH_NUMBERS_H
+#define CLI_FORMATS_MESH_NUMBERS_H
+
+#include "formats/text.h"
+
+#include <ferry/array.h>
+
+typedef struct numbers {
+    double *values; /* NULL until the array is read */
+    int64_t count;
+} numbers;
+
+/* The type that a legacy or XML file calls `name`, or 0 if that is no type of number. */
+ferry_type number_type_named(span name);
+
+/* These replace what `array` held. */
+bool numbers_allocate(numbers *array, int64_t count);
+bool numbers_from_text(numbers *array, int64_t count, ferry_type type, span *rest);
+bool numbers_from_bytes(numbers *array, int64_t count, ferry_type type, const void *bytes,
+                        bool big_endian);
+
+void numbers_free(numbers *array);
+
+uint64_t unsigned_from_bytes(const void *bytes, int64_t size, bool big_endian);
+
+/* Whether `value` is a whole number from 0 to `last`. */
+static inline bool is_index(double value, int64_t last)
+{
+    return value >= 0 && value <= (double)last && value == (double)(int64_t)value;
+}
+
+#endif
