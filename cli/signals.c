@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -36,12 +37,15 @@ bool signals_stop_requested(void)
     return stop_requested;
 }
 
-bool signals_wait_readable(int descriptor)
+bool signals_wait_readable(int descriptor, double deadline)
 {
     struct pollfd waits[] = {{descriptor, POLLIN, 0}, {stop_pipe[0], POLLIN, 0}};
-    while (poll(waits, 2, -1) < 0 && errno == EINTR)
-        continue;
-    return !stop_requested;
+    int ready;
+    do {
+        double milliseconds = fmax(0, ceil(1e3 * (deadline - console_seconds())));
+        ready = poll(waits, 2, isinf(deadline) ? -1 : (int)milliseconds);
+    } while (ready < 0 && errno == EINTR);
+    return ready != 0 && !stop_requested;
 }
 
 static void *watch(void *unused)
@@ -78,8 +82,10 @@ bool signals_install(void)
         sigaddset(&watched, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &watched, NULL);
 
+    if (pipe2(stop_pipe, O_CLOEXEC) != 0)
+        return FAIL("cannot watch for signals: %s", strerror(errno));
     pthread_t thread;
-    int error = pipe2(stop_pipe, O_CLOEXEC) ? errno : pthread_create(&thread, NULL, watch, NULL);
+    int error = pthread_create(&thread, NULL, watch, NULL);
     if (error)
         return FAIL("cannot watch for signals: %s", strerror(error));
     pthread_detach(thread);

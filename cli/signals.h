@@ -18,7 +18,8 @@ void signals_request_stop(void);
 
 bool signals_stop_requested(void);
 
-/* Sleeps until `descriptor` can be read, and returns false if a stop is requested first. */
-bool signals_wait_readable(int descriptor);
+/* Sleeps until `descriptor` can be read, and returns false if a stop is requested or
+ * console_seconds() passes `deadline` first. That may be INFINITY. */
+bool signals_wait_readable(int descriptor, double deadline);
 
 #endif

@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 
+bool command_channelize(int argc, char **argv);
 bool command_devices(int argc, char **argv);
+bool command_demo(int argc, char **argv);
 
 #endif

@@ -140,9 +140,14 @@ static bool open_stream(output *out, bool standard)
     return out->stream || cannot_write(out, errno);
 }
 
+bool output_is_standard(const char *path)
+{
+    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+}
+
 bool output_open(const char *path, output **out)
 {
-    bool standard = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+    bool standard = output_is_standard(path);
     *out = calloc(1, sizeof **out);
     if (!*out)
         return FAIL("out of memory");

@@ -20,6 +20,9 @@ typedef struct output output;
  * its names. A file that does not exist is ignored. */
 bool output_protect(const char *input_path);
 
+/* Whether `path` means standard output. */
+bool output_is_standard(const char *path);
+
 /* On failure, *out is NULL. */
 bool output_open(const char *path, output **out);
 

@@ -1,0 +1,40 @@
+/* ferry demo */
+#include "demo/demo.h"
+#include "commands/commands.h"
+#include "formats/output.h"
+#include "options.h"
+
+static bool (*const demos[])(ferry_device *device, const char *folder) = {
+    demo_channelizer,
+};
+
+bool command_demo(int argc, char **argv)
+{
+    const char *folder = "ferry-demo";
+    const option options[] = {
+        {"output", "DIR", "the folder for the pictures (default: ferry-demo)", 'o',
+         .text = &folder},
+        {0},
+    };
+    const command_syntax syntax = {
+        .usage = "demo [-o DIR]",
+        .about =
+            "Runs each job on generated input, checks its answer, prints its rate and draws a\n"
+            "picture of it.",
+        .options = options,
+    };
+    invocation run;
+    if (!options_parse(&syntax, argc, argv, &run))
+        return false;
+    if (run.json)
+        return FAIL_USAGE("the demo has no JSON form; leave out --json");
+
+    ferry_device *device = NULL;
+    bool ok = options_open_device(&run, &device) && output_make_folder(folder);
+    for (size_t i = 0; ok && i < sizeof demos / sizeof *demos; i++) {
+        ok = demos[i](device, folder);
+        fflush(stdout);
+    }
+    ferry_device_destroy(device);
+    return ok;
+}

@@ -1,0 +1,15 @@
+/* The header of a WAV or RF64 recording, whose left channel is I and whose right is Q. */
+#ifndef CLI_FORMATS_WAV_H
+#define CLI_FORMATS_WAV_H
+
+#include "formats/input.h"
+#include "formats/recording.h"
+
+/* Looks at the first 12 bytes. */
+bool wav_recognise(const input *start);
+
+/* `start` holds the file at least up to its samples, and `file_bytes` is the size of the whole,
+ * or -1 for a pipe. */
+bool wav_parse(const input *start, int64_t file_bytes, recording_info *info);
+
+#endif
