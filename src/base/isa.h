@@ -20,8 +20,10 @@ typedef enum fy_isa {
 
 #ifdef __x86_64__
 #define FY_ISA_DECLARE(type, name) extern const type name##_baseline, name##_avx2, name##_avx512
-#define FY_ISA_PICK(name, isa) \
-    ((isa) == FY_ISA_AVX512 ? &name##_avx512 : (isa) == FY_ISA_AVX2 ? &name##_avx2 : &name##_baseline)
+#define FY_ISA_PICK(name, isa)               \
+    ((isa) == FY_ISA_AVX512 ? &name##_avx512 \
+     : (isa) == FY_ISA_AVX2 ? &name##_avx2   \
+                            : &name##_baseline)
 #else
 #define FY_ISA_DECLARE(type, name) extern const type name##_baseline
 #define FY_ISA_PICK(name, isa) ((void)(isa), &name##_baseline)

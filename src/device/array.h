@@ -20,6 +20,13 @@ ferry_array fy_array_packed(void *data, ferry_type type, int rank, const int64_t
 int64_t fy_array_count(const ferry_array *view);
 bool fy_array_is_packed(const ferry_array *view);
 
+/* The bytes that the elements lie in: `bytes` of them, from `start` (0 or less) past the first. */
+typedef struct fy_span {
+    int64_t start;
+    int64_t bytes;
+} fy_span;
+fy_span fy_array_span(const ferry_array *view);
+
 /* `count` positions along `axis`, from `first`. */
 ferry_array fy_array_slice(const ferry_array *view, int axis, int64_t first, int64_t count);
 

@@ -17,11 +17,13 @@ struct ferry_device {
     /* The rest belongs to src/device. */
     const struct fy_backend *backend;
     struct fy_context *context;
+    void *native;
+    long generation; /* of the process that opened it */
     atomic_long references;
-    pthread_mutex_t program_lock;
-    struct fy_module_entry *modules; /* most recently used first */
-    pthread_mutex_t staging_lock;
-    struct fy_staging *staging; /* made on first use */
+    pthread_mutex_t module_lock;
+    struct fy_module *modules; /* most recently used first */
+    pthread_mutex_t queue_lock;
+    struct ferry_queue *queue; /* for blocking copies; made on first use */
 };
 
 /* The device on which a new object will live, given the one in its options, which may be NULL or

@@ -1,6 +1,6 @@
 /* The conformance suite's harness. It needs only libferry, so that it builds on a bare GPU node.
  *
- *     ferry-conformance [--device NAME] [--isa NAME] [--threads N] [--seed N] [--small]
+ *     ferry-conformance [--device NAME] [--isa NAME|each] [--threads N] [--seed N] [--small]
  *                       [--max-group-size N] [--max-local-bytes N] [--list] [WORD...]
  *
  * runs each test whose name holds one of the words, or all of them.
@@ -42,7 +42,8 @@ typedef struct test {
 
 /* A failed check ends the test. They may be used in any function on the test's own thread. */
 #define CHECK(condition) CHECK_THAT(condition, "%s", #condition)
-#define CHECK_THAT(condition, ...) ((condition) ? (void)0 : test_fail(__FILE__, __LINE__, __VA_ARGS__))
+#define CHECK_THAT(condition, ...) \
+    ((condition) ? (void)0 : test_fail(__FILE__, __LINE__, __VA_ARGS__))
 #define CHECK_OK(call) CHECK_THAT((call) == FERRY_OK, "%s: %s", #call, ferry_last_error())
 /* The call gives `status`, with a message that holds `words`. */
 #define CHECK_FAILS(call, status, words) \

@@ -1,0 +1,18 @@
+/* The disk cache: bytes kept under a key of any length.
+ *
+ * It lives in $FERRY_CACHE_DIR (empty switches it off), else $XDG_CACHE_HOME/ferry, else
+ * ~/.cache/ferry. It only ever saves time, so nothing here fails: a damaged or unreadable entry is
+ * a miss, and an entry that cannot be written is dropped. Processes may share it.
+ */
+#ifndef FY_CACHE_H
+#define FY_CACHE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* On a hit, gives memory from fy_alloc. */
+bool fy_cache_load(const char *key, void **data, int64_t *bytes);
+
+void fy_cache_store(const char *key, const void *data, int64_t bytes);
+
+#endif

@@ -1,0 +1,178 @@
+/* OpenCL's memory and queues, and its table. */
+#include <inttypes.h>
+
+#include "device/opencl/opencl.h"
+
+static pthread_mutex_t driver_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void opencl_close(fy_context *context)
+{
+    (void)context; /* it lasts as long as the process */
+}
+
+static ferry_status opencl_enter(fy_context *context)
+{
+    if (context->one_call_at_a_time)
+        pthread_mutex_lock(&driver_lock);
+    return FERRY_OK;
+}
+
+static void opencl_leave(fy_context *context)
+{
+    if (context->one_call_at_a_time)
+        pthread_mutex_unlock(&driver_lock);
+}
+
+static ferry_status create_buffer(fy_context *context, cl_ulong flags, int64_t bytes, void **memory)
+{
+    cl_int error;
+    *memory = fy_cl.clCreateBuffer(context->native, flags, bytes, NULL, &error);
+    return fy_opencl_check(error, "clCreateBuffer");
+}
+
+static ferry_status opencl_memory_create(fy_context *context, int64_t bytes, void **memory)
+{
+    return create_buffer(context, FY_CL_MEM_READ_WRITE, bytes, memory);
+}
+
+static void opencl_memory_destroy(fy_context *context, void *memory)
+{
+    (void)context;
+    fy_cl.clReleaseMemObject(memory);
+}
+
+static ferry_status opencl_memory_check(fy_context *context, void *memory, int64_t bytes)
+{
+    void *owner = NULL;
+    size_t size = 0;
+    fy_cl.clGetMemObjectInfo(memory, FY_CL_MEM_CONTEXT, sizeof owner, &owner, NULL);
+    fy_cl.clGetMemObjectInfo(memory, FY_CL_MEM_SIZE, sizeof size, &size, NULL);
+    FY_REQUIRE(owner == context->native, "native is not a cl_mem of this device's context");
+    FY_REQUIRE((size_t)bytes <= size, "native holds %zu bytes, not %" PRId64, size, bytes);
+    return FERRY_OK;
+}
+
+/* OpenCL has no call that pins. Drivers pin a buffer that asks for host memory, and copy from its
+ * mapping at the bus's full speed; so we keep one mapped, and never give it to a kernel. */
+static ferry_status opencl_pinned_create(fy_context *context, int64_t bytes, fy_pinned *pinned)
+{
+    void *memory;
+    FY_TRY(create_buffer(context, FY_CL_MEM_READ_WRITE | FY_CL_MEM_ALLOC_HOST_PTR, bytes, &memory));
+    cl_int error;
+    void *host =
+        fy_cl.clEnqueueMapBuffer(context->mapping_queue, memory, true,
+                                 FY_CL_MAP_READ | FY_CL_MAP_WRITE, 0, bytes, 0, NULL, NULL, &error);
+    if (error == FY_CL_SUCCESS)
+        *pinned = (fy_pinned){.host = host, .handle = memory};
+    else
+        fy_cl.clReleaseMemObject(memory);
+    return fy_opencl_check(error, "clEnqueueMapBuffer");
+}
+
+static void opencl_pinned_destroy(fy_context *context, const fy_pinned *pinned)
+{
+    fy_cl.clEnqueueUnmapMemObject(context->mapping_queue, pinned->handle, pinned->host, 0, NULL,
+                                  NULL);
+    fy_cl.clFinish(context->mapping_queue);
+    fy_cl.clReleaseMemObject(pinned->handle);
+}
+
+static ferry_status opencl_queue_create(fy_context *context, void **queue)
+{
+    cl_int error;
+    *queue = fy_cl.clCreateCommandQueue(context->native, context->device, 0, &error);
+    return fy_opencl_check(error, "clCreateCommandQueue");
+}
+
+static void opencl_queue_destroy(fy_context *context, void *queue)
+{
+    (void)context;
+    fy_cl.clFinish(queue);
+    fy_cl.clReleaseCommandQueue(queue);
+}
+
+static ferry_status opencl_queue_check(fy_context *context, void *queue)
+{
+    FY_REQUIRE(queue, "native is NULL");
+    void *owner = NULL;
+    cl_ulong properties = 0;
+    fy_cl.clGetCommandQueueInfo(queue, FY_CL_QUEUE_CONTEXT, sizeof owner, &owner, NULL);
+    fy_cl.clGetCommandQueueInfo(queue, FY_CL_QUEUE_PROPERTIES, sizeof properties, &properties,
+                                NULL);
+    FY_REQUIRE(owner == context->native &&
+                   !(properties & FY_CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE),
+               "native is not an in-order cl_command_queue of this device's context");
+    return FERRY_OK;
+}
+
+static ferry_status opencl_upload(fy_context *context, void *queue, void *target, int64_t offset,
+                                  const void *source, int64_t bytes)
+{
+    (void)context;
+    return CL(clEnqueueWriteBuffer, queue, target, false, offset, bytes, source, 0, NULL, NULL);
+}
+
+static ferry_status opencl_download(fy_context *context, void *queue, void *source, int64_t offset,
+                                    void *target, int64_t bytes)
+{
+    (void)context;
+    return CL(clEnqueueReadBuffer, queue, source, false, offset, bytes, target, 0, NULL, NULL);
+}
+
+static ferry_status opencl_copy(fy_context *context, void *queue, void *target,
+                                int64_t target_offset, void *source, int64_t source_offset,
+                                int64_t bytes)
+{
+    (void)context;
+    return CL(clEnqueueCopyBuffer, queue, source, target, source_offset, target_offset, bytes, 0,
+              NULL, NULL);
+}
+
+static ferry_status opencl_fill(fy_context *context, void *queue, void *target, int64_t offset,
+                                uint8_t value, int64_t bytes)
+{
+    (void)context;
+    /* Drivers write one pattern at a time, so the widest that fits is the fastest. */
+    uint8_t pattern[16];
+    size_t width = sizeof pattern;
+    while ((offset | bytes) % width != 0)
+        width /= 2;
+    for (size_t i = 0; i < width; i++)
+        pattern[i] = value;
+    return CL(clEnqueueFillBuffer, queue, target, pattern, width, offset, bytes, 0, NULL, NULL);
+}
+
+const fy_backend fy_opencl_backend = {
+    .name = "opencl",
+    .count = fy_opencl_count,
+    .describe = fy_opencl_describe,
+    .open = fy_opencl_open,
+    .close = opencl_close,
+    .enter = opencl_enter,
+    .leave = opencl_leave,
+    .memory_create = opencl_memory_create,
+    .memory_destroy = opencl_memory_destroy,
+    .memory_check = opencl_memory_check,
+    .pinned_create = opencl_pinned_create,
+    .pinned_destroy = opencl_pinned_destroy,
+    .queue_create = opencl_queue_create,
+    .queue_destroy = opencl_queue_destroy,
+    .queue_check = opencl_queue_check,
+    .upload = opencl_upload,
+    .download = opencl_download,
+    .copy = opencl_copy,
+    .fill = opencl_fill,
+    .event_create = fy_opencl_event_create,
+    .event_destroy = fy_opencl_event_destroy,
+    .event_record = fy_opencl_event_record,
+    .event_order = fy_opencl_event_order,
+    .event_query = fy_opencl_event_query,
+    .event_wait = fy_opencl_event_wait,
+    .target = fy_opencl_target,
+    .compile = fy_opencl_compile,
+    .load = fy_opencl_load_binary,
+    .module_destroy = fy_opencl_module_destroy,
+    .kernel_create = fy_opencl_kernel_create,
+    .kernel_destroy = fy_opencl_kernel_destroy,
+    .launch = fy_opencl_launch,
+};

@@ -1,0 +1,162 @@
+/* Finding, describing and opening OpenCL's devices. */
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/checked.h"
+#include "device/opencl/opencl.h"
+
+enum {
+    MAX_PLATFORMS = 16,
+    MAX_DEVICES = 64,
+    TEXT_BYTES = 1024
+};
+
+static fy_context devices[MAX_DEVICES];
+static int64_t device_count;
+static fy_failure discovery;
+
+/* The text is empty if the driver will not say. */
+static const char *platform_name(cl_platform_id platform, char text[TEXT_BYTES])
+{
+    text[0] = '\0';
+    fy_cl.clGetPlatformInfo(platform, FY_CL_PLATFORM_NAME, TEXT_BYTES, text, NULL);
+    return text;
+}
+
+static const char *device_text(cl_device_id device, cl_uint what, char text[TEXT_BYTES])
+{
+    text[0] = '\0';
+    fy_cl.clGetDeviceInfo(device, what, TEXT_BYTES, text, NULL);
+    return text;
+}
+
+/* A number of 4 or 8 bytes, or 0 if the driver will not say. The host is little-endian. */
+static int64_t device_number(cl_device_id device, cl_uint what)
+{
+    int64_t number = 0;
+    fy_cl.clGetDeviceInfo(device, what, sizeof number, &number, NULL);
+    return number;
+}
+
+static void add_devices(cl_platform_id platform, bool gpus)
+{
+    cl_device_id found[MAX_DEVICES];
+    cl_uint count = 0;
+    cl_ulong types = FY_CL_DEVICE_TYPE_CPU | FY_CL_DEVICE_TYPE_GPU | FY_CL_DEVICE_TYPE_ACCELERATOR;
+    if (fy_cl.clGetDeviceIDs(platform, types, MAX_DEVICES, found, &count) != FY_CL_SUCCESS)
+        return;
+    char name[TEXT_BYTES];
+    bool is_oclgrind = !strcmp(platform_name(platform, name), "Oclgrind");
+    for (int64_t i = 0; i < fy_min(count, MAX_DEVICES) && device_count < MAX_DEVICES; i++) {
+        bool is_gpu = !(device_number(found[i], FY_CL_DEVICE_TYPE) & FY_CL_DEVICE_TYPE_CPU);
+        if (is_gpu == gpus)
+            devices[device_count++] = (fy_context){.platform = platform,
+                                                   .device = found[i],
+                                                   .is_gpu = is_gpu,
+                                                   .one_call_at_a_time = is_oclgrind};
+    }
+}
+
+static ferry_status explain_absence(void)
+{
+    void *nvidia = dlopen("libnvidia-opencl.so.1", RTLD_LAZY | RTLD_LOCAL);
+    if (!nvidia)
+        return FY_FAIL(FERRY_ERROR_UNAVAILABLE,
+                       "no OpenCL driver offers a device; install your GPU's, or pocl-opencl-icd");
+    dlclose(nvidia);
+    return FY_FAIL(FERRY_ERROR_UNAVAILABLE,
+                   "NVIDIA's OpenCL driver is installed but offers no device; in a container, "
+                   "write libnvidia-opencl.so.1 into /etc/OpenCL/vendors/nvidia.icd");
+}
+
+static ferry_status find_devices(void)
+{
+    FY_TRY(fy_opencl_load());
+    cl_platform_id platforms[MAX_PLATFORMS];
+    cl_uint count = 0;
+    if (fy_cl.clGetPlatformIDs(MAX_PLATFORMS, platforms, &count) != FY_CL_SUCCESS)
+        count = 0;
+    for (int gpus = 1; gpus >= 0; gpus--)
+        for (int64_t i = 0; i < fy_min(count, MAX_PLATFORMS); i++)
+            add_devices(platforms[i], gpus);
+    return device_count > 0 ? FERRY_OK : explain_absence();
+}
+
+static void discover(void)
+{
+    fy_failure_capture(&discovery, find_devices());
+}
+
+ferry_status fy_opencl_count(int64_t *count)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, discover);
+    *count = device_count;
+    return discovery.status == FERRY_OK ? FERRY_OK : fy_failure_raise(&discovery);
+}
+
+ferry_status fy_opencl_describe(int64_t index, ferry_device_info *info)
+{
+    cl_device_id device = devices[index].device;
+    char text[TEXT_BYTES];
+    char version[TEXT_BYTES];
+    snprintf(info->description, sizeof info->description, "%.159s",
+             device_text(device, FY_CL_DEVICE_NAME, text));
+    snprintf(info->driver, sizeof info->driver, "%.79s %.79s",
+             platform_name(devices[index].platform, text),
+             device_text(device, FY_CL_DRIVER_VERSION, version));
+    info->compute_units = device_number(device, FY_CL_DEVICE_MAX_COMPUTE_UNITS);
+    info->memory_bytes = device_number(device, FY_CL_DEVICE_GLOBAL_MEM_SIZE);
+    info->max_buffer_bytes = device_number(device, FY_CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    info->max_local_bytes = device_number(device, FY_CL_DEVICE_LOCAL_MEM_SIZE);
+    info->max_group_size = device_number(device, FY_CL_DEVICE_MAX_WORK_GROUP_SIZE);
+    info->has_float64 = device_number(device, FY_CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
+    info->is_gpu = devices[index].is_gpu;
+
+    device_text(device, FY_CL_DEVICE_VERSION, version);
+    if (!strncmp(version, "OpenCL 1.0", 10) || !strncmp(version, "OpenCL 1.1", 10))
+        return FY_FAIL(FERRY_ERROR_UNAVAILABLE, "it has %s, and Ferry needs 1.2", version);
+    if (!device_number(device, FY_CL_DEVICE_COMPILER_AVAILABLE))
+        return FY_FAIL(FERRY_ERROR_UNAVAILABLE, "its driver has no compiler");
+    if (!device_number(device, FY_CL_DEVICE_ENDIAN_LITTLE))
+        return FY_FAIL(FERRY_ERROR_UNAVAILABLE, "it is big-endian");
+    return FERRY_OK;
+}
+
+ferry_status fy_opencl_target(fy_context *context, char *text, size_t capacity)
+{
+    char name[TEXT_BYTES];
+    char version[TEXT_BYTES];
+    char driver[TEXT_BYTES];
+    snprintf(text, capacity, "%s; %s; %s", device_text(context->device, FY_CL_DEVICE_NAME, name),
+             device_text(context->device, FY_CL_DEVICE_VERSION, version),
+             device_text(context->device, FY_CL_DRIVER_VERSION, driver));
+    return FERRY_OK;
+}
+
+static ferry_status connect(fy_context *context)
+{
+    cl_int error = FY_CL_SUCCESS;
+    intptr_t properties[] = {FY_CL_CONTEXT_PLATFORM, (intptr_t)context->platform, 0};
+    if (!context->native)
+        context->native =
+            fy_cl.clCreateContext(properties, 1, &context->device, NULL, NULL, &error);
+    FY_TRY(fy_opencl_check(error, "clCreateContext"));
+    if (!context->mapping_queue)
+        context->mapping_queue =
+            fy_cl.clCreateCommandQueue(context->native, context->device, 0, &error);
+    return fy_opencl_check(error, "clCreateCommandQueue");
+}
+
+ferry_status fy_opencl_open(int64_t index, fy_context **context, void **native)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    ferry_status status = connect(&devices[index]);
+    *context = &devices[index];
+    *native = devices[index].native;
+    pthread_mutex_unlock(&lock);
+    return status;
+}

@@ -1,0 +1,1 @@
+ferry_sources(pipeline.c pump.c slot.c)
