@@ -127,6 +127,14 @@ ferry_status fy_buffer_reserve(ferry_device *device, int64_t bytes, ferry_buffer
     return ferry_buffer_create(device, bytes, buffer);
 }
 
+ferry_status fy_buffer_reserve_after(ferry_queue *queue, ferry_device *device, int64_t bytes,
+                                     ferry_buffer **buffer)
+{
+    if (*buffer && (*buffer)->bytes < bytes)
+        FY_TRY(ferry_queue_finish(queue));
+    return fy_buffer_reserve(device, bytes, buffer);
+}
+
 ferry_status fy_buffer_check(const ferry_buffer *buffer, const char *name,
                              const ferry_device *device, int64_t offset, int64_t bytes)
 {

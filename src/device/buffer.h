@@ -2,7 +2,7 @@
 #ifndef FY_BUFFER_H
 #define FY_BUFFER_H
 
-#include <ferry/buffer.h>
+#include <ferry/queue.h>
 
 #include <stdatomic.h>
 
@@ -24,6 +24,10 @@ ferry_status fy_buffer_create_from(ferry_device *device, const void *source, int
 /* Scratch memory: replaces *buffer, which may be NULL, if it holds fewer than `bytes`. The
  * contents are dropped, and no queued work may still be using it. */
 ferry_status fy_buffer_reserve(ferry_device *device, int64_t bytes, ferry_buffer **buffer);
+
+/* Likewise, for scratch that work on `queue` may be using: if it must grow, that is waited for. */
+ferry_status fy_buffer_reserve_after(ferry_queue *queue, ferry_device *device, int64_t bytes,
+                                     ferry_buffer **buffer);
 
 /* Fails unless `buffer` is on `device` and holds the range. Messages call it `name`. */
 ferry_status fy_buffer_check(const ferry_buffer *buffer, const char *name,
