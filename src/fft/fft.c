@@ -1,0 +1,208 @@
+/* Builds transforms of any length from the passes of passes.h. */
+#include "fft/fft.h"
+
+#include <string.h>
+
+#include "base/checked.h"
+#include "base/memory.h"
+#include "fft/passes.h"
+
+/* Beyond this a vector of transforms outgrows the first-level cache, so rows are split. */
+#define LONGEST_UNSPLIT 512
+
+enum method {
+    DIRECT,
+    SPLIT,
+    BLUESTEIN,
+};
+
+struct fy_fft {
+    const struct fy_fft_kernels *kernels;
+    enum method method;
+    int64_t length;
+    int64_t scratch_floats;
+
+    fy_fft_passes passes; /* DIRECT: the whole. SPLIT: down the columns */
+    fy_fft_passes across; /* SPLIT: along the rows */
+    float *twiddles;
+
+    fy_fft_chirp chirp; /* BLUESTEIN */
+    fy_fft *forward;
+    fy_fft *inverse;
+    int64_t group; /* transforms at a time */
+};
+
+static int64_t aligned_floats(int64_t points)
+{
+    return fy_round_up(2 * points, FY_ALIGNMENT / sizeof(float));
+}
+
+static fy_fft_view skip(fy_fft_view view, int64_t transforms)
+{
+    view.data += 2 * transforms * view.transform_stride;
+    return view;
+}
+
+/* ---- One long transform as a matrix, whose columns and then rows fill the lanes ---- */
+
+static ferry_status plan_split(fy_fft *plan, fy_fft_direction direction)
+{
+    int64_t height = fy_fft_split(plan->length);
+    int64_t width = plan->length / height;
+    plan->method = SPLIT;
+    plan->scratch_floats = aligned_floats(plan->length) + 2 * width * plan->kernels->lanes;
+    FY_TRY(fy_fft_passes_init(&plan->passes, height, direction));
+    FY_TRY(fy_fft_passes_init(&plan->across, width, direction));
+    plan->twiddles = fy_fft_split_twiddles(height, width, direction);
+    return plan->twiddles ? FERRY_OK : FERRY_ERROR_MEMORY;
+}
+
+static void run_split(const fy_fft *plan, fy_fft_view source, fy_fft_view target, float *scratch)
+{
+    int64_t height = plan->passes.length;
+    int64_t width = plan->across.length;
+    float *work = scratch + aligned_floats(plan->length);
+
+    fy_fft_view columns = {source.data, source.point_stride, width * source.point_stride};
+    plan->kernels->transform(&plan->passes, columns, (fy_fft_view){scratch, 1, width}, width, work);
+    plan->kernels->multiply(scratch, plan->twiddles, scratch, plan->length);
+    fy_fft_view spectrum = {target.data, target.point_stride, height * target.point_stride};
+    plan->kernels->transform(&plan->across, (fy_fft_view){scratch, width, 1}, spectrum, height,
+                             work);
+}
+
+/* ---- Bluestein's method; see factors.h ---- */
+
+static ferry_status plan_bluestein(fy_fft *plan, fy_fft_direction direction, fy_isa isa)
+{
+    plan->method = BLUESTEIN;
+    FY_TRY(fy_fft_chirp_init(&plan->chirp, plan->length, direction));
+    int64_t padded = plan->chirp.padded;
+    FY_TRY(fy_fft_create(padded, FY_FFT_FORWARD, FY_FFT_ROWS, isa, &plan->forward));
+    FY_TRY(fy_fft_create(padded, FY_FFT_INVERSE, FY_FFT_ROWS, isa, &plan->inverse));
+    plan->group = plan->forward->method == DIRECT ? plan->kernels->lanes : 1;
+    plan->scratch_floats = aligned_floats(plan->group * padded) + plan->forward->scratch_floats;
+    return FERRY_OK;
+}
+
+static void copy_points(const float *source, int64_t source_stride, float *target,
+                        int64_t target_stride, int64_t count)
+{
+    for (int64_t n = 0; n < count; n++)
+        memcpy(target + 2 * n * target_stride, source + 2 * n * source_stride, 2 * sizeof(float));
+}
+
+static void chirp_in(const fy_fft *plan, fy_fft_view source, float *row)
+{
+    if (source.point_stride != 1) {
+        copy_points(source.data, source.point_stride, row, 1, plan->length);
+        source.data = row;
+    }
+    plan->kernels->multiply(source.data, plan->chirp.chirp, row, plan->length);
+    memset(row + 2 * plan->length, 0, 2 * (plan->chirp.padded - plan->length) * sizeof *row);
+}
+
+static void chirp_out(const fy_fft *plan, float *row, fy_fft_view target)
+{
+    bool packed = target.point_stride == 1;
+    plan->kernels->multiply(row, plan->chirp.chirp, packed ? target.data : row, plan->length);
+    if (!packed)
+        copy_points(row, 1, target.data, target.point_stride, plan->length);
+}
+
+static void run_bluestein(const fy_fft *plan, fy_fft_view source, fy_fft_view target, int64_t count,
+                          float *scratch)
+{
+    int64_t padded = plan->chirp.padded;
+    fy_fft_view rows = {scratch, padded, 1};
+    float *inner_scratch = scratch + aligned_floats(plan->group * padded);
+
+    for (int64_t i = 0; i < count; i++)
+        chirp_in(plan, skip(source, i), skip(rows, i).data);
+    fy_fft_run(plan->forward, rows, rows, count, inner_scratch);
+    for (int64_t i = 0; i < count; i++) {
+        float *row = skip(rows, i).data;
+        plan->kernels->multiply(row, plan->chirp.response, row, padded);
+    }
+    fy_fft_run(plan->inverse, rows, rows, count, inner_scratch);
+    for (int64_t i = 0; i < count; i++)
+        chirp_out(plan, skip(rows, i).data, skip(target, i));
+}
+
+/* ---- Plans ---- */
+
+static ferry_status choose_method(fy_fft *plan, fy_fft_direction direction, fy_fft_layout layout,
+                                  fy_isa isa)
+{
+    fy_fft_radices radices;
+    if (!fy_fft_factor(plan->length, FY_FFT_LARGEST_RADIX, &radices))
+        return plan_bluestein(plan, direction, isa);
+    if (layout == FY_FFT_ROWS && plan->length > LONGEST_UNSPLIT)
+        return plan_split(plan, direction);
+
+    plan->method = DIRECT;
+    plan->scratch_floats = 2 * plan->length * plan->kernels->lanes;
+    return fy_fft_passes_init(&plan->passes, plan->length, direction);
+}
+
+ferry_status fy_fft_create(int64_t length, fy_fft_direction direction, fy_fft_layout layout,
+                           fy_isa isa, fy_fft **plan)
+{
+    *plan = NULL;
+    FY_TRY(fy_fft_check_length(length));
+    fy_fft *made = fy_alloc_zeroed(1, sizeof *made);
+    if (!made)
+        return FERRY_ERROR_MEMORY;
+    made->kernels = FY_ISA_PICK(fy_fft_kernels, isa);
+    made->length = length;
+
+    ferry_status status = choose_method(made, direction, layout, isa);
+    if (status == FERRY_OK)
+        *plan = made;
+    else
+        fy_fft_destroy(made);
+    return status;
+}
+
+void fy_fft_destroy(fy_fft *plan)
+{
+    if (!plan)
+        return;
+    fy_fft_passes_free(&plan->passes);
+    fy_fft_passes_free(&plan->across);
+    fy_free(plan->twiddles);
+    fy_fft_chirp_free(&plan->chirp);
+    fy_fft_destroy(plan->forward);
+    fy_fft_destroy(plan->inverse);
+    fy_free(plan);
+}
+
+int64_t fy_fft_scratch_floats(const fy_fft *plan)
+{
+    return plan->scratch_floats;
+}
+
+void fy_fft_run(const fy_fft *plan, fy_fft_view source, fy_fft_view target, int64_t count,
+                float *scratch)
+{
+    switch (plan->method) {
+    case DIRECT:
+        plan->kernels->transform(&plan->passes, source, target, count, scratch);
+        break;
+    case SPLIT:
+        for (int64_t i = 0; i < count; i++)
+            run_split(plan, skip(source, i), skip(target, i), scratch);
+        break;
+    case BLUESTEIN:
+        for (int64_t i = 0; i < count; i += plan->group) {
+            int64_t group = fy_min(plan->group, count - i);
+            run_bluestein(plan, skip(source, i), skip(target, i), group, scratch);
+        }
+        break;
+    }
+}
+
+bool fy_fft_suits_columns(const fy_fft *plan)
+{
+    return plan->method == DIRECT;
+}

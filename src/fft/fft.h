@@ -1,0 +1,43 @@
+/* Batched complex FFTs of any length in float32, on the host's vectors. fft/gpu.h has the same for
+ * devices that run kernels.
+ *
+ * A transform costs O(N log N) at every length, is not scaled, and gives the same bits wherever it
+ * stands in a batch. A plan is read-only, so threads may share it, each with its own scratch.
+ */
+#ifndef FY_FFT_H
+#define FY_FFT_H
+
+#include "base/isa.h"
+#include "fft/factors.h"
+
+typedef struct fy_fft fy_fft;
+
+/* Point n of transform i is the two floats at data + 2 * (i * transform_stride + n * point_stride).
+ * Any strides work, and it is fast when either is 1. */
+typedef struct fy_fft_view {
+    float *data;
+    int64_t transform_stride;
+    int64_t point_stride;
+} fy_fft_view;
+
+/* Which stride will mostly be 1. It decides how long transforms are cut up. */
+typedef enum fy_fft_layout {
+    FY_FFT_ROWS,    /* point_stride */
+    FY_FFT_COLUMNS, /* transform_stride */
+} fy_fft_layout;
+
+ferry_status fy_fft_create(int64_t length, fy_fft_direction direction, fy_fft_layout layout,
+                           fy_isa isa, fy_fft **plan);
+void fy_fft_destroy(fy_fft *plan);
+
+/* The floats of scratch memory, from fy_alloc, that a run needs. */
+int64_t fy_fft_scratch_floats(const fy_fft *plan);
+
+/* Whether a transform_stride of 1 is as quick as a point_stride of 1. */
+bool fy_fft_suits_columns(const fy_fft *plan);
+
+/* Does `count` transforms, best in multiples of 8. The two views are the same or do not overlap. */
+void fy_fft_run(const fy_fft *plan, fy_fft_view source, fy_fft_view target, int64_t count,
+                float *scratch);
+
+#endif
