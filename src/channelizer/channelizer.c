@@ -1,0 +1,337 @@
+/* Making a channelizer, changing its settings and reading its state. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/checked.h"
+#include "base/memory.h"
+#include "base/options.h"
+#include "channelizer/design.h"
+#include "channelizer/state.h"
+#include "device/array.h"
+#include "device/device.h"
+
+#define DEFAULT_SLOTS 4
+#define MAX_SLOTS 64
+
+/* ---- Settings ---- */
+
+/* The size of the ring that this many taps need, if the device can hold it. */
+static ferry_status history_size_for(const ferry_channelizer *channelizer, int64_t tap_count,
+                                     int64_t *size)
+{
+    const ferry_device_info *info = &channelizer->device->info;
+    *size = fy_history_size_for(fy_bank_window(&channelizer->engine->layout, tap_count));
+    if (*size * FY_SAMPLE_BYTES > info->max_buffer_bytes)
+        return FY_FAIL(FERRY_ERROR_LIMIT,
+                       "%" PRId64 " taps need more history than a buffer on %s can hold", tap_count,
+                       info->name);
+    return FERRY_OK;
+}
+
+ferry_status ferry_channelizer_set_taps(ferry_channelizer *channelizer, const float *taps,
+                                        int64_t count)
+{
+    FY_REQUIRE(channelizer, "channelizer is NULL");
+    fy_settings other = {0};
+    FY_TRY(fy_filter_create(channelizer->device, &channelizer->engine->layout, taps, count,
+                            &other.filter));
+    int64_t history_size;
+    ferry_status status = history_size_for(channelizer, count, &history_size);
+    if (status == FERRY_OK) {
+        pthread_mutex_lock(&channelizer->lock);
+        fy_filter *old = channelizer->settings.filter;
+        channelizer->settings.filter = other.filter;
+        other.filter = old;
+        channelizer->history_size = fy_max(channelizer->history_size, history_size);
+        pthread_mutex_unlock(&channelizer->lock);
+    }
+    fy_settings_release(&other);
+    return status;
+}
+
+ferry_status ferry_channelizer_get_taps(ferry_channelizer *channelizer, float *taps,
+                                        int64_t capacity, int64_t *count)
+{
+    FY_REQUIRE(channelizer, "channelizer is NULL");
+    FY_REQUIRE(count, "count is NULL");
+    pthread_mutex_lock(&channelizer->lock);
+    const fy_filter *filter = channelizer->settings.filter;
+    ferry_status status = fy_taps_copy(filter->taps, filter->tap_count, taps, capacity, count);
+    pthread_mutex_unlock(&channelizer->lock);
+    return status;
+}
+
+ferry_status ferry_channelizer_set_select(ferry_channelizer *channelizer, const int64_t *select,
+                                          int64_t count)
+{
+    FY_REQUIRE(channelizer, "channelizer is NULL");
+    fy_settings other = {0};
+    FY_TRY(fy_selection_create(channelizer->device, channelizer->shape.channels, select, count,
+                               &other.selection));
+    int64_t outputs = other.selection->count;
+    int64_t frames = fy_ceil_div(channelizer->slot_samples, channelizer->shape.decimation);
+    const ferry_device_info *info = &channelizer->device->info;
+
+    ferry_status status = FERRY_OK;
+    if (fy_channelizer_result_bytes(channelizer, outputs, frames) > info->max_buffer_bytes) {
+        status = FY_FAIL(FERRY_ERROR_LIMIT,
+                         "a slot's frames of %" PRId64 " outputs do not fit in a buffer on %s",
+                         outputs, info->name);
+    } else {
+        pthread_mutex_lock(&channelizer->lock);
+        fy_selection *old = channelizer->settings.selection;
+        channelizer->settings.selection = other.selection;
+        other.selection = old;
+        pthread_mutex_unlock(&channelizer->lock);
+    }
+    fy_settings_release(&other);
+    return status;
+}
+
+/* ---- Creation ---- */
+
+static ferry_status check_options(const ferry_channelizer_options *options)
+{
+    FY_TRY(fy_channels_check(options->channels));
+    FY_REQUIRE(options->decimation >= 0 && options->decimation <= options->channels,
+               "decimation is %" PRId64 "; it must be from 1 to the %" PRId64 " channels",
+               options->decimation, options->channels);
+    FY_REQUIRE(!options->taps || options->attenuation == 0,
+               "attenuation is for the default taps, and cannot be given with taps");
+    FY_REQUIRE(options->max_tap_count >= 0 && options->max_tap_count <= FERRY_MAX_TAPS,
+               "max_tap_count is %" PRId64 "; it must be from 0 to %d", options->max_tap_count,
+               FERRY_MAX_TAPS);
+    FY_REQUIRE(options->slot_samples >= 0, "slot_samples is negative");
+    FY_REQUIRE(options->slots >= 0 && options->slots <= MAX_SLOTS,
+               "slots is %" PRId64 "; it must be from 1 to %d", options->slots, MAX_SLOTS);
+    FY_REQUIRE(options->format == 0 || fy_is_sample_type(options->format),
+               "format must be cf32, ci16, ci8 or cu8");
+    FY_REQUIRE(options->order == FERRY_FRAME_MAJOR || options->order == FERRY_CHANNEL_MAJOR,
+               "order must be frame-major or channel-major");
+    return FERRY_OK;
+}
+
+/* A slot must fit in the device's buffers, with every channel selected. */
+static int64_t fit_slot(const ferry_channelizer *channelizer,
+                        const ferry_channelizer_options *options)
+{
+    fy_shape shape = channelizer->shape;
+    int64_t limit = channelizer->device->info.max_buffer_bytes;
+    int64_t frame_bytes = fy_max(options->select_count, shape.channels);
+    frame_bytes = fy_size_mul(frame_bytes, FY_SAMPLE_BYTES);
+    int64_t frames = (limit - fy_channelizer_result_bytes(channelizer, 0, 1)) / frame_bytes;
+    int64_t most = fy_clamp(frames * shape.decimation, 1, FY_MAX_PIECE_SAMPLES);
+    if (options->slot_samples > 0)
+        return fy_min(options->slot_samples, most);
+    return fy_min(channelizer->engine->slot_frames * shape.decimation, most);
+}
+
+static ferry_status start_power(ferry_channelizer *channelizer)
+{
+    int64_t channels = channelizer->shape.channels;
+    channelizer->power = fy_alloc_zeroed(channels, sizeof *channelizer->power);
+    channelizer->piece_power_copy = fy_alloc(channels, sizeof(float));
+    if (!channelizer->power || !channelizer->piece_power_copy)
+        return FERRY_ERROR_MEMORY;
+    return ferry_buffer_create(channelizer->device, channels * (int64_t)sizeof(float),
+                               &channelizer->piece_power);
+}
+
+static ferry_status start_taps(ferry_channelizer *channelizer,
+                               const ferry_channelizer_options *options)
+{
+    FY_TRY(history_size_for(channelizer, options->max_tap_count, &channelizer->history_size));
+    if (options->taps || options->tap_count != 0)
+        return ferry_channelizer_set_taps(channelizer, options->taps, options->tap_count);
+
+    float *taps;
+    int64_t count;
+    FY_TRY(
+        fy_taps_design(&FERRY_INIT(ferry_channelizer_design_options, .channels = options->channels,
+                                   .attenuation = options->attenuation),
+                       &taps, &count));
+    ferry_status status = ferry_channelizer_set_taps(channelizer, taps, count);
+    fy_free(taps);
+    return status;
+}
+
+static ferry_status start(ferry_channelizer *channelizer, ferry_device *requested,
+                          const ferry_channelizer_options *options)
+{
+    FY_TRY(fy_device_place(requested, &channelizer->device));
+    ferry_device *device = channelizer->device;
+    FY_TRY(ferry_queue_create(device, &channelizer->queue));
+    if (device->info.runs_kernels)
+        FY_TRY(fy_channelizer_gpu_create(device, channelizer->shape, channelizer->format,
+                                         &channelizer->engine));
+    else
+        FY_TRY(fy_channelizer_cpu_create(device, channelizer->shape, &channelizer->engine));
+
+    if (options->measure_power)
+        FY_TRY(start_power(channelizer));
+    channelizer->slot_samples = fit_slot(channelizer, options);
+    channelizer->submissions = fy_alloc_zeroed(channelizer->slots, sizeof(fy_submission));
+    if (!channelizer->submissions)
+        return FERRY_ERROR_MEMORY;
+
+    FY_TRY(ferry_channelizer_set_select(channelizer, options->select, options->select_count));
+    FY_TRY(start_taps(channelizer, options));
+    return fy_history_reserve(&channelizer->history, device, channelizer->queue,
+                              channelizer->history_size, 0);
+}
+
+ferry_status ferry_channelizer_create(ferry_device *device,
+                                      const ferry_channelizer_options *options,
+                                      ferry_channelizer **channelizer)
+{
+    FY_REQUIRE(channelizer, "channelizer is NULL");
+    *channelizer = NULL;
+    ferry_channelizer_options own;
+    FY_TRY(FY_OPTIONS_READ(&own, options));
+    FY_TRY(check_options(&own));
+
+    ferry_channelizer *made = fy_alloc(1, sizeof *made);
+    if (!made)
+        return FERRY_ERROR_MEMORY;
+    *made = (ferry_channelizer){
+        .shape = {own.channels, own.decimation ? own.decimation : own.channels},
+        .format = own.format ? own.format : FERRY_CF32,
+        .order = own.order,
+        .slots = own.slots ? own.slots : DEFAULT_SLOTS,
+    };
+    pthread_mutex_init(&made->lock, NULL);
+
+    ferry_status status = start(made, device, &own);
+    if (status == FERRY_OK)
+        *channelizer = made;
+    else
+        ferry_channelizer_destroy(made);
+    return status;
+}
+
+void ferry_channelizer_destroy(ferry_channelizer *channelizer)
+{
+    if (!channelizer)
+        return;
+    ferry_pipeline_destroy(channelizer->pipeline);
+    ferry_queue_destroy(channelizer->queue);
+    for (int64_t i = 0; channelizer->submissions && i < channelizer->slots; i++)
+        fy_settings_release(&channelizer->submissions[i].settings);
+    fy_free(channelizer->submissions);
+    fy_settings_release(&channelizer->settings);
+    if (channelizer->engine)
+        channelizer->engine->destroy(channelizer->engine);
+    ferry_buffer_destroy(channelizer->history.ring);
+    ferry_buffer_destroy(channelizer->piece_power);
+    fy_free(channelizer->piece_power_copy);
+    fy_free(channelizer->power);
+    ferry_device_destroy(channelizer->device);
+    pthread_mutex_destroy(&channelizer->lock);
+    fy_free(channelizer);
+}
+
+/* ---- State ---- */
+
+ferry_device *ferry_channelizer_device(const ferry_channelizer *channelizer)
+{
+    return channelizer ? channelizer->device : NULL;
+}
+
+ferry_status ferry_channelizer_get_info(ferry_channelizer *channelizer,
+                                        ferry_channelizer_info *info)
+{
+    FY_REQUIRE(channelizer, "channelizer is NULL");
+    pthread_mutex_lock(&channelizer->lock);
+    ferry_channelizer_info own = {
+        .size = sizeof own,
+        .channels = channelizer->shape.channels,
+        .decimation = channelizer->shape.decimation,
+        .tap_count = channelizer->settings.filter->tap_count,
+        .outputs = channelizer->settings.selection->count,
+        .position = channelizer->position,
+        .slot_samples = channelizer->slot_samples,
+        .slots = channelizer->slots,
+        .format = channelizer->format,
+        .order = channelizer->order,
+    };
+    pthread_mutex_unlock(&channelizer->lock);
+    return FY_OPTIONS_WRITE(info, &own);
+}
+
+int64_t ferry_channelizer_frames(ferry_channelizer *channelizer, int64_t samples)
+{
+    if (!channelizer || samples <= 0)
+        return 0;
+    pthread_mutex_lock(&channelizer->lock);
+    int64_t frames = fy_frames_between(channelizer->shape, channelizer->position, samples);
+    pthread_mutex_unlock(&channelizer->lock);
+    return frames;
+}
+
+ferry_status ferry_channelizer_get_power(ferry_channelizer *channelizer, bool restart,
+                                         double *power, int64_t *frames)
+{
+    FY_REQUIRE(channelizer, "channelizer is NULL");
+    FY_REQUIRE(channelizer->power, "the channelizer was created without measure_power");
+    FY_REQUIRE(power, "power is NULL");
+    int64_t channels = channelizer->shape.channels;
+
+    pthread_mutex_lock(&channelizer->lock);
+    for (int64_t channel = 0; channel < channels; channel++)
+        power[channel] = channelizer->power[channel] / (double)fy_max(channelizer->power_frames, 1);
+    if (frames)
+        *frames = channelizer->power_frames;
+    if (restart) {
+        memset(channelizer->power, 0, (size_t)channels * sizeof *power);
+        channelizer->power_frames = 0;
+    }
+    pthread_mutex_unlock(&channelizer->lock);
+    return FERRY_OK;
+}
+
+/* ---- For the two ways of feeding it ---- */
+
+void fy_channelizer_stamp(ferry_channelizer *channelizer, fy_submission *submission)
+{
+    fy_settings_release(&submission->settings);
+    pthread_mutex_lock(&channelizer->lock);
+    *submission = (fy_submission){
+        .settings = fy_settings_retain(channelizer->settings),
+        .history_size = channelizer->history_size,
+        .position = channelizer->position,
+    };
+    pthread_mutex_unlock(&channelizer->lock);
+}
+
+void fy_channelizer_advance(ferry_channelizer *channelizer, int64_t samples)
+{
+    pthread_mutex_lock(&channelizer->lock);
+    channelizer->position += samples;
+    pthread_mutex_unlock(&channelizer->lock);
+}
+
+ferry_status fy_channelizer_run(ferry_channelizer *channelizer, ferry_queue *queue,
+                                int64_t history_size, const fy_piece *piece)
+{
+    fy_engine *engine = channelizer->engine;
+    fy_history *history = &channelizer->history;
+    int64_t count = piece->samples.shape[0];
+    if (count == 0)
+        return FERRY_OK;
+    FY_TRY(fy_history_reserve(history, channelizer->device, queue, history_size, piece->position));
+    if (piece->output.shape[1] > 0)
+        FY_TRY(engine->run(engine, queue, history, piece));
+
+    int64_t skipped = fy_max(count - history->size, 0);
+    ferry_array latest = fy_array_slice(&piece->samples, 0, skipped, count - skipped);
+    return engine->remember(engine, queue, history, &latest, piece->position + skipped);
+}
+
+void fy_channelizer_add_power(ferry_channelizer *channelizer, const float *sums, int64_t frames)
+{
+    pthread_mutex_lock(&channelizer->lock);
+    for (int64_t channel = 0; channel < channelizer->shape.channels; channel++)
+        channelizer->power[channel] += sums[channel];
+    channelizer->power_frames += frames;
+    pthread_mutex_unlock(&channelizer->lock);
+}

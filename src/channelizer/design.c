@@ -1,0 +1,180 @@
+/* Low-pass design by Kaiser's window, which takes linear time where Remez's method takes minutes.
+ * Kaiser's formulas miss by a decibel or more either way, so each design is measured, as rounded to
+ * float, and made again with a higher aim until it passes. */
+#include "channelizer/design.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/options.h"
+
+#define DEFAULT_ATTENUATION 100
+#define LEAST_ATTENUATION 10
+#define MOST_ATTENUATION 140 /* float32 taps can hold little more */
+#define DEFAULT_PASS_EDGE 0.4
+#define DEFAULT_STOP_EDGE 0.6
+
+/* The side lobes fall away from the stop edge, where the first few crowd into two bins. These are
+ * probed so closely that a peak between two probes is less than SAFETY above both. */
+#define PROBES 64
+#define PROBED_BINS 2.0
+#define SAFETY 0.25 /* dB */
+#define MOST_ATTEMPTS 32
+
+/* Frequencies are in cycles a sample. */
+typedef struct band {
+    double pass;
+    double stop;
+} band;
+
+ferry_status fy_channels_check(int64_t channels)
+{
+    FY_REQUIRE(channels >= 1, "channels is %" PRId64 "; it must be at least 1", channels);
+    if (channels > FERRY_MAX_CHANNELS)
+        return FY_FAIL(FERRY_ERROR_LIMIT, "%" PRId64 " channels are more than the limit of %d",
+                       channels, FERRY_MAX_CHANNELS);
+    return FERRY_OK;
+}
+
+static double bessel_i0(double x)
+{
+    double sum = 1;
+    double term = 1;
+    for (int k = 1; term > 1e-12 * sum; k++) {
+        term *= x * x / (4.0 * k * k);
+        sum += term;
+    }
+    return sum;
+}
+
+static double kaiser_beta(double attenuation)
+{
+    if (attenuation > 50)
+        return 0.1102 * (attenuation - 8.7);
+    double excess = fmax(attenuation - 21, 0);
+    return 0.5842 * pow(excess, 0.4) + 0.07886 * excess;
+}
+
+/* The taps on either side of the middle one. */
+static double kaiser_reach(double attenuation, band edges)
+{
+    return ceil((attenuation - 7.95) / (14.36 * (edges.stop - edges.pass)) / 2);
+}
+
+/* `half` has room for the middle tap and those after it. */
+static void fill_taps(float *taps, double *half, int64_t reach, double beta, band edges)
+{
+    double cutoff = M_PI * (edges.pass + edges.stop);
+    half[0] = cutoff * bessel_i0(beta);
+    double gain = half[0];
+    for (int64_t n = 1; n <= reach; n++) {
+        double place = (double)n / (double)reach;
+        half[n] = sin(cutoff * (double)n) / (double)n * bessel_i0(beta * sqrt(1 - place * place));
+        gain += 2 * half[n];
+    }
+    for (int64_t n = 0; n <= reach; n++)
+        taps[reach - n] = taps[reach + n] = (float)(half[n] / gain);
+}
+
+/* In dB. Each probe's cosine comes from a turning phasor, and the probes fill the vectors. */
+static double measure_attenuation(const float *taps, int64_t reach, band edges)
+{
+    double step_cos[PROBES];
+    double step_sin[PROBES];
+    double phase_cos[PROBES];
+    double phase_sin[PROBES];
+    double response[PROBES];
+    for (int i = 0; i < PROBES; i++) {
+        double frequency = fmin(edges.stop + PROBED_BINS * i / PROBES / (double)(2 * reach), 0.5);
+        step_cos[i] = phase_cos[i] = cos(2 * M_PI * frequency);
+        step_sin[i] = phase_sin[i] = sin(2 * M_PI * frequency);
+        response[i] = taps[reach];
+    }
+    for (int64_t n = 1; n <= reach; n++) {
+        double pair = 2.0 * taps[reach + n];
+        for (int i = 0; i < PROBES; i++) {
+            response[i] += pair * phase_cos[i];
+            double next_cos = phase_cos[i] * step_cos[i] - phase_sin[i] * step_sin[i];
+            phase_sin[i] = phase_sin[i] * step_cos[i] + phase_cos[i] * step_sin[i];
+            phase_cos[i] = next_cos;
+        }
+    }
+    double worst = 0;
+    for (int i = 0; i < PROBES; i++)
+        worst = fmax(worst, fabs(response[i]));
+    return -20 * log10(worst);
+}
+
+static ferry_status design_for(double aim, band edges, float **taps, int64_t *count)
+{
+    /* With no stop band below half the sample rate, the one tap 1 is perfect. */
+    double reach = edges.stop > 0.5 ? 0 : kaiser_reach(aim, edges);
+    if (2 * reach + 1 > FERRY_MAX_TAPS)
+        return FY_FAIL(FERRY_ERROR_LIMIT, "these edges need %.3g taps; the limit is %d",
+                       2 * reach + 1, FERRY_MAX_TAPS);
+    *count = 2 * (int64_t)reach + 1;
+    double *half = fy_alloc((int64_t)reach + 1, sizeof *half);
+    *taps = half ? fy_alloc(*count, sizeof **taps) : NULL;
+    if (*taps)
+        fill_taps(*taps, half, (int64_t)reach, kaiser_beta(aim), edges);
+    fy_free(half);
+    return *taps ? FERRY_OK : FERRY_ERROR_MEMORY;
+}
+
+ferry_status fy_taps_design(const ferry_channelizer_design_options *options, float **taps,
+                            int64_t *count)
+{
+    double attenuation = options->attenuation != 0 ? options->attenuation : DEFAULT_ATTENUATION;
+    double pass = options->pass_edge != 0 ? options->pass_edge : DEFAULT_PASS_EDGE;
+    double stop = options->stop_edge != 0 ? options->stop_edge : DEFAULT_STOP_EDGE;
+    FY_TRY(fy_channels_check(options->channels));
+    FY_REQUIRE(attenuation >= LEAST_ATTENUATION && attenuation <= MOST_ATTENUATION,
+               "attenuation is %g dB; it must be from %d to %d", attenuation, LEAST_ATTENUATION,
+               MOST_ATTENUATION);
+    FY_REQUIRE(pass > 0 && stop > pass && isfinite(stop),
+               "pass_edge is %g and stop_edge is %g; they must be positive, finite and in order",
+               pass, stop);
+    band edges = {pass / (double)options->channels, stop / (double)options->channels};
+
+    double aim = attenuation + SAFETY;
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        FY_TRY(design_for(aim, edges, taps, count));
+        if (*count == 1)
+            return FERRY_OK;
+        double shortfall = attenuation + SAFETY - measure_attenuation(*taps, *count / 2, edges);
+        if (shortfall <= 0)
+            return FERRY_OK;
+        fy_free(*taps);
+        aim += fmin(1.25 * shortfall + SAFETY, 8);
+    }
+    return FY_FAIL(FERRY_ERROR_UNSUPPORTED, "float32 taps cannot reach %g dB with these edges",
+                   attenuation);
+}
+
+ferry_status fy_taps_copy(const float *source, int64_t source_count, float *taps, int64_t capacity,
+                          int64_t *count)
+{
+    *count = source_count;
+    if (!taps)
+        return FERRY_OK;
+    FY_REQUIRE(capacity >= source_count, "capacity is %" PRId64 ", but there are %" PRId64 " taps",
+               capacity, source_count);
+    memcpy(taps, source, (size_t)source_count * sizeof *taps);
+    return FERRY_OK;
+}
+
+ferry_status ferry_channelizer_design(const ferry_channelizer_design_options *options, float *taps,
+                                      int64_t capacity, int64_t *count)
+{
+    FY_REQUIRE(count, "count is NULL");
+    ferry_channelizer_design_options own;
+    FY_TRY(FY_OPTIONS_READ(&own, options));
+    float *designed;
+    int64_t designed_count;
+    FY_TRY(fy_taps_design(&own, &designed, &designed_count));
+    ferry_status status = fy_taps_copy(designed, designed_count, taps, capacity, count);
+    fy_free(designed);
+    return status;
+}

@@ -1,0 +1,182 @@
+#include "base/checked.h"
+#include "channelizer/engine.h"
+#include "channelizer/filter.h"
+#include "fft/complex.h"
+
+#define LANES FY_COMPLEX_LANES
+#define LINE_BYTES 64
+
+/* The sums of RUN frames take half of the registers, and HELD taps a quarter. */
+#define RUN (FY_VECTOR_REGISTERS / 2)
+#define HELD (FY_VECTOR_REGISTERS / 4)
+
+/* ---- Decoding. The compiler vectorises these as they stand. ---- */
+
+static void decode_ci16(const int16_t *restrict source, float *restrict target, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        target[i] = (float)source[i] * 0x1p-15F;
+}
+
+static void decode_ci8(const int8_t *restrict source, float *restrict target, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        target[i] = (float)source[i] * 0x1p-7F;
+}
+
+static void decode_cu8(const uint8_t *restrict source, float *restrict target, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        target[i] = ((float)source[i] - 127.5F) * (1 / 127.5F);
+}
+
+static void decode(const void *source, ferry_type type, float *target, int64_t samples)
+{
+    if (type == FERRY_CI16)
+        decode_ci16(source, target, 2 * samples);
+    else if (type == FERRY_CI8)
+        decode_ci8(source, target, 2 * samples);
+    else if (type == FERRY_CU8)
+        decode_cu8(source, target, 2 * samples);
+    else
+        memcpy(target, source, (size_t)(samples * FY_SAMPLE_BYTES));
+}
+
+/* ---- Filtering ---- */
+
+FY_INLINE void fetch(fy_upcoming *upcoming, int lines)
+{
+    if (upcoming->end - upcoming->next < lines * LINE_BYTES)
+        return;
+    FY_UNROLL
+    for (int line = 0; line < lines; line++)
+        __builtin_prefetch(upcoming->next + line * LINE_BYTES, 0, 2);
+    upcoming->next += lines * LINE_BYTES;
+}
+
+/* Adds `count` taps to the sums of RUN frames that are a row apart. Each sample is loaded once and
+ * meets every tap that is held, so there are several products to a load. */
+FY_INLINE void slide(fy_f32v *sums, const float *samples, int64_t row_floats, const float *bank,
+                     int count)
+{
+    fy_f32v taps[HELD];
+    FY_UNROLL
+    for (int tap = 0; tap < count; tap++)
+        taps[tap] = fy_load(bank + tap * FY_LANES);
+    FY_UNROLL
+    for (int row = 0; row < RUN + count - 1; row++) {
+        fy_f32v x = fy_load(samples + row * row_floats);
+        FY_UNROLL
+        for (int tap = 0; tap < count; tap++) {
+            if (row - tap >= 0 && row - tap < RUN)
+                sums[row - tap] = fy_fma(taps[tap], x, sums[row - tap]);
+        }
+    }
+}
+
+/* Frames first, first + step, ... of the block, one vector of branches at a time. */
+static void filter_run(fy_filter_block *block, int64_t first)
+{
+    int64_t row_floats = 2 * block->channels;
+    const float *bank = block->bank;
+    for (int64_t column = 0; column < row_floats; column += FY_LANES) {
+        const float *samples = block->window + 2 * first * block->decimation + column;
+        fy_f32v sums[RUN];
+        FY_UNROLL
+        for (int frame = 0; frame < RUN; frame++)
+            sums[frame] = fy_splat(0);
+
+        int64_t left = block->branch_taps;
+        for (; left >= HELD; left -= HELD, samples += HELD * row_floats, bank += HELD * FY_LANES) {
+            fetch(&block->input, HELD * FY_VECTOR_BYTES / LINE_BYTES * RUN / 16 + 1);
+            fetch(&block->output, HELD * FY_VECTOR_BYTES / LINE_BYTES * RUN / 16 + 1);
+            slide(sums, samples, row_floats, bank, HELD);
+        }
+        for (; left > 0; left--, samples += row_floats, bank += FY_LANES)
+            slide(sums, samples, row_floats, bank, 1);
+
+        FY_UNROLL
+        for (int frame = 0; frame < RUN; frame++)
+            fy_store(block->rows[first + frame * block->step] + column, sums[frame]);
+    }
+}
+
+/* Any `count` consecutive frames, which share their taps but not their samples. */
+FY_INLINE void filter_frames(const fy_filter_block *block, int64_t first, int count)
+{
+    int64_t row_floats = 2 * block->channels;
+    int64_t frame_floats = 2 * block->decimation;
+    const float *bank = block->bank;
+    for (int64_t column = 0; column < row_floats; column += FY_LANES) {
+        const float *samples = block->window + first * frame_floats + column;
+        for (int64_t done = 0; done < block->branch_taps; done += FY_SEGMENT_TAPS) {
+            fy_f32v sums[HELD * 2];
+            FY_UNROLL
+            for (int frame = 0; frame < count; frame++)
+                sums[frame] = fy_splat(0);
+
+            int64_t left = fy_min(block->branch_taps - done, FY_SEGMENT_TAPS);
+            for (; left > 0; left--, samples += row_floats, bank += FY_LANES) {
+                fy_f32v tap = fy_load(bank);
+                FY_UNROLL
+                for (int frame = 0; frame < count; frame++)
+                    sums[frame] = fy_fma(tap, fy_load(samples + frame * frame_floats), sums[frame]);
+            }
+
+            FY_UNROLL
+            for (int frame = 0; frame < count; frame++) {
+                float *target = block->rows[first + frame] + column;
+                fy_store(target, done == 0 ? sums[frame] : fy_load(target) + sums[frame]);
+            }
+        }
+    }
+}
+
+static void filter(const fy_filter_block *given)
+{
+    fy_filter_block block = *given;
+    int64_t done = 0;
+    if (block.step > 0 && block.branch_taps <= FY_SEGMENT_TAPS) {
+        for (; done + RUN * block.step <= block.frames; done += RUN * block.step) {
+            for (int64_t phase = 0; phase < block.step; phase++)
+                filter_run(&block, done + phase);
+        }
+    }
+    for (; done + 8 <= block.frames; done += 8)
+        filter_frames(&block, done, 8);
+    for (; done < block.frames; done++)
+        filter_frames(&block, done, 1);
+}
+
+/* ---- Power ---- */
+
+static void add_power(const float *rows, int64_t stride, int64_t frames, int64_t channels,
+                      double *power)
+{
+    int64_t first = 0;
+    for (; first + LANES <= channels; first += LANES) {
+        fy_f32v squares = fy_splat(0);
+        for (int64_t frame = 0; frame < frames; frame++) {
+            fy_f32v y = fy_load(rows + 2 * (frame * stride + first));
+            squares = fy_fma(y, y, squares);
+        }
+        for (int lane = 0; lane < LANES; lane++)
+            power[first + lane] += squares[2 * lane] + squares[2 * lane + 1];
+    }
+    for (; first < channels; first++) {
+        float squares = 0;
+        for (int64_t frame = 0; frame < frames; frame++) {
+            const float *y = rows + 2 * (frame * stride + first);
+            squares += y[0] * y[0] + y[1] * y[1];
+        }
+        power[first] += squares;
+    }
+}
+
+const struct fy_filter_kernels FY_ISA_NAME(fy_filter_kernels) = {
+    .lanes = LANES,
+    .run = RUN,
+    .decode = decode,
+    .filter = filter,
+    .add_power = add_power,
+};
