@@ -1,6 +1,7 @@
 #include "formats/npy.h"
 
 #include "failure.h"
+#include "formats/element.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -281,32 +282,6 @@ void npy_free(npy_array *npy)
 {
     free(npy->converted);
     *npy = (npy_array){0};
-}
-
-static double element_value(ferry_type type, const void *element)
-{
-    switch (type) {
-    case FERRY_UINT8:
-        return *(const uint8_t *)element;
-    case FERRY_UINT16:
-        return *(const uint16_t *)element;
-    case FERRY_UINT32:
-        return *(const uint32_t *)element;
-    case FERRY_UINT64:
-        return (double)*(const uint64_t *)element;
-    case FERRY_INT8:
-        return *(const int8_t *)element;
-    case FERRY_INT16:
-        return *(const int16_t *)element;
-    case FERRY_INT32:
-        return *(const int32_t *)element;
-    case FERRY_INT64:
-        return (double)*(const int64_t *)element;
-    case FERRY_FLOAT32:
-        return *(const float *)element;
-    default:
-        return *(const double *)element;
-    }
 }
 
 bool npy_to_doubles(const char *name, const npy_array *npy, double **values)
