@@ -1,0 +1,39 @@
+/* A contact sheet of a tile search: the query, and images with their matches boxed. */
+#ifndef CLI_PLOT_MATCHES_H
+#define CLI_PLOT_MATCHES_H
+
+#include "formats/image.h"
+#include "plot/canvas.h"
+
+enum {
+    SHEET_MOST_PANELS = 12
+};
+
+/* A window, in its image's pixels. */
+typedef struct match_mark {
+    double x;
+    double y;
+    int64_t width;
+    int64_t height;
+    int64_t rank; /* from 1 */
+    double score;
+} match_mark;
+
+/* Set `planned`, which decides how large each panel is, and leave the rest zeroed. */
+typedef struct match_sheet {
+    int planned;
+    int count;
+    canvas panels[SHEET_MOST_PANELS];
+} match_sheet;
+
+/* Draws one image, [1, H, W, C], with at least one mark, the best first. */
+bool match_sheet_add(match_sheet *sheet, const ferry_array *pixels, const char *caption,
+                     const match_mark *marks, int mark_count);
+
+/* Lays the panels out under the query and a title. */
+bool match_sheet_draw(const match_sheet *sheet, const ferry_array *query, const char *title,
+                      canvas *picture);
+
+void match_sheet_free(match_sheet *sheet);
+
+#endif

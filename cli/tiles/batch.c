@@ -1,0 +1,231 @@
+#include "tiles/batch.h"
+
+#include "console.h"
+#include "failure.h"
+
+#include <stdlib.h>
+
+/* Large enough that a call's fixed costs vanish, and small enough that decoding runs beside it. */
+enum {
+    BATCH_BYTES = 16 << 20,
+    BATCH_IMAGES = 1 << 16,
+    PROGRESS_STEPS = 1000,
+};
+
+typedef struct image_origin {
+    int64_t file;
+    int64_t image;
+} image_origin;
+
+struct image_batch {
+    tile_search *search;
+    ferry_image_set *set;
+    ferry_array pixels; /* the images that wait, packed in the working type */
+    int64_t capacity;   /* of pixels.data, in bytes */
+    image_origin origins[BATCH_IMAGES];
+
+    ferry_tiles_query *fitting; /* the queries that fit these images... */
+    int64_t *numbers;           /* ...and their numbers */
+
+    /* The share of the list that is done before and after this batch. */
+    double progress_from;
+    double progress_to;
+};
+
+bool batch_create(tile_search *search, image_batch **created)
+{
+    image_batch *batch = calloc(1, sizeof *batch);
+    *created = batch;
+    if (!batch)
+        return FAIL("out of memory");
+    batch->search = search;
+    batch->fitting = calloc(search->queries.count, sizeof *batch->fitting);
+    batch->numbers = calloc(search->queries.count, sizeof *batch->numbers);
+    if (!batch->fitting || !batch->numbers)
+        return FAIL("out of memory");
+    return succeeded(ferry_image_set_create(search->device, &batch->set));
+}
+
+void batch_destroy(image_batch *batch)
+{
+    if (!batch)
+        return;
+    ferry_image_set_destroy(batch->set);
+    free(batch->pixels.data);
+    free(batch->fitting);
+    free(batch->numbers);
+    free(batch);
+}
+
+/* ---- Searching ---- */
+
+static bool report_progress(void *user, int64_t done, int64_t total)
+{
+    const image_batch *batch = user;
+    double within = total > 0 ? (double)done / (double)total : 1;
+    double share = batch->progress_from + (batch->progress_to - batch->progress_from) * within;
+    console_progress("searching", (int64_t)(share * PROGRESS_STEPS), PROGRESS_STEPS);
+    return true;
+}
+
+/* Once the ranking is full, a window that scores worse than its last cannot enter, and saying so
+ * lets the library prune from the batch's first window on. */
+static ferry_tiles_options batch_options(image_batch *batch)
+{
+    const tile_search *search = batch->search;
+    const match_ranking *ranking = &search->ranking;
+    ferry_tiles_options options = search->options;
+    options.progress = (ferry_progress){report_progress, batch};
+    if (search->queries.count == 1 && ranking->limit > 0 && ranking->count == ranking->limit) {
+        options.top = ranking->limit;
+        options.threshold = ranking->matches[ranking->count - 1].match.score;
+        options.has_threshold = true;
+    }
+    return options;
+}
+
+static int64_t choose_queries(image_batch *batch, const ferry_array *pixels)
+{
+    query_set *set = &batch->search->queries;
+    int64_t count = 0;
+    for (int64_t i = 0; i < set->count; i++) {
+        if (!query_fits(&set->queries[i], pixels))
+            continue;
+        set->queries[i].was_searched = true;
+        batch->fitting[count] =
+            query_for_library(&set->queries[i], pixels->shape[AXIS_CHANNEL] == 1);
+        batch->numbers[count++] = i;
+    }
+    return count;
+}
+
+static bool rank_matches(const image_batch *batch, const ferry_matches *matches)
+{
+    match_ranking *ranking = &batch->search->ranking;
+    int64_t count = ferry_matches_count(matches);
+    for (int64_t i = 0; i < count; i++) {
+        ferry_match match = ferry_matches_data(matches)[i];
+        image_origin origin = batch->origins[match.image];
+        match.query = batch->numbers[match.query];
+        match.image = origin.image;
+        if (!ranking_add(ranking, origin.file, match))
+            return false;
+    }
+    if (ranking->limit > 0 && count > 0 && ranking->count >= ranking->limit)
+        ranking_settle(ranking);
+    return true;
+}
+
+static bool find_matches(image_batch *batch, int64_t query_count)
+{
+    ferry_tiles_options options = batch_options(batch);
+    ferry_matches *matches = NULL;
+    ferry_status status =
+        ferry_tiles_search(batch->set, batch->fitting, query_count, &options, &matches);
+    if (status == FERRY_ERROR_ARGUMENT)
+        return FAIL("%s: %s", batch->search->queries.file.contents.name, ferry_last_error());
+    bool ok = succeeded(status) && rank_matches(batch, matches);
+    ferry_matches_destroy(matches);
+    return ok;
+}
+
+static bool write_map(image_batch *batch, const ferry_array *pixels)
+{
+    tile_search *search = batch->search;
+    const int64_t *tile = search->queries.queries[0].original.shape;
+    return map_append(&search->map, batch->set, batch->fitting, &search->options,
+                      pixels->shape[AXIS_Y] - tile[AXIS_Y] + 1,
+                      pixels->shape[AXIS_X] - tile[AXIS_X] + 1);
+}
+
+static bool search_images(image_batch *batch, ferry_array pixels)
+{
+    const tile_search *search = batch->search;
+    int64_t query_count = choose_queries(batch, &pixels);
+    if (pixels.shape[AXIS_CHANNEL] != search->queries.channels)
+        pixels = repeat_grey(pixels, search->queries.channels);
+
+    bool ok = succeeded(ferry_image_set_borrow(batch->set, &pixels)) &&
+              find_matches(batch, query_count) && (!search->map.out || write_map(batch, &pixels));
+    ferry_image_set_clear(batch->set);
+    batch->progress_from = batch->progress_to;
+    return ok;
+}
+
+bool batch_flush(image_batch *batch)
+{
+    ferry_array waiting = batch->pixels;
+    batch->pixels.shape[AXIS_IMAGE] = 0;
+    return waiting.shape[AXIS_IMAGE] == 0 || search_images(batch, waiting);
+}
+
+/* ---- Gathering ---- */
+
+static int64_t smaller(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Readies the batch for images shaped like `form`, after searching any of another shape. */
+static bool adopt_form(image_batch *batch, ferry_array form)
+{
+    const int64_t *shape = batch->pixels.shape;
+    if (shape[AXIS_Y] == form.shape[AXIS_Y] && shape[AXIS_X] == form.shape[AXIS_X] &&
+        shape[AXIS_CHANNEL] == form.shape[AXIS_CHANNEL])
+        return true;
+    if (!batch_flush(batch))
+        return false;
+    form.data = batch->pixels.data;
+    batch->pixels = form;
+    return true;
+}
+
+/* Converts images into the batch, which has room for `most` in all. */
+static bool copy_images(image_batch *batch, const ferry_array *images, int64_t most)
+{
+    ferry_array *pixels = &batch->pixels;
+    int64_t bytes = most * pixels->strides[AXIS_IMAGE];
+    if (bytes > batch->capacity) { /* only a new form grows it, so it is empty */
+        free(pixels->data);
+        pixels->data = malloc(bytes);
+        batch->capacity = pixels->data ? bytes : 0;
+        if (!pixels->data)
+            return FAIL("%s: out of memory; cut the image into parts",
+                        batch->search->files.files[batch->origins[0].file].path);
+    }
+    int64_t count = images->shape[AXIS_IMAGE];
+    ferry_array target = image_slice(*pixels, AXIS_IMAGE, pixels->shape[AXIS_IMAGE], count);
+    pixels->shape[AXIS_IMAGE] += count;
+    return convert_pixels(images, batch->search->working, &target);
+}
+
+bool batch_add(image_batch *batch, const ferry_array *pixels, int64_t channels, int64_t file,
+               int64_t first_image)
+{
+    const tile_search *search = batch->search;
+    ferry_array form = image_packed(NULL, search->working.type, 0, pixels->shape[AXIS_Y],
+                                    pixels->shape[AXIS_X], channels);
+    if (!adopt_form(batch, form))
+        return false;
+    bool is_ready = pixels->type == form.type && pixels->shape[AXIS_CHANNEL] == channels;
+    int64_t most = smaller(BATCH_BYTES / form.strides[AXIS_IMAGE] + 1, BATCH_IMAGES);
+    int64_t total = pixels->shape[AXIS_IMAGE];
+
+    for (int64_t done = 0; done < total;) {
+        int64_t waiting = batch->pixels.shape[AXIS_IMAGE];
+        int64_t count = smaller(total - done, most - waiting);
+        ferry_array images = image_slice(*pixels, AXIS_IMAGE, done, count);
+        for (int64_t i = 0; i < count; i++, done++)
+            batch->origins[waiting + i] = (image_origin){file, first_image + done};
+        batch->progress_to =
+            ((double)file + (double)done / (double)total) / (double)search->files.count;
+
+        /* A whole batch that needs no converting is searched where it lies. */
+        bool ok = is_ready && count == most ? search_images(batch, images)
+                                            : copy_images(batch, &images, most) &&
+                                                  (waiting + count < most || batch_flush(batch));
+        if (!ok)
+            return false;
+    }
+    return true;
+}
