@@ -18,3 +18,5 @@ foreach(source IN LISTS unit_sources)
   target_link_libraries(unit-${name} PRIVATE ferry_static ferry_cli PkgConfig::cmocka m)
   add_test(NAME unit-${name} COMMAND unit-${name})
 endforeach()
+
+add_subdirectory(oclgrind)

@@ -15,6 +15,8 @@ ferry_status fy_thread_start(pthread_t *thread, const char *name, void *(*run)(v
     sigfillset(&blocked);
     sigdelset(&blocked, SIGSEGV); /* a fault belongs to the thread that made it */
     sigdelset(&blocked, SIGBUS);
+    sigdelset(&blocked, SIGILL);
+    sigdelset(&blocked, SIGFPE);
     pthread_sigmask(SIG_SETMASK, &blocked, &previous);
     int error = pthread_create(thread, NULL, run, context);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);

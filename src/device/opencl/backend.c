@@ -3,24 +3,9 @@
 
 #include "device/opencl/opencl.h"
 
-static pthread_mutex_t driver_lock = PTHREAD_MUTEX_INITIALIZER;
-
 static void opencl_close(fy_context *context)
 {
     (void)context; /* it lasts as long as the process */
-}
-
-static ferry_status opencl_enter(fy_context *context)
-{
-    if (context->one_call_at_a_time)
-        pthread_mutex_lock(&driver_lock);
-    return FERRY_OK;
-}
-
-static void opencl_leave(fy_context *context)
-{
-    if (context->one_call_at_a_time)
-        pthread_mutex_unlock(&driver_lock);
 }
 
 static ferry_status create_buffer(fy_context *context, cl_ulong flags, int64_t bytes, void **memory)
@@ -148,8 +133,6 @@ const fy_backend fy_opencl_backend = {
     .describe = fy_opencl_describe,
     .open = fy_opencl_open,
     .close = opencl_close,
-    .enter = opencl_enter,
-    .leave = opencl_leave,
     .memory_create = opencl_memory_create,
     .memory_destroy = opencl_memory_destroy,
     .memory_check = opencl_memory_check,

@@ -14,7 +14,6 @@ struct fy_context {
     cl_context native;
     cl_command_queue mapping_queue;
     bool is_gpu;
-    bool one_call_at_a_time; /* the driver is not thread-safe */
 };
 
 /* driver.c */

@@ -47,15 +47,11 @@ static void add_devices(cl_platform_id platform, bool gpus)
     cl_ulong types = FY_CL_DEVICE_TYPE_CPU | FY_CL_DEVICE_TYPE_GPU | FY_CL_DEVICE_TYPE_ACCELERATOR;
     if (fy_cl.clGetDeviceIDs(platform, types, MAX_DEVICES, found, &count) != FY_CL_SUCCESS)
         return;
-    char name[TEXT_BYTES];
-    bool is_oclgrind = !strcmp(platform_name(platform, name), "Oclgrind");
     for (int64_t i = 0; i < fy_min(count, MAX_DEVICES) && device_count < MAX_DEVICES; i++) {
         bool is_gpu = !(device_number(found[i], FY_CL_DEVICE_TYPE) & FY_CL_DEVICE_TYPE_CPU);
         if (is_gpu == gpus)
-            devices[device_count++] = (fy_context){.platform = platform,
-                                                   .device = found[i],
-                                                   .is_gpu = is_gpu,
-                                                   .one_call_at_a_time = is_oclgrind};
+            devices[device_count++] =
+                (fy_context){.platform = platform, .device = found[i], .is_gpu = is_gpu};
     }
 }
 

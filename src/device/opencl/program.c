@@ -57,8 +57,7 @@ ferry_status fy_opencl_compile(fy_context *context, const char *text, void **mod
     cl_program program = fy_cl.clCreateProgramWithSource(context->native, 1, &text, NULL, &error);
     FY_TRY(fy_opencl_check(error, "clCreateProgramWithSource"));
     FY_TRY(build(context, program, module));
-    if (binary)
-        fetch_binary(program, binary);
+    fetch_binary(program, binary);
     return FERRY_OK;
 }
 
