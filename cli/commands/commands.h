@@ -6,6 +6,7 @@
 
 bool command_channelize(int argc, char **argv);
 bool command_devices(int argc, char **argv);
+bool command_tiles(int argc, char **argv);
 bool command_demo(int argc, char **argv);
 
 #endif
