@@ -21,7 +21,9 @@ typedef struct command {
 } command;
 
 static const command commands[] = {
+    {"channelize", "split a recording into channels", command_channelize},
     {"devices", "list the devices that a job can run on", command_devices},
+    {"demo", "run each job on generated input, and draw it", command_demo},
     {0},
 };
 
