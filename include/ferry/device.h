@@ -20,6 +20,8 @@ typedef struct ferry_device_options {
     int64_t max_buffer_bytes;
     int64_t max_local_bytes;
     int64_t max_group_size;
+    bool without_float64; /* in kernels, where most consumer cards are slow at it */
+    uint8_t reserved[7];
 } ferry_device_options;
 
 typedef struct ferry_device_info {

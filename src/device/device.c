@@ -51,6 +51,8 @@ static ferry_status describe(const fy_backend *backend, int64_t index,
     apply_ceiling(&info->max_buffer_bytes, options->max_buffer_bytes);
     apply_ceiling(&info->max_local_bytes, options->max_local_bytes);
     apply_ceiling(&info->max_group_size, options->max_group_size);
+    if (info->runs_kernels && options->without_float64)
+        info->has_float64 = false;
     info->available = true;
     return FERRY_OK;
 }
