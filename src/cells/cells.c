@@ -1,0 +1,173 @@
+/* Making, refitting and ending a locator. */
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "base/options.h"
+#include "cells/arrays.h"
+#include "cells/flat.h"
+#include "cells/locator.h"
+
+static fy_cell_source source_of(const fy_geometry *geometry)
+{
+    return (fy_cell_source){
+        .geometry = geometry, .cells = geometry->cells, .extent = geometry->points.bounds};
+}
+
+static ferry_status build(ferry_locator *locator, const fy_cell_source *source,
+                          const ferry_progress *progress)
+{
+    const ferry_device *device = locator->device;
+    FY_TRY(fy_tree_build(&locator->tree, source, device->isa, device->threads, progress));
+    return device->info.runs_kernels ? fy_cells_gpu_create(locator) : FERRY_OK;
+}
+
+static ferry_status build_from_mesh(ferry_locator *locator, const ferry_mesh *given,
+                                    const ferry_progress *progress)
+{
+    ferry_mesh mesh;
+    FY_TRY(FY_OPTIONS_READ(&mesh, given));
+    locator->has_geometry = true;
+    FY_TRY(fy_geometry_copy(&mesh, locator->device->threads, &locator->geometry));
+    fy_cell_source source = source_of(&locator->geometry);
+    return build(locator, &source, progress);
+}
+
+static ferry_status build_from_bounds(ferry_locator *locator, const ferry_array *bounds,
+                                      const ferry_progress *progress)
+{
+    fy_host_array host = {0};
+    double extent[6];
+    ferry_status status = fy_host_array_open(bounds, "bounds", &host);
+    if (status == FERRY_OK)
+        status = fy_bounds_check(&host.view, "bounds", extent);
+    if (status == FERRY_OK) {
+        fy_cell_source source = {
+            .bounds = &host.view, .cells = host.view.shape[0], .extent = extent};
+        status = build(locator, &source, progress);
+    }
+    fy_free(host.copy);
+    return status;
+}
+
+/* From `mesh`, or if that is NULL from `bounds`. */
+static ferry_status create(ferry_device *device, const ferry_mesh *mesh, const ferry_array *bounds,
+                           const ferry_locator_options *given, ferry_locator **created)
+{
+    ferry_locator_options options;
+    FY_TRY(FY_OPTIONS_READ(&options, given));
+    ferry_locator *locator = fy_alloc_zeroed(1, sizeof *locator);
+    if (!locator)
+        return FERRY_ERROR_MEMORY;
+    ferry_status status = fy_device_place(device, &locator->device);
+    if (status == FERRY_OK)
+        status = mesh ? build_from_mesh(locator, mesh, &options.progress)
+                      : build_from_bounds(locator, bounds, &options.progress);
+    if (status == FERRY_OK)
+        *created = locator;
+    else
+        ferry_locator_destroy(locator);
+    return status;
+}
+
+ferry_status ferry_locator_create(ferry_device *device, const ferry_mesh *mesh,
+                                  const ferry_locator_options *options, ferry_locator **locator)
+{
+    FY_REQUIRE(locator, "locator is NULL");
+    *locator = NULL;
+    FY_REQUIRE(mesh, "mesh is NULL");
+    return create(device, mesh, NULL, options, locator);
+}
+
+ferry_status ferry_locator_create_from_bounds(ferry_device *device, const ferry_array *bounds,
+                                              const ferry_locator_options *options,
+                                              ferry_locator **locator)
+{
+    FY_REQUIRE(locator, "locator is NULL");
+    *locator = NULL;
+    FY_REQUIRE(bounds, "bounds is NULL");
+    return create(device, NULL, bounds, options, locator);
+}
+
+void ferry_locator_destroy(ferry_locator *locator)
+{
+    if (!locator)
+        return;
+    fy_cells_gpu_destroy(locator->gpu);
+    fy_tree_free(&locator->tree);
+    fy_geometry_free(&locator->geometry);
+    ferry_device_destroy(locator->device);
+    fy_free(locator);
+}
+
+/* All that a refit needs is checked and allocated before anything changes. */
+struct refit {
+    fy_points points; /* the new ones, and afterwards the old */
+    fy_host_array bounds;
+    void *flat_nodes;
+};
+
+static ferry_status refit(ferry_locator *locator, const ferry_array *moved, struct refit *held)
+{
+    if (locator->gpu) {
+        held->flat_nodes = fy_alloc(fy_flat_nodes(locator->tree.cells), sizeof(fy_flat_node));
+        if (!held->flat_nodes)
+            return FERRY_ERROR_MEMORY;
+    }
+    double extent[6];
+    fy_cell_source source = {
+        .bounds = &held->bounds.view, .cells = locator->tree.cells, .extent = extent};
+    if (locator->has_geometry) {
+        fy_points old = locator->geometry.points;
+        FY_TRY(fy_points_copy(moved, "moved", &held->points));
+        FY_REQUIRE(held->points.count == old.count,
+                   "moved has %" PRId64 " points, but the mesh has %" PRId64, held->points.count,
+                   old.count);
+        locator->geometry.points = held->points;
+        held->points = old;
+        source = source_of(&locator->geometry);
+    } else {
+        FY_TRY(fy_host_array_open(moved, "moved", &held->bounds));
+        FY_TRY(fy_bounds_check(&held->bounds.view, "moved", extent));
+        FY_REQUIRE(moved->shape[0] == source.cells,
+                   "moved has %" PRId64 " bounds, but the locator has %" PRId64 " cells",
+                   moved->shape[0], source.cells);
+    }
+    fy_tree_fit(&locator->tree, &source, locator->device->isa, locator->device->threads);
+    return locator->gpu ? fy_cells_gpu_update(locator, held->flat_nodes) : FERRY_OK;
+}
+
+ferry_status ferry_locator_refit(ferry_locator *locator, const ferry_array *moved)
+{
+    FY_REQUIRE(locator, "locator is NULL");
+    FY_REQUIRE(moved, "moved is NULL");
+    struct refit held = {0};
+    ferry_status status = refit(locator, moved, &held);
+    fy_free(held.points.xyz);
+    fy_free(held.bounds.copy);
+    fy_free(held.flat_nodes);
+    return status;
+}
+
+ferry_status ferry_locator_get_info(const ferry_locator *locator, ferry_locator_info *info)
+{
+    FY_REQUIRE(locator, "locator is NULL");
+    FY_REQUIRE(info, "info is NULL");
+    const fy_tree *tree = &locator->tree;
+    ferry_locator_info own = {
+        .size = sizeof own,
+        .cells = tree->cells,
+        .points = locator->geometry.points.count,
+        .unlocatable_cells = locator->geometry.unlocatable_cells,
+        .tree_bytes = fy_tree_bytes(tree),
+        .exact_bytes = tree->cells * (int64_t)sizeof *tree->exact,
+        .geometry_bytes = fy_geometry_bytes(&locator->geometry),
+        .device_bytes = locator->gpu ? fy_cells_gpu_bytes(locator->gpu) : 0,
+    };
+    memcpy(own.bounds, tree->frame.bounds, sizeof own.bounds);
+    return FY_OPTIONS_WRITE(info, &own);
+}
+
+ferry_device *ferry_locator_device(const ferry_locator *locator)
+{
+    return locator ? locator->device : NULL;
+}

@@ -1,0 +1,78 @@
+/* Testing a probe against bounds in a tree. The includer defines `lanes`, which is one float in a
+ * kernel and a vector of them on the host, with lanes_of, lanes_min and lanes_max.
+ *
+ * A test gives a number whose sign is the answer, so that it needs no branch and no mask: it is
+ * negative for a miss. For a box, 0 is a tie. */
+
+DEVICE lanes box_clearance(const struct probe *probe, const lanes *side)
+{
+    lanes x = lanes_min(probe->side[1] - side[0], side[1] - probe->side[0]);
+    lanes y = lanes_min(probe->side[3] - side[2], side[3] - probe->side[2]);
+    lanes z = lanes_min(probe->side[5] - side[4], side[5] - probe->side[4]);
+    return lanes_min(x, lanes_min(y, z));
+}
+
+/* A node is at least as large as its cells, so it is widened at least as much as they are. */
+DEVICE lanes target_clearance(const struct probe *probe, const lanes *side)
+{
+    lanes size = lanes_max(side[1] - side[0], lanes_max(side[3] - side[2], side[5] - side[4]));
+    return box_clearance(probe, side) + size * probe->extra[0];
+}
+
+DEVICE lanes distance_squared(const struct probe *probe, const lanes *side)
+{
+    lanes sum = lanes_of(0);
+    UNROLL
+    for (int low = 0; low < 6; low += 2) {
+        lanes gap = lanes_max(side[low] - probe->side[low + 1], probe->side[low] - side[low + 1]);
+        gap = lanes_max(gap, lanes_of(0));
+        sum += gap * gap;
+    }
+    return sum;
+}
+
+/* The part of the sweep, from 0 to 1, during which the boxes overlap on every axis. */
+DEVICE lanes segment_clearance(const struct probe *probe, const lanes *side)
+{
+    lanes enter = lanes_of(0);
+    lanes leave = lanes_of(1);
+    UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        lanes first = (side[2 * axis] - probe->side[2 * axis + 1]) * probe->extra[axis];
+        lanes second = (side[2 * axis + 1] - probe->side[2 * axis]) * probe->extra[axis];
+        enter = lanes_max(enter, lanes_min(first, second));
+        leave = lanes_min(leave, lanes_max(first, second));
+    }
+    return lanes_min(leave - enter, side[1] - side[0]);
+}
+
+/* The lowest corner must be below the plane, and the highest above it. */
+DEVICE lanes plane_clearance(const struct probe *probe, const lanes *side)
+{
+    lanes lowest = lanes_of(0);
+    lanes highest = lanes_of(0);
+    UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        lanes first = (side[2 * axis] - probe->side[2 * axis + 1]) * probe->extra[axis];
+        lanes second = (side[2 * axis + 1] - probe->side[2 * axis]) * probe->extra[axis];
+        lowest += lanes_min(first, second);
+        highest += lanes_max(first, second);
+    }
+    return lanes_min(lanes_min(-lowest, highest), side[1] - side[0]);
+}
+
+DEVICE lanes clearance(int shape, const struct probe *probe, const lanes *side)
+{
+    switch (shape) {
+    case SHAPE_SEGMENT:
+        return segment_clearance(probe, side);
+    case SHAPE_SPHERE:
+        return probe->extra[0] - distance_squared(probe, side);
+    case SHAPE_PLANE:
+        return plane_clearance(probe, side);
+    case SHAPE_TARGET:
+        return target_clearance(probe, side);
+    default:
+        return box_clearance(probe, side);
+    }
+}

@@ -1,0 +1,53 @@
+/* Locating points: each work-item tries the candidates of one point until a cell holds it. */
+
+/* An output that is not wanted is null. `first_undecided` receives the lowest such row. */
+KERNEL GROUP_SIZE(GROUP) void locate_points(
+    GLOBAL const struct flat_header *RESTRICT header, GLOBAL const float4 *RESTRICT nodes,
+    GLOBAL const i32 *RESTRICT slot_cells, GLOBAL const coordinate *RESTRICT mesh_points,
+    GLOBAL const i32 *RESTRICT mesh_corners, GLOBAL const i64 *RESTRICT mesh_starts,
+    GLOBAL const u8 *RESTRICT mesh_types, i64 corners_per_cell, i32 common_type,
+    GLOBAL const u8 *RESTRICT points, struct placement at, GLOBAL const u32 *RESTRICT order,
+    u32 rows, coordinate tolerance, GLOBAL u8 *cells, struct placement cells_at,
+    GLOBAL u8 *parametric, struct placement parametric_at, GLOBAL u8 *weights,
+    struct placement weights_at, GLOBAL u8 *corners, struct placement corners_at,
+    GLOBAL u32 *first_undecided)
+{
+    if (global_id(0) >= rows)
+        return;
+    u32 row = order[global_id(0)];
+    struct mesh mesh = {&header->frame, mesh_points,      mesh_corners, mesh_starts,
+                        mesh_types,     corners_per_cell, common_type};
+    coordinate point[6];
+    load_query(points, at, row, SHAPE_TARGET, point);
+    struct probe probe;
+    struct walk walk;
+    start_walk(&walk, header, nodes,
+               make_probe(&header->frame, SHAPE_TARGET, point, tolerance, &probe));
+
+    struct finding best;
+    start_finding(&best, real_of(tolerance));
+    for (u32 left = 0; !is_settled(&best); left &= left - 1) {
+        if (left == 0 && (left = next_leaf(&walk, SHAPE_TARGET, &probe)) == 0)
+            break;
+        try_cell(&mesh, slot_cells[4 * walk.node + lowest_bit(left)], point, &best);
+    }
+
+    store_integer(cells, cells_at, row, 0, best.cell);
+    if (best.cell == CELL_UNDECIDED)
+        atomic_min_u32(first_undecided, row);
+    UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        if (parametric)
+            store_real(parametric, parametric_at, row, axis, best.parametric[axis]);
+    }
+    int type = best.cell < 0 ? 0 : type_of(&mesh, best.cell);
+    for (int corner = 0; corner < 8 && (weights || corners); corner++) {
+        bool present = corner < corner_count(type);
+        if (weights)
+            store_real(weights, weights_at, row, corner,
+                       present ? weight_of(type, corner, best.parametric) : 0);
+        if (corners)
+            store_integer(corners, corners_at, row, corner,
+                          present ? corners_of(&mesh, best.cell)[corner] : -1);
+    }
+}

@@ -1,0 +1,145 @@
+#include "cells/cpu_batch.h"
+
+#include "base/checked.h"
+#include "base/memory.h"
+#include "base/pool.h"
+#include "cells/arrays.h"
+
+enum {
+    /* Sorting needs only to bring the nodes in use within the cache, and 18 bits take two passes.
+     */
+    CURVE_LEVELS = 6,
+    /* Below these there is nothing to share, or the whole tree is in cache anyway. */
+    QUERIES_WORTH_SORTING = 1024,
+    CELLS_WORTH_SORTING = 16384,
+    TASK_KEYS = 8192,
+    SMALLEST_TASK = 16,
+};
+
+struct chunk {
+    const fy_request *request;
+    int64_t first;
+    int64_t count;
+    ferry_array queries; /* its own */
+    fy_grid grid;
+    fy_keyed *order; /* NULL if they are taken as they come */
+    int64_t group_size;
+    fy_group_task task;
+    void *context;
+};
+
+int64_t fy_batch_task_size(const fy_request *request, int64_t count, int64_t most)
+{
+    return fy_clamp(count / (8 * request->locator->device->threads), SMALLEST_TASK, most);
+}
+
+static ferry_status find_keys(void *context, int64_t task, int worker)
+{
+    (void)worker;
+    const struct chunk *chunk = context;
+    const ferry_locator *locator = chunk->request->locator;
+    int64_t first = task * TASK_KEYS;
+    FY_ISA_PICK(fy_build_kernels, locator->device->isa)
+        ->key_queries(&chunk->grid, &locator->tree.frame, chunk->request->shape, &chunk->queries,
+                      first, fy_min(TASK_KEYS, chunk->count - first), chunk->order + first);
+    return FERRY_OK;
+}
+
+static ferry_status sort_chunk(struct chunk *chunk, fy_store *scratch)
+{
+    const ferry_locator *locator = chunk->request->locator;
+    int threads = locator->device->threads;
+    FY_TRY(fy_store_reserve(scratch, 2 * chunk->count, sizeof(fy_keyed)));
+    chunk->order = scratch->data;
+    float bounds[6];
+    fy_node_bounds(locator->tree.levels[0], bounds);
+    chunk->grid = fy_grid_around(bounds, CURVE_LEVELS);
+    FY_TRY(fy_parallel_for(threads, fy_ceil_div(chunk->count, TASK_KEYS), find_keys, chunk, NULL));
+    return fy_sort_keyed(chunk->order, chunk->order + chunk->count, chunk->count, 3 * CURVE_LEVELS,
+                         threads);
+}
+
+static inline __attribute__((always_inline)) void gather(const struct chunk *chunk, int64_t first,
+                                                         int numbers, fy_group *restrict group)
+{
+    for (int i = 0; i < group->count; i++) {
+        int64_t row = chunk->order ? fy_index_of(chunk->order[first + i]) : first + i;
+        group->rows[i] = chunk->first + row;
+        fy_read_coordinates(&chunk->queries, row, numbers, group->queries[i]);
+        for (int unused = numbers; unused < 6; unused++)
+            group->queries[i][unused] = 0;
+    }
+}
+
+static ferry_status run_group(void *context, int64_t index, int worker)
+{
+    const struct chunk *chunk = context;
+    int64_t first = index * chunk->group_size;
+    fy_group group;
+    group.request = chunk->request;
+    group.worker = worker;
+    group.count = (int)fy_min(chunk->group_size, chunk->count - first);
+    int numbers = shape_numbers(chunk->request->shape);
+    if (numbers == 6)
+        gather(chunk, first, 6, &group);
+    else if (numbers == 4)
+        gather(chunk, first, 4, &group);
+    else
+        gather(chunk, first, 3, &group);
+    return chunk->task(chunk->context, &group);
+}
+
+/* The pool counts groups of a chunk, and the caller is told of queries of the batch. */
+static bool report_queries(void *user, int64_t done, int64_t total)
+{
+    (void)total;
+    const struct chunk *chunk = user;
+    const fy_request *request = chunk->request;
+    int64_t queries = chunk->first + fy_min(done * chunk->group_size, chunk->count);
+    return request->progress.report(request->progress.user, queries, request->count);
+}
+
+ferry_status fy_batch_run_chunk(const fy_request *request, int64_t first, fy_store *scratch,
+                                fy_group_task task, void *context)
+{
+    int64_t count = fy_min(FY_CHUNK, request->count - first);
+    struct chunk chunk = {
+        .request = request,
+        .first = first,
+        .count = count,
+        .queries = fy_array_slice(&request->queries, 0, first, count),
+        .group_size = fy_batch_task_size(request, count, FY_GROUP),
+        .task = task,
+        .context = context,
+    };
+    if (count >= QUERIES_WORTH_SORTING && request->locator->tree.cells >= CELLS_WORTH_SORTING)
+        FY_TRY(sort_chunk(&chunk, scratch));
+    ferry_progress progress = {report_queries, &chunk};
+    return fy_parallel_for(request->locator->device->threads, fy_ceil_div(count, chunk.group_size),
+                           run_group, &chunk, request->progress.report ? &progress : NULL);
+}
+
+ferry_status fy_batch_run(const fy_request *request, fy_group_task task, void *context)
+{
+    fy_store scratch = {0};
+    ferry_status status = FERRY_OK;
+    for (int64_t first = 0; first < request->count && status == FERRY_OK; first += FY_CHUNK)
+        status = fy_batch_run_chunk(request, first, &scratch, task, context);
+    fy_free(scratch.data);
+    return status;
+}
+
+bool fy_group_walk(const fy_group *group, fy_match_taker take, void *context)
+{
+    const fy_request *request = group->request;
+    fy_walk walk = {
+        .tree = &request->locator->tree,
+        .shape = request->shape,
+        .margin = request->margin,
+        .queries = (const double *)group->queries,
+        .count = group->count,
+        .take = take,
+        .context = context,
+    };
+    return fy_walk_kernels_of(request->locator)->walk(&walk);
+}

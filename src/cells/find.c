@@ -1,0 +1,267 @@
+/* The API for finding and counting in batches, and the hits that hold the results. */
+#include <inttypes.h>
+
+#include "base/checked.h"
+#include "base/memory.h"
+#include "base/options.h"
+#include "cells/arrays.h"
+#include "cells/locator.h"
+
+_Static_assert(SHAPE_BOX == (int)FERRY_SHAPE_BOX && SHAPE_PLANE == (int)FERRY_SHAPE_PLANE,
+               "the kernels number the shapes as the API does");
+
+/* Growth is by half, so that a list built in many steps is moved only a few times. */
+ferry_status fy_store_reserve(fy_store *store, int64_t count, size_t item_bytes)
+{
+    int64_t bytes = fy_max(fy_size_mul(count, (int64_t)item_bytes), 1);
+    if (bytes <= store->bytes)
+        return FERRY_OK;
+    bytes = fy_max(bytes, store->bytes + store->bytes / 2);
+    void *data = store->data ? fy_realloc(store->data, bytes, 1) : fy_alloc(bytes, 1);
+    if (!data)
+        return FERRY_ERROR_MEMORY;
+    *store = (fy_store){data, bytes};
+    return FERRY_OK;
+}
+
+static void clear(ferry_hits *hits)
+{
+    hits->queries = 0;
+    hits->total = 0;
+    hits->resident = false;
+    *(int64_t *)hits->offsets.data = 0;
+}
+
+ferry_status ferry_hits_create(ferry_hits **hits)
+{
+    FY_REQUIRE(hits, "hits is NULL");
+    *hits = fy_alloc_zeroed(1, sizeof **hits);
+    if (!*hits || fy_store_reserve(&(*hits)->offsets, 1, sizeof(int64_t)) != FERRY_OK ||
+        fy_store_reserve(&(*hits)->ids, 0, sizeof(int32_t)) != FERRY_OK) {
+        ferry_hits_destroy(*hits);
+        *hits = NULL;
+        return FERRY_ERROR_MEMORY;
+    }
+    clear(*hits);
+    return FERRY_OK;
+}
+
+void ferry_hits_destroy(ferry_hits *hits)
+{
+    if (!hits)
+        return;
+    ferry_buffer_destroy(hits->offset_buffer);
+    ferry_buffer_destroy(hits->id_buffer);
+    fy_free(hits->offsets.data);
+    fy_free(hits->ids.data);
+    fy_find_scratch_free(hits->scratch);
+    fy_free(hits);
+}
+
+static ferry_array list_of(const ferry_hits *hits, const fy_store *store, ferry_buffer *buffer,
+                           ferry_type type, int64_t count)
+{
+    ferry_array list = fy_array_packed(hits->resident ? NULL : store->data, type, 1, &count);
+    list.buffer = hits->resident ? buffer : NULL;
+    return list;
+}
+
+ferry_status ferry_hits_get(const ferry_hits *hits, ferry_array *offsets, ferry_array *ids)
+{
+    FY_REQUIRE(hits, "hits is NULL");
+    if (offsets)
+        *offsets =
+            list_of(hits, &hits->offsets, hits->offset_buffer, FERRY_INT64, hits->queries + 1);
+    if (ids)
+        *ids = list_of(hits, &hits->ids, hits->id_buffer, FERRY_INT32, hits->total);
+    return FERRY_OK;
+}
+
+ferry_status fy_check_shape(const ferry_locator *locator, ferry_shape shape, double margin)
+{
+    FY_REQUIRE(locator, "locator is NULL");
+    FY_REQUIRE(shape >= FERRY_SHAPE_BOX && shape <= FERRY_SHAPE_PLANE,
+               "shape %d is not a ferry_shape", (int)shape);
+    FY_REQUIRE(margin >= 0, "margin is %g; it must be 0 or more", margin);
+    FY_REQUIRE(margin == 0 || shape != FERRY_SHAPE_BOX,
+               "margin is %g, but boxes take none; widen the boxes instead", margin);
+    return FERRY_OK;
+}
+
+ferry_status fy_request_set_queries(fy_request *request, const ferry_array *queries,
+                                    const char *name)
+{
+    FY_REQUIRE(queries, "%s is NULL", name);
+    FY_TRY(fy_array_view(queries, name, &request->queries));
+    FY_TRY(fy_require_coordinates(&request->queries, name, shape_numbers(request->shape)));
+    request->count = request->queries.shape[0];
+    return fy_array_reachable(&request->queries, name, request->locator->device);
+}
+
+static ferry_status make_request(const ferry_locator *locator, ferry_shape shape,
+                                 const ferry_array *queries, const ferry_find_options *given,
+                                 ferry_find_options *options, fy_request *request)
+{
+    FY_TRY(FY_OPTIONS_READ(options, given));
+    FY_TRY(fy_check_shape(locator, shape, options->margin));
+    *request = (fy_request){
+        .locator = locator,
+        .shape = (int)shape,
+        .margin = options->margin,
+        .ascending = options->ascending,
+        .progress = options->progress,
+    };
+    return fy_request_set_queries(request, queries, "queries");
+}
+
+/* On "cpu", being resident is only a matter of addressing the same memory through a buffer. */
+static ferry_status wrap_store(ferry_device *device, const fy_store *store, ferry_buffer **buffer)
+{
+    ferry_buffer_destroy(*buffer);
+    return ferry_buffer_wrap(device, store->data, store->bytes, buffer);
+}
+
+static ferry_status find_on_device(const fy_request *request, bool resident, ferry_hits *hits)
+{
+    const ferry_locator *locator = request->locator;
+    if (locator->gpu && resident)
+        return fy_cells_gpu_find_resident(request, hits);
+    FY_TRY(fy_store_reserve(&hits->offsets, fy_size_add(request->count, 1), sizeof(int64_t)));
+    if (locator->gpu)
+        return fy_cells_gpu_find(request, hits);
+    FY_TRY(fy_cells_cpu_find(request, hits));
+    if (!resident)
+        return FERRY_OK;
+    FY_TRY(wrap_store(locator->device, &hits->offsets, &hits->offset_buffer));
+    return wrap_store(locator->device, &hits->ids, &hits->id_buffer);
+}
+
+static ferry_status find(const fy_request *request, bool resident, ferry_hits *hits)
+{
+    clear(hits);
+    ferry_status status = find_on_device(request, resident, hits);
+    if (status != FERRY_OK) {
+        clear(hits);
+        return status;
+    }
+    hits->queries = request->count;
+    hits->resident = resident;
+    return FERRY_OK;
+}
+
+ferry_status ferry_locator_find(const ferry_locator *locator, ferry_shape shape,
+                                const ferry_array *queries, const ferry_find_options *options,
+                                ferry_hits *hits)
+{
+    FY_REQUIRE(hits, "hits is NULL");
+    clear(hits);
+    ferry_find_options own;
+    fy_request request;
+    FY_TRY(make_request(locator, shape, queries, options, &own, &request));
+    return find(&request, own.resident, hits);
+}
+
+static ferry_status count(const fy_request *request, const ferry_array *counts)
+{
+    if (request->locator->gpu)
+        return fy_cells_gpu_count(request, counts);
+    return fy_cells_cpu_count(request, counts);
+}
+
+ferry_status ferry_locator_count(const ferry_locator *locator, ferry_shape shape,
+                                 const ferry_array *queries, const ferry_find_options *options,
+                                 const ferry_array *counts)
+{
+    ferry_find_options own;
+    fy_request request;
+    FY_TRY(make_request(locator, shape, queries, options, &own, &request));
+    FY_REQUIRE(counts, "counts is NULL");
+    ferry_array view;
+    FY_TRY(fy_array_view(counts, "counts", &view));
+    FY_REQUIRE(view.type == FERRY_INT64 && view.rank == 1 && view.shape[0] == request.count,
+               "counts must be int64 of the shape [%" PRId64 "], one for each query",
+               request.count);
+    FY_TRY(fy_array_reachable(&view, "counts", locator->device));
+    return count(&request, &view);
+}
+
+/* Finding in parts: the queries are counted a stretch at a time, to see where the parts end. */
+
+enum {
+    STRETCH = 1 << 18
+};
+
+struct parts {
+    fy_request request;
+    bool resident;
+    int64_t max_hits;
+    ferry_hits_taker take;
+    void *user;
+    int64_t *counts;
+    ferry_hits *hits;
+};
+
+/* Its own progress means nothing to the caller, but gives the caller a chance to cancel. */
+struct standstill {
+    const fy_request *whole;
+    int64_t done;
+};
+
+static bool report_standstill(void *user, int64_t done, int64_t total)
+{
+    (void)done;
+    (void)total;
+    const struct standstill *at = user;
+    return fy_progress_report(&at->whole->progress, at->done, at->whole->count) == FERRY_OK;
+}
+
+static fy_request part_of(struct standstill *at, int64_t size)
+{
+    fy_request part = *at->whole;
+    part.queries = fy_array_slice(&part.queries, 0, at->done, size);
+    part.count = size;
+    part.progress = (ferry_progress){report_standstill, at};
+    return part;
+}
+
+static ferry_status deliver_stretch(const struct parts *parts, int64_t first, int64_t size)
+{
+    struct standstill at = {&parts->request, first};
+    fy_request stretch = part_of(&at, size);
+    ferry_array counts = fy_array_packed(parts->counts, FERRY_INT64, 1, &size);
+    FY_TRY(count(&stretch, &counts));
+
+    for (int64_t begin = 0, end = 0; begin < size; begin = end) {
+        int64_t total = parts->counts[end++];
+        while (end < size && total + parts->counts[end] <= parts->max_hits)
+            total += parts->counts[end++];
+        at.done = first + begin;
+        fy_request part = part_of(&at, end - begin);
+        FY_TRY(find(&part, parts->resident, parts->hits));
+        if (!parts->take(parts->user, at.done, parts->hits))
+            return FY_FAIL(FERRY_CANCELLED, "stopped by the taker of the hits");
+    }
+    return fy_progress_report(&parts->request.progress, first + size, parts->request.count);
+}
+
+ferry_status ferry_locator_find_in_parts(const ferry_locator *locator, ferry_shape shape,
+                                         const ferry_array *queries,
+                                         const ferry_find_options *options, int64_t max_hits,
+                                         ferry_hits_taker take, void *user)
+{
+    ferry_find_options own;
+    struct parts parts = {.max_hits = max_hits, .take = take, .user = user};
+    FY_TRY(make_request(locator, shape, queries, options, &own, &parts.request));
+    FY_REQUIRE(max_hits > 0, "max_hits is %" PRId64 "; it must be at least 1", max_hits);
+    FY_REQUIRE(take, "take is NULL");
+    parts.resident = own.resident;
+
+    int64_t total = parts.request.count;
+    parts.counts = fy_alloc(fy_min(total, STRETCH), sizeof *parts.counts);
+    ferry_status status = parts.counts ? ferry_hits_create(&parts.hits) : FERRY_ERROR_MEMORY;
+    for (int64_t first = 0; first < total && status == FERRY_OK; first += STRETCH)
+        status = deliver_stretch(&parts, first, fy_min(STRETCH, total - first));
+    ferry_hits_destroy(parts.hits);
+    fy_free(parts.counts);
+    return status;
+}

@@ -1,0 +1,57 @@
+/* A locator's checked copy of a mesh. */
+#ifndef FY_CELLS_GEOMETRY_H
+#define FY_CELLS_GEOMETRY_H
+
+#include <ferry/cells.h>
+
+typedef struct fy_points {
+    double *xyz; /* with one spare number at the end, so that z can be loaded as a pair */
+    int64_t count;
+    double bounds[6];
+} fy_points;
+
+typedef struct fy_geometry {
+    fy_points points;
+    int64_t cells;
+    int32_t *corners; /* the points of every cell, end to end */
+    int64_t corner_total;
+    int64_t *starts; /* [cells + 1]; NULL if every cell has... */
+    int64_t corners_per_cell;
+    uint8_t *types; /* NULL if every cell is of... */
+    int type;
+    int64_t unlocatable_cells;
+    int unlocatable_type; /* that of the first */
+} fy_geometry;
+
+/* After a failure too, the caller frees what these have filled in. */
+ferry_status fy_points_copy(const ferry_array *array, const char *name, fy_points *points);
+ferry_status fy_geometry_copy(const ferry_mesh *mesh, int threads, fy_geometry *geometry);
+
+void fy_geometry_free(fy_geometry *geometry);
+int64_t fy_geometry_bytes(const fy_geometry *geometry);
+
+/* Checks a host view of cells' bounds, and gives the bounds of them all. */
+ferry_status fy_bounds_check(const ferry_array *view, const char *name, double bounds[6]);
+
+static inline void fy_bounds_clear(double bounds[6])
+{
+    for (int low = 0; low < 6; low += 2) {
+        bounds[low] = __builtin_inf();
+        bounds[low + 1] = -__builtin_inf();
+    }
+}
+
+static inline void fy_bounds_add(double bounds[6], const double other[6])
+{
+    for (int low = 0; low < 6; low += 2) {
+        bounds[low] = other[low] < bounds[low] ? other[low] : bounds[low];
+        bounds[low + 1] = other[low + 1] > bounds[low + 1] ? other[low + 1] : bounds[low + 1];
+    }
+}
+
+static inline bool fy_bounds_inverted(const double bounds[6])
+{
+    return bounds[0] > bounds[1] || bounds[2] > bounds[3] || bounds[4] > bounds[5];
+}
+
+#endif

@@ -1,0 +1,85 @@
+/* The cell locator's objects, and what its API asks of the two paths. Everything has been checked
+ * by the time it gets to them, and arrays are views. */
+#ifndef FY_CELLS_LOCATOR_H
+#define FY_CELLS_LOCATOR_H
+
+#include "cells/tree.h"
+#include "device/device.h"
+
+struct ferry_locator {
+    ferry_device *device;
+    fy_tree tree;
+    bool has_geometry;
+    fy_geometry geometry;
+    struct fy_cells_gpu *gpu; /* NULL on "cpu" */
+};
+
+/* Host memory that only grows, and keeps its contents when it does. */
+typedef struct fy_store {
+    void *data;
+    int64_t bytes;
+} fy_store;
+
+/* Afterwards `data` is not NULL, even for no items. */
+ferry_status fy_store_reserve(fy_store *store, int64_t count, size_t item_bytes);
+
+struct ferry_hits {
+    int64_t queries;
+    int64_t total;
+    fy_store offsets; /* int64 */
+    fy_store ids;     /* int32 */
+    bool resident;    /* then they are in these instead: */
+    ferry_buffer *offset_buffer;
+    ferry_buffer *id_buffer;
+    struct fy_find_scratch *scratch; /* the CPU's; made on first use */
+};
+
+typedef struct fy_request {
+    const ferry_locator *locator;
+    int shape;
+    ferry_array queries;
+    int64_t count;
+    double margin; /* of a target, the tolerance */
+    bool ascending;
+    bool allow_undecided;
+    ferry_progress progress;
+} fy_request;
+
+/* The outputs of ferry_locations, in its order. One that is not wanted has no type. */
+enum {
+    FY_CELLS,
+    FY_PARAMETRIC,
+    FY_WEIGHTS,
+    FY_CORNERS,
+    FY_OUTPUTS
+};
+
+/* The finds start with offsets[0] = 0, and set hits->total. */
+ferry_status fy_cells_cpu_find(const fy_request *request, ferry_hits *hits);
+ferry_status fy_cells_cpu_count(const fy_request *request, const ferry_array *counts);
+ferry_status fy_cells_cpu_locate(const fy_request *request, const ferry_array outputs[FY_OUTPUTS]);
+void fy_cells_cpu_locate_one(const ferry_locator *locator, const double *point, double tolerance,
+                             ferry_location *location);
+void fy_find_scratch_free(struct fy_find_scratch *scratch);
+
+ferry_status fy_cells_gpu_create(ferry_locator *locator);
+void fy_cells_gpu_destroy(struct fy_cells_gpu *gpu);
+/* Sends again all that a refit changes. `room` holds fy_flat_nodes() nodes. */
+ferry_status fy_cells_gpu_update(const ferry_locator *locator, void *room);
+int64_t fy_cells_gpu_bytes(const struct fy_cells_gpu *gpu);
+ferry_status fy_cells_gpu_find(const fy_request *request, ferry_hits *hits);
+ferry_status fy_cells_gpu_find_resident(const fy_request *request, ferry_hits *hits);
+ferry_status fy_cells_gpu_count(const fy_request *request, const ferry_array *counts);
+ferry_status fy_cells_gpu_locate(const fy_request *request, const ferry_array outputs[FY_OUTPUTS]);
+
+/* Checks that batches and single queries share. */
+ferry_status fy_check_shape(const ferry_locator *locator, ferry_shape shape, double margin);
+ferry_status fy_check_locatable(const ferry_locator *locator, double tolerance);
+
+/* Checks the queries of a request that has its locator and shape, and adds them to it. */
+ferry_status fy_request_set_queries(fy_request *request, const ferry_array *queries,
+                                    const char *name);
+
+ferry_status fy_fail_undecided(const ferry_locator *locator, int64_t point);
+
+#endif
