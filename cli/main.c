@@ -22,6 +22,7 @@ typedef struct command {
 
 static const command commands[] = {
     {"channelize", "split a recording into channels", command_channelize},
+    {"cells", "find the cells of a mesh in boxes or at points", command_cells},
     {"devices", "list the devices that a job can run on", command_devices},
     {"demo", "run each job on generated input, and draw it", command_demo},
     {0},

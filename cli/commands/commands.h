@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+bool command_cells(int argc, char **argv);
 bool command_channelize(int argc, char **argv);
 bool command_devices(int argc, char **argv);
 bool command_tiles(int argc, char **argv);

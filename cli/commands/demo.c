@@ -6,6 +6,7 @@
 
 static bool (*const demos[])(ferry_device *device, const char *folder) = {
     demo_channelizer,
+    demo_cells,
 };
 
 bool command_demo(int argc, char **argv)

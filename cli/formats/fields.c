@@ -24,6 +24,15 @@ static bool is_hard_space(const char *c)
     return c[0] == '\xc2' && c[1] == '\xa0';
 }
 
+/* A spreadsheet's error values, such as #N/A and #DIV/0!, are not comments. */
+static bool starts_comment(span text)
+{
+    return span_starts_with(text, "#") && !span_starts_with(text, "#N/A") &&
+           !span_starts_with(text, "#DIV/0!") && !span_starts_with(text, "#VALUE!") &&
+           !span_starts_with(text, "#REF!") && !span_starts_with(text, "#NUM!") &&
+           !span_starts_with(text, "#NAME?");
+}
+
 static span trimmed(span text)
 {
     for (;;) {
@@ -45,11 +54,10 @@ fields fields_of(span line, char separator)
 {
     span content = trimmed(line);
     if (span_starts_with(content, "%") || span_starts_with(content, "//") ||
-        span_starts_with(content, "#"))
+        starts_comment(content))
         line.end = line.begin;
-    /* After a separator, a hash starts a spreadsheet's error value, such as #N/A. */
-    for (const char *c = line.begin + 1; c < line.end; c++)
-        if (*c == '#' && is_space(c[-1]) && (c + 1 == line.end || !isupper((uint8_t)c[1])))
+    for (const char *c = line.begin; c + 1 < line.end; c++)
+        if (c[1] == '#' && is_space(c[0]) && starts_comment((span){c + 1, line.end}))
             line.end = c;
     while (line.end > line.begin &&
            (is_padding(line.end[-1]) || line.end[-1] == ';' || line.end[-1] == ','))

@@ -295,6 +295,19 @@ static bool read_section(legacy *file, span keyword)
                 SPAN_SHOWN(keyword));
 }
 
+/* It follows the title, which may be blank or may itself follow blank lines. */
+static bool take_format(legacy_stream *stream)
+{
+    for (int attempt = 0; attempt < 2; attempt++) {
+        span_take_line(&stream->rest);
+        span word = span_take_word(&stream->rest);
+        stream->binary = span_is(word, "BINARY");
+        if (stream->binary || span_is(word, "ASCII"))
+            return true;
+    }
+    return false;
+}
+
 static bool read_header(legacy *file)
 {
     span first_line = span_take_line(&file->stream.rest);
@@ -306,10 +319,7 @@ static bool read_header(legacy *file)
         return FAIL("version %g is newer than 5.1; save the mesh as .vtu", version);
     file->has_offsets = version >= 5;
 
-    span_take_line(&file->stream.rest); /* the title */
-    span format = legacy_take_keyword(&file->stream);
-    file->stream.binary = span_is(format, "BINARY");
-    if (!file->stream.binary && !span_is(format, "ASCII"))
+    if (!take_format(&file->stream))
         return FAIL(
             "the format is missing; write a title on line 2, and ASCII or BINARY on line 3");
     if (!span_is(legacy_take_keyword(&file->stream), "DATASET"))
