@@ -1,0 +1,11 @@
+add_library(cells_entrants STATIC entrants.c)
+target_link_libraries(cells_entrants PUBLIC ferry_race)
+
+add_executable(bench-cells-device device.c)
+target_link_libraries(bench-cells-device PRIVATE cells_entrants)
+
+if(FERRY_PEERS)
+  find_package(Boost CONFIG REQUIRED)
+  add_executable(bench-cells peers.cpp)
+  target_link_libraries(bench-cells PRIVATE cells_entrants Boost::headers Threads::Threads)
+endif()
