@@ -100,4 +100,18 @@ FY_INLINE void butterfly_odd(fy_f32v *x, int radix, const fy_fft_twiddle *roots)
     }
 }
 
+FY_INLINE void butterfly(fy_f32v *x, int radix, fy_f32v turn, const fy_fft_twiddle *roots)
+{
+    if (radix == 2)
+        butterfly_2(x);
+    else if (radix == 4)
+        butterfly_4(x, turn);
+    else if (radix == 8)
+        butterfly_8(x, turn);
+    else if (radix == 16)
+        butterfly_16(x, turn, roots);
+    else
+        butterfly_odd(x, radix, roots);
+}
+
 #endif

@@ -37,8 +37,14 @@ FY_INLINE fy_f32v fy_complex_swap(fy_f32v x)
 
 FY_INLINE fy_f32v fy_complex_multiply(fy_f32v x, fy_f32v y)
 {
-    fy_f32v crossed = FY_COMPLEX_PARTS(y, 1, 1) * fy_complex_splat((const float[]){-1, 1});
-    return fy_fma(fy_complex_swap(x), crossed, x * FY_COMPLEX_PARTS(y, 0, 0));
+    fy_f32v crossed = fy_complex_swap(x) * FY_COMPLEX_PARTS(y, 1, 1);
+#if defined(FY_TARGET_AVX512)
+    return _mm512_fmaddsub_ps(x, FY_COMPLEX_PARTS(y, 0, 0), crossed);
+#elif defined(FY_TARGET_AVX2)
+    return _mm256_fmaddsub_ps(x, FY_COMPLEX_PARTS(y, 0, 0), crossed);
+#else
+    return fy_fma(x, FY_COMPLEX_PARTS(y, 0, 0), crossed * (fy_f32v){-1, 1, -1, 1});
+#endif
 }
 
 /* Transposes a square of FY_COMPLEX_LANES vectors. */

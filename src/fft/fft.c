@@ -7,12 +7,12 @@
 #include "base/memory.h"
 #include "fft/passes.h"
 
-/* Beyond this a vector of transforms outgrows the first-level cache, so rows are split. */
-#define LONGEST_UNSPLIT 512
+#define GROUP_POINTS 512 /* short transforms go several at a time, to share the cost of each pass \
+                          */
 
 enum method {
     DIRECT,
-    SPLIT,
+    FOLDED,
     BLUESTEIN,
 };
 
@@ -20,16 +20,14 @@ struct fy_fft {
     const struct fy_fft_kernels *kernels;
     enum method method;
     int64_t length;
+    int64_t group; /* transforms at a time */
     int64_t scratch_floats;
 
-    fy_fft_passes passes; /* DIRECT: the whole. SPLIT: down the columns */
-    fy_fft_passes across; /* SPLIT: along the rows */
-    float *twiddles;
-
-    fy_fft_chirp chirp; /* BLUESTEIN */
+    fy_fft_passes passes; /* DIRECT and FOLDED */
+    float *twiddles;      /* FOLDED */
+    fy_fft_chirp chirp;   /* BLUESTEIN */
     fy_fft *forward;
     fy_fft *inverse;
-    int64_t group; /* transforms at a time */
 };
 
 static int64_t aligned_floats(int64_t points)
@@ -43,32 +41,40 @@ static fy_fft_view skip(fy_fft_view view, int64_t transforms)
     return view;
 }
 
-/* ---- One long transform as a matrix, whose columns and then rows fill the lanes ---- */
-
-static ferry_status plan_split(fy_fft *plan, fy_fft_direction direction)
+static void copy_points(const float *source, int64_t source_stride, float *target,
+                        int64_t target_stride, int64_t count)
 {
-    int64_t height = fy_fft_split(plan->length);
-    int64_t width = plan->length / height;
-    plan->method = SPLIT;
-    plan->scratch_floats = aligned_floats(plan->length) + 2 * width * plan->kernels->lanes;
-    FY_TRY(fy_fft_passes_init(&plan->passes, height, direction));
-    FY_TRY(fy_fft_passes_init(&plan->across, width, direction));
-    plan->twiddles = fy_fft_split_twiddles(height, width, direction);
+    for (int64_t n = 0; n < count; n++)
+        memcpy(target + 2 * n * target_stride, source + 2 * n * source_stride, 2 * sizeof(float));
+}
+
+/* ---- Rows folded over the lanes, which need one transposition and little cache ---- */
+
+static ferry_status plan_folded(fy_fft *plan, fy_fft_direction direction)
+{
+    int64_t lanes = plan->kernels->lanes;
+    plan->method = FOLDED;
+    plan->group = fy_ceil_div(GROUP_POINTS, plan->length);
+    plan->scratch_floats = 2 * aligned_floats(plan->group * plan->length);
+    FY_TRY(fy_fft_passes_init(&plan->passes, plan->length / lanes, direction));
+    plan->twiddles = fy_fft_split_twiddles(lanes, plan->length / lanes, direction);
     return plan->twiddles ? FERRY_OK : FERRY_ERROR_MEMORY;
 }
 
-static void run_split(const fy_fft *plan, fy_fft_view source, fy_fft_view target, float *scratch)
+static void run_folded(const fy_fft *plan, fy_fft_view source, fy_fft_view target, int64_t count,
+                       float *scratch)
 {
-    int64_t height = plan->passes.length;
-    int64_t width = plan->across.length;
-    float *work = scratch + aligned_floats(plan->length);
-
-    fy_fft_view columns = {source.data, source.point_stride, width * source.point_stride};
-    plan->kernels->transform(&plan->passes, columns, (fy_fft_view){scratch, 1, width}, width, work);
-    plan->kernels->multiply(scratch, plan->twiddles, scratch, plan->length);
-    fy_fft_view spectrum = {target.data, target.point_stride, height * target.point_stride};
-    plan->kernels->transform(&plan->across, (fy_fft_view){scratch, width, 1}, spectrum, height,
-                             work);
+    if (source.point_stride == 1 && target.point_stride == 1) {
+        plan->kernels->transform_folded(&plan->passes, plan->twiddles, source, target, count,
+                                        scratch);
+        return;
+    }
+    fy_fft_view row = {scratch + plan->scratch_floats / 2, plan->length, 1};
+    for (int64_t i = 0; i < count; i++) {
+        copy_points(skip(source, i).data, source.point_stride, row.data, 1, plan->length);
+        plan->kernels->transform_folded(&plan->passes, plan->twiddles, row, row, 1, scratch);
+        copy_points(row.data, 1, skip(target, i).data, target.point_stride, plan->length);
+    }
 }
 
 /* ---- Bluestein's method; see factors.h ---- */
@@ -80,16 +86,9 @@ static ferry_status plan_bluestein(fy_fft *plan, fy_fft_direction direction, fy_
     int64_t padded = plan->chirp.padded;
     FY_TRY(fy_fft_create(padded, FY_FFT_FORWARD, FY_FFT_ROWS, isa, &plan->forward));
     FY_TRY(fy_fft_create(padded, FY_FFT_INVERSE, FY_FFT_ROWS, isa, &plan->inverse));
-    plan->group = plan->forward->method == DIRECT ? plan->kernels->lanes : 1;
+    plan->group = plan->forward->group;
     plan->scratch_floats = aligned_floats(plan->group * padded) + plan->forward->scratch_floats;
     return FERRY_OK;
-}
-
-static void copy_points(const float *source, int64_t source_stride, float *target,
-                        int64_t target_stride, int64_t count)
-{
-    for (int64_t n = 0; n < count; n++)
-        memcpy(target + 2 * n * target_stride, source + 2 * n * source_stride, 2 * sizeof(float));
 }
 
 static void chirp_in(const fy_fft *plan, fy_fft_view source, float *row)
@@ -137,11 +136,13 @@ static ferry_status choose_method(fy_fft *plan, fy_fft_direction direction, fy_f
     fy_fft_radices radices;
     if (!fy_fft_factor(plan->length, FY_FFT_LARGEST_RADIX, &radices))
         return plan_bluestein(plan, direction, isa);
-    if (layout == FY_FFT_ROWS && plan->length > LONGEST_UNSPLIT)
-        return plan_split(plan, direction);
+    int64_t lanes = plan->kernels->lanes;
+    if (layout == FY_FFT_ROWS && plan->length % lanes == 0 && plan->length >= lanes * lanes)
+        return plan_folded(plan, direction);
 
     plan->method = DIRECT;
-    plan->scratch_floats = 2 * plan->length * plan->kernels->lanes;
+    plan->group = fy_round_up(fy_ceil_div(GROUP_POINTS, plan->length), lanes);
+    plan->scratch_floats = 2 * plan->group * plan->length;
     return fy_fft_passes_init(&plan->passes, plan->length, direction);
 }
 
@@ -169,7 +170,6 @@ void fy_fft_destroy(fy_fft *plan)
     if (!plan)
         return;
     fy_fft_passes_free(&plan->passes);
-    fy_fft_passes_free(&plan->across);
     fy_free(plan->twiddles);
     fy_fft_chirp_free(&plan->chirp);
     fy_fft_destroy(plan->forward);
@@ -185,20 +185,15 @@ int64_t fy_fft_scratch_floats(const fy_fft *plan)
 void fy_fft_run(const fy_fft *plan, fy_fft_view source, fy_fft_view target, int64_t count,
                 float *scratch)
 {
-    switch (plan->method) {
-    case DIRECT:
-        plan->kernels->transform(&plan->passes, source, target, count, scratch);
-        break;
-    case SPLIT:
-        for (int64_t i = 0; i < count; i++)
-            run_split(plan, skip(source, i), skip(target, i), scratch);
-        break;
-    case BLUESTEIN:
-        for (int64_t i = 0; i < count; i += plan->group) {
-            int64_t group = fy_min(plan->group, count - i);
+    for (int64_t i = 0; i < count; i += plan->group) {
+        int64_t group = fy_min(plan->group, count - i);
+        if (plan->method == DIRECT)
+            plan->kernels->transform(&plan->passes, skip(source, i), skip(target, i), group,
+                                     scratch);
+        else if (plan->method == FOLDED)
+            run_folded(plan, skip(source, i), skip(target, i), group, scratch);
+        else
             run_bluestein(plan, skip(source, i), skip(target, i), group, scratch);
-        }
-        break;
     }
 }
 

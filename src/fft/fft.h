@@ -20,7 +20,7 @@ typedef struct fy_fft_view {
     int64_t point_stride;
 } fy_fft_view;
 
-/* Which stride will mostly be 1. It decides how long transforms are cut up. */
+/* Which stride will mostly be 1. It decides how the transforms fill the vectors. */
 typedef enum fy_fft_layout {
     FY_FFT_ROWS,    /* point_stride */
     FY_FFT_COLUMNS, /* transform_stride */

@@ -35,9 +35,14 @@ void fy_fft_passes_free(fy_fft_passes *passes);
 
 struct fy_fft_kernels {
     int64_t lanes;
-    /* `work` holds a vector for each point. */
+    /* One transform to a lane. `scratch` holds all `count`, rounded up to whole vectors. */
     void (*transform)(const fy_fft_passes *passes, fy_fft_view source, fy_fft_view target,
-                      int64_t count, float *work);
+                      int64_t count, float *scratch);
+    /* Packed rows of lanes * passes->length points, each folded over the lanes: one pass of radix
+     * `lanes` leaves that many shorter transforms, whose results interleave just as a vector is
+     * stored. `twiddles` are from fy_fft_split_twiddles, and `work` holds all `count` rows. */
+    void (*transform_folded)(const fy_fft_passes *passes, const float *twiddles, fy_fft_view source,
+                             fy_fft_view target, int64_t count, float *work);
     /* Complex products, point by point. */
     void (*multiply)(const float *source, const float *factors, float *target, int64_t count);
 };

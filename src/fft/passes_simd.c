@@ -6,71 +6,115 @@
 
 /* ---- Passes ---- */
 
-/* One butterfly, whose legs are `step` vectors apart. `twiddles` is NULL where they are all 1. */
-FY_INLINE void butterfly(fy_f32v *restrict points, int64_t step, int radix, fy_f32v turn,
-                         const fy_fft_twiddle *restrict roots,
-                         const fy_fft_twiddle *restrict twiddles)
+/* Where the last pass writes, if it writes whole vectors straight to the target: frequency k of
+ * the i-th transform in `work` goes to data + i * transform_floats + k * point_floats. */
+typedef struct outlet {
+    float *data;
+    int64_t transform_floats;
+    int64_t point_floats;
+} outlet;
+
+typedef struct pass {
+    const fy_fft_passes *passes;
+    fy_f32v *work;
+    int64_t count; /* vectors of transforms, one after another */
+    int64_t step;
+    const fy_fft_twiddle *roots;
+    const outlet *target;
+} pass;
+
+FY_INLINE fy_f32v quarter_turn(const fy_fft_passes *passes)
 {
-    fy_f32v x[FY_FFT_LARGEST_RADIX];
+    static const float turns[] = {1, -1, 1};
+    return fy_complex_splat(passes->direction == FY_FFT_FORWARD ? turns : turns + 1);
+}
+
+FY_INLINE void load_legs(fy_f32v *x, const fy_f32v *points, int64_t step, int radix)
+{
     x[0] = points[0];
     for (int leg = 1; leg < radix; leg++)
         x[leg] = points[leg * step];
+}
 
-    if (radix == 2)
-        butterfly_2(x);
-    else if (radix == 4)
-        butterfly_4(x, turn);
-    else if (radix == 8)
-        butterfly_8(x, turn);
-    else if (radix == 16)
-        butterfly_16(x, turn, roots);
-    else
-        butterfly_odd(x, radix, roots);
-
+/* `twiddles` is NULL where they are all 1. */
+FY_INLINE void butterfly_in_place(fy_f32v *restrict points, int64_t step, int radix, fy_f32v turn,
+                                  const fy_fft_twiddle *restrict roots,
+                                  const fy_fft_twiddle *restrict twiddles)
+{
+    fy_f32v x[FY_FFT_LARGEST_RADIX];
+    load_legs(x, points, step, radix);
+    butterfly(x, radix, turn, roots);
     points[0] = x[0];
     for (int leg = 1; leg < radix; leg++)
         points[leg * step] = twiddles ? twiddled(x[leg], &twiddles[leg - 1]) : x[leg];
 }
 
 /* Turns each transform of radix * step points into `radix` transforms of `step`. */
-FY_INLINE void pass(fy_f32v *work, int64_t length, int64_t step, int radix, fy_f32v turn,
-                    const fy_fft_twiddle *roots)
+FY_INLINE void pass_in_place(pass now, int radix)
 {
-    for (fy_f32v *span = work; span < work + length; span += radix * step) {
-        butterfly(span, step, radix, turn, roots, NULL);
-        const fy_fft_twiddle *twiddles = roots + radix;
-        for (int64_t i = 1; i < step; i++, twiddles += radix - 1)
-            butterfly(span + i, step, radix, turn, roots, twiddles);
+    fy_f32v turn = quarter_turn(now.passes);
+    fy_f32v *end = now.work + now.count * now.passes->length;
+    for (fy_f32v *span = now.work; span < end; span += radix * now.step) {
+        butterfly_in_place(span, now.step, radix, turn, now.roots, NULL);
+        const fy_fft_twiddle *twiddles = now.roots + radix;
+        for (int64_t i = 1; i < now.step; i++, twiddles += radix - 1)
+            butterfly_in_place(span + i, now.step, radix, turn, now.roots, twiddles);
     }
 }
 
-/* The common radices are spelled out as constants, which keeps their butterflies in registers. */
-static void run_passes(const fy_fft_passes *passes, fy_f32v *work)
+FY_INLINE void pass_to_target(pass now, int radix)
 {
-    float sign = (float)passes->direction;
-    fy_f32v turn = fy_complex_splat((const float[]){-sign, sign});
-    const fy_fft_twiddle *roots = passes->twiddles;
-    int64_t length = passes->length;
+    fy_f32v turn = quarter_turn(now.passes);
+    outlet target = *now.target;
+    const int32_t *place = now.passes->place;
+    int64_t length = now.passes->length;
+    int64_t spans = length / radix;
+    for (int64_t i = 0; i < now.count; i++) {
+        for (int64_t k = 0; k < spans; k++) {
+            fy_f32v x[FY_FFT_LARGEST_RADIX];
+            load_legs(x, now.work + i * length + place[k], 1, radix);
+            butterfly(x, radix, turn, now.roots);
+            float *first = target.data + i * target.transform_floats + k * target.point_floats;
+            for (int leg = 0; leg < radix; leg++)
+                fy_store(first + leg * spans * target.point_floats, x[leg]);
+        }
+    }
+}
+
+FY_INLINE void run_pass(pass now, int radix)
+{
+    if (now.target)
+        pass_to_target(now, radix);
+    else
+        pass_in_place(now, radix);
+}
+
+/* The common radices are spelled out as constants, which keeps their butterflies in registers. */
+static void run_passes(const fy_fft_passes *passes, fy_f32v *work, int64_t count,
+                       const outlet *target)
+{
+    pass now = {.passes = passes, .work = work, .count = count, .roots = passes->twiddles};
     for (int i = 0; i < passes->radices.count; i++) {
         int radix = passes->radices.radix[i];
-        int64_t step = passes->steps[i];
-        if (radix == 2)
-            pass(work, length, step, 2, turn, roots);
-        else if (radix == 3)
-            pass(work, length, step, 3, turn, roots);
-        else if (radix == 4)
-            pass(work, length, step, 4, turn, roots);
-        else if (radix == 5)
-            pass(work, length, step, 5, turn, roots);
-        else if (radix == 7)
-            pass(work, length, step, 7, turn, roots);
-        else if (radix == 8)
-            pass(work, length, step, 8, turn, roots);
+        now.step = passes->steps[i];
+        now.target = now.step == 1 ? target : NULL;
+        if (radix == 8)
+            run_pass(now, 8);
         else if (radix == 16)
-            pass(work, length, step, 16, turn, roots);
+            run_pass(now, 16);
+        else if (radix == 4)
+            run_pass(now, 4);
+        else if (radix == 2)
+            run_pass(now, 2);
+        else if (radix == 3)
+            run_pass(now, 3);
+        else if (radix == 5)
+            run_pass(now, 5);
+        else if (radix == 7)
+            run_pass(now, 7);
         else
-            pass(work, length, step, radix | 1, turn, roots);
-        roots += radix + (step - 1) * (radix - 1);
+            run_pass(now, radix | 1); /* which tells the compiler that it is odd */
+        now.roots += radix + (now.step - 1) * (radix - 1);
     }
 }
 
@@ -137,9 +181,6 @@ FY_INLINE void store(const fy_f32v *work, const int32_t *place, fy_fft_view targ
 {
     if (target.point_stride == 1 && length >= LANES) {
         store_rows(work, place, target, length, count);
-    } else if (target.transform_stride == 1 && count == LANES) {
-        for (int64_t k = 0; k < length; k++)
-            fy_store(target.data + 2 * k * target.point_stride, work[place[k]]);
     } else {
         for (int64_t k = 0; k < length; k++) {
             const float *point = (const float *)&work[place[k]];
@@ -151,24 +192,68 @@ FY_INLINE void store(const fy_f32v *work, const int32_t *place, fy_fft_view targ
     }
 }
 
-FY_INLINE void transform_lanes(const fy_fft_passes *passes, fy_fft_view source, fy_fft_view target,
-                               int64_t first, int64_t count, fy_f32v *work)
+FY_INLINE fy_fft_view lanes_of(fy_fft_view view, int64_t vector)
 {
-    source.data += 2 * first * source.transform_stride;
-    target.data += 2 * first * target.transform_stride;
-    load(work, source, passes->length, count);
-    run_passes(passes, work);
-    store(work, passes->place, target, passes->length, count);
+    view.data += 2 * vector * LANES * view.transform_stride;
+    return view;
 }
 
 static void transform(const fy_fft_passes *passes, fy_fft_view source, fy_fft_view target,
-                      int64_t count, float *work)
+                      int64_t count, float *scratch)
 {
-    int64_t first = 0;
-    for (; first + LANES <= count; first += LANES)
-        transform_lanes(passes, source, target, first, LANES, (fy_f32v *)work);
-    if (first < count)
-        transform_lanes(passes, source, target, first, count - first, (fy_f32v *)work);
+    fy_f32v *work = (fy_f32v *)scratch;
+    int64_t length = passes->length;
+    int64_t full = count / LANES;
+    int64_t rest = count % LANES;
+    for (int64_t i = 0; i < full; i++)
+        load(work + i * length, lanes_of(source, i), length, LANES);
+    if (rest > 0)
+        load(work + full * length, lanes_of(source, full), length, rest);
+
+    if (target.transform_stride == 1 && rest == 0 && length > 1) {
+        run_passes(passes, work, full, &(outlet){target.data, FY_LANES, 2 * target.point_stride});
+        return;
+    }
+    run_passes(passes, work, full + (rest > 0), NULL);
+    for (int64_t i = 0; i < full; i++)
+        store(work + i * length, passes->place, lanes_of(target, i), length, LANES);
+    if (rest > 0)
+        store(work + full * length, passes->place, lanes_of(target, full), length, rest);
+}
+
+/* The row is LANES stretches of `width` points. A butterfly runs down each column of a square, and
+ * its one transposition then leaves a stretch in each lane. */
+FY_INLINE void fold_row(fy_f32v *work, const float *row, const float *twiddles, int64_t width,
+                        fy_f32v turn)
+{
+    for (int64_t next = 0; next < width; next += LANES) {
+        int64_t first = fy_min(next, width - LANES);
+        fy_f32v square[LANES];
+        FY_UNROLL
+        for (int leg = 0; leg < LANES; leg++)
+            square[leg] = fy_load(row + 2 * (leg * width + first));
+        butterfly(square, LANES, turn, NULL);
+        FY_UNROLL
+        for (int leg = 1; leg < LANES; leg++)
+            square[leg] =
+                fy_complex_multiply(square[leg], fy_load(twiddles + 2 * (leg * width + first)));
+        fy_complex_transpose(square);
+        FY_UNROLL
+        for (int i = 0; i < LANES; i++)
+            work[first + i] = square[i];
+    }
+}
+
+static void transform_folded(const fy_fft_passes *passes, const float *twiddles, fy_fft_view source,
+                             fy_fft_view target, int64_t count, float *work)
+{
+    int64_t width = passes->length;
+    fy_f32v turn = quarter_turn(passes);
+    for (int64_t i = 0; i < count; i++)
+        fold_row((fy_f32v *)work + i * width, source.data + 2 * i * source.transform_stride,
+                 twiddles, width, turn);
+    run_passes(passes, (fy_f32v *)work, count,
+               &(outlet){target.data, 2 * target.transform_stride, FY_LANES});
 }
 
 static void multiply(const float *source, const float *factors, float *target, int64_t count)
@@ -183,4 +268,9 @@ static void multiply(const float *source, const float *factors, float *target, i
     }
 }
 
-const struct fy_fft_kernels FY_ISA_NAME(fy_fft_kernels) = {LANES, transform, multiply};
+const struct fy_fft_kernels FY_ISA_NAME(fy_fft_kernels) = {
+    .lanes = LANES,
+    .transform = transform,
+    .transform_folded = transform_folded,
+    .multiply = multiply,
+};

@@ -1,0 +1,163 @@
+/* The inner FFT against the DFT in double, in the directions and layouts that no job's own tests
+ * need reach. Kernels run on "opencl". */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include <cmocka.h>
+#include <complex.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "device/buffer.h"
+#include "fft/fft.h"
+#include "fft/gpu.h"
+#include "support/random.h"
+
+#define PROBES 40 /* frequencies of each transform */
+
+typedef struct batch {
+    int64_t length;
+    int64_t count;
+    fy_fft_direction direction;
+    int64_t transform_stride;
+    int64_t point_stride;
+    int64_t points; /* in each array, with the gaps */
+    float complex *source;
+    float complex *result; /* starts as a copy of the source */
+} batch;
+
+/* Variants run through both directions, and through rows, columns and neither. */
+static batch batch_create(int64_t length, int64_t count, int variant)
+{
+    const int64_t strides[][2] = {{length + 1, 1}, {1, count + 1}, {2 * length, 2}};
+    batch made = {
+        .length = length,
+        .count = count,
+        .direction = variant % 2 ? FY_FFT_INVERSE : FY_FFT_FORWARD,
+        .transform_stride = strides[variant % 3][0],
+        .point_stride = strides[variant % 3][1],
+        .points = 2 * length * count,
+    };
+    made.source = test_malloc((size_t)made.points * sizeof *made.source);
+    made.result = test_malloc((size_t)made.points * sizeof *made.result);
+    rng generator = {(uint64_t)length};
+    for (int64_t i = 0; i < 2 * made.points; i++)
+        ((float *)made.source)[i] = (float)rng_uniform(&generator, -1, 1);
+    memcpy(made.result, made.source, (size_t)made.points * sizeof *made.source);
+    return made;
+}
+
+static void check_and_free(batch *given)
+{
+    int64_t length = given->length;
+    double complex *roots = test_malloc((size_t)length * sizeof *roots);
+    for (int64_t n = 0; n < length; n++)
+        roots[n] = cexp(given->direction * 2 * M_PI * I * (double)n / (double)length);
+
+    for (int64_t i = 0; i < given->count; i++) {
+        int64_t first = i * given->transform_stride;
+        for (int64_t k = length - 1; k >= 0; k -= length / PROBES | 1) {
+            double complex wanted = 0;
+            for (int64_t n = 0; n < length; n++)
+                wanted += given->source[first + n * given->point_stride] * roots[n * k % length];
+            double error = cabs(given->result[first + k * given->point_stride] - wanted);
+            if (!(error <= 2e-6 * sqrt((double)length)))
+                fail_msg("length %d, transform %d, point %d is off by %g", (int)length, (int)i,
+                         (int)k, error);
+        }
+    }
+    test_free(roots);
+    test_free(given->source);
+    test_free(given->result);
+}
+
+static void check_host(fy_isa isa, int64_t length, int variant)
+{
+    batch given = batch_create(length, length > 1000 ? 2 : 8 + 3 * (variant / 6 % 2), variant);
+    fy_fft *plan;
+    fy_fft_layout layout = variant / 12 % 2 ? FY_FFT_COLUMNS : FY_FFT_ROWS;
+    assert_int_equal(fy_fft_create(length, given.direction, layout, isa, &plan), FERRY_OK);
+    float *scratch = fy_alloc(fy_fft_scratch_floats(plan), sizeof *scratch);
+    assert_non_null(scratch);
+    fy_fft_view view = {(float *)given.result, given.transform_stride, given.point_stride};
+    fy_fft_run(plan, view, view, given.count, scratch);
+    check_and_free(&given);
+    fy_free(scratch);
+    fy_fft_destroy(plan);
+}
+
+static void host_matches_the_dft(void **state)
+{
+    (void)state;
+    static const int64_t every_way[] = {1, 6, 64, 67, 120};
+    static const int64_t long_ones[] = {2048, 3721, 4099, 19683, 30030};
+    for (int64_t index = 0; ferry_isa_list(index); index++) {
+        fy_isa isa;
+        assert_int_equal(fy_isa_choose(ferry_isa_list(index), &isa), FERRY_OK);
+        for (int length = 1; length <= 200; length++)
+            check_host(isa, length, length + length / 24 + (int)index);
+        for (int variant = 0; variant < 24 * 5; variant++)
+            check_host(isa, every_way[variant / 24], variant);
+        for (int i = 0; i < 5; i++)
+            check_host(isa, long_ones[i], i + (int)index);
+    }
+}
+
+static void check_kernels(ferry_device *device, ferry_queue *queue, int64_t length)
+{
+    fy_gpu_fft *plan;
+    assert_int_equal(fy_gpu_fft_create(device, length, &plan), FERRY_OK);
+    for (int variant = 0; variant < 6; variant++) {
+        batch given = batch_create(length, 11, variant);
+        int64_t bytes = given.points * (int64_t)sizeof *given.source;
+        fy_gpu_fft_view view = {NULL, 0, given.transform_stride, given.point_stride};
+        assert_int_equal(fy_buffer_create_from(device, given.source, bytes, &view.buffer),
+                         FERRY_OK);
+        assert_int_equal(fy_gpu_fft_run(plan, queue, given.direction, view, view, given.count),
+                         FERRY_OK);
+        assert_int_equal(ferry_queue_finish(queue), FERRY_OK);
+        assert_int_equal(ferry_buffer_read(view.buffer, 0, given.result, bytes), FERRY_OK);
+        check_and_free(&given);
+        ferry_buffer_destroy(view.buffer);
+    }
+    fy_gpu_fft_destroy(plan);
+}
+
+/* One tile's length serves alone, as both halves of a split, and for both kinds of Bluestein's. */
+static void kernels_match_the_dft(void **state)
+{
+    (void)state;
+    ferry_device *device;
+    ferry_queue *queue;
+    if (ferry_device_create("opencl", NULL, &device) != FERRY_OK)
+        fail_msg("%s", ferry_last_error());
+    assert_int_equal(ferry_queue_create(device, &queue), FERRY_OK);
+    static const int64_t lengths[] = {128, 16384, 61, 8191};
+    for (int i = 0; i < 4; i++)
+        check_kernels(device, queue, lengths[i]);
+    ferry_queue_destroy(queue);
+    ferry_device_destroy(device);
+}
+
+static void good_lengths_are_never_much_longer(void **state)
+{
+    (void)state;
+    for (int64_t least = 1; least < 200000; least += least / 50 + 1) {
+        int64_t length = fy_fft_good_length(least);
+        fy_fft_radices radices;
+        assert_true(fy_fft_factor(length, 5, &radices));
+        assert_in_range(length, least, least < 64 ? 2 * least : least + least / 4);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(host_matches_the_dft),
+        cmocka_unit_test(kernels_match_the_dft),
+        cmocka_unit_test(good_lengths_are_never_much_longer),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
