@@ -48,6 +48,7 @@ typedef struct job {
     int64_t first_frame;
     int64_t frames;
     int64_t task_frames;
+    bool whole;  /* whether the output is every channel in order, at strides of whole samples */
     bool direct; /* whether the FFT can write the output itself */
 } job;
 
@@ -195,11 +196,10 @@ static void copy_selected(const fy_selection *selection, fy_fft_view spectra, ch
 static fy_upcoming upcoming(const ferry_array *array, int axis, int64_t first, int64_t count,
                             int64_t element_bytes)
 {
-    if (array->strides[axis] != element_bytes)
-        return (fy_upcoming){array->data, array->data};
-    const char *data = array->data;
-    return (fy_upcoming){data + fy_clamp(first, 0, array->shape[axis]) * element_bytes,
-                         data + fy_clamp(first + count, 0, array->shape[axis]) * element_bytes};
+    count = fy_min(count, array->shape[axis] - first);
+    if (array->strides[axis] != element_bytes || count <= 0)
+        return (fy_upcoming){0};
+    return (fy_upcoming){(const char *)array->data + first * element_bytes, count * element_bytes};
 }
 
 static void filter_block(const job *work, worker *own, fy_fft_view branches, int64_t first,
@@ -213,7 +213,9 @@ static void filter_block(const job *work, worker *own, fy_fft_view branches, int
     int64_t end = (frame + frames) * shape.decimation;
     int64_t overhang = -shape.channels & (engine->kernels->lanes - 1);
 
-    aim_rows(engine, own->rows, branches, frame, frames);
+    /* With a step, every block is turned as the one before it. */
+    if (engine->step == 0 || first % work->task_frames == 0)
+        aim_rows(engine, own->rows, branches, frame, frames);
     engine->kernels->filter(&(fy_filter_block){
         .bank = ferry_buffer_native(filter->bank),
         .branch_taps = filter->branch_taps,
@@ -249,7 +251,14 @@ static void run_block(const job *work, worker *own, int64_t first, int64_t frame
     if (piece->power)
         engine->kernels->add_power(spectra.data, spectra.transform_stride, frames,
                                    engine->shape.channels, own->power);
-    if (!work->direct)
+    if (work->direct)
+        return;
+    int64_t channels = engine->shape.channels;
+    if (work->whole && strides[1] == FY_SAMPLE_BYTES &&
+        fy_min(frames, channels) >= engine->kernels->lanes)
+        engine->kernels->transpose(spectra.data, spectra.transform_stride, frames, channels,
+                                   (float *)output, strides[0] / FY_SAMPLE_BYTES);
+    else
         copy_selected(piece->settings.selection, spectra, output, strides, frames);
 }
 
@@ -303,13 +312,15 @@ static void collect_power(const cpu_engine *engine, int threads, const fy_piece 
     }
 }
 
-static bool writes_directly(const cpu_engine *engine, const fy_piece *piece)
+static void plan_output(job *work)
 {
+    const fy_piece *piece = work->piece;
     const int64_t *strides = piece->output.strides;
-    if (piece->settings.selection->table || (strides[0] | strides[1]) % FY_SAMPLE_BYTES != 0)
-        return false;
-    return strides[0] == FY_SAMPLE_BYTES ||
-           (strides[1] == FY_SAMPLE_BYTES && !piece->power && fy_fft_suits_columns(engine->fft));
+    work->whole =
+        !piece->settings.selection->table && (strides[0] | strides[1]) % FY_SAMPLE_BYTES == 0;
+    bool as_columns =
+        strides[1] == FY_SAMPLE_BYTES && !piece->power && fy_fft_suits_columns(work->engine->fft);
+    work->direct = work->whole && (strides[0] == FY_SAMPLE_BYTES || as_columns);
 }
 
 static ferry_status run(fy_engine *base, ferry_queue *queue, const fy_history *history,
@@ -329,8 +340,8 @@ static ferry_status run(fy_engine *base, ferry_queue *queue, const fy_history *h
         .first_frame = piece->position / engine->shape.decimation,
         .frames = frames,
         .task_frames = fy_round_up(task_frames, engine->block_frames),
-        .direct = writes_directly(engine, piece),
     };
+    plan_output(&work);
     int64_t tasks = fy_ceil_div(frames, work.task_frames);
     int threads = (int)fy_min(engine->threads, tasks);
 

@@ -9,7 +9,7 @@
 /* Memory that will soon be needed. The filter has loads to spare, and fetches it on the side. */
 typedef struct fy_upcoming {
     const char *next;
-    const char *end;
+    int64_t bytes;
 } fy_upcoming;
 
 /* Consecutive frames to be filtered. Rows are read and written in whole vectors, so both run up to
@@ -32,6 +32,10 @@ struct fy_filter_kernels {
     int64_t run;   /* blocks are quickest in multiples of this many frames, times the step */
     void (*decode)(const void *source, ferry_type type, float *target, int64_t samples);
     void (*filter)(const fy_filter_block *block);
+    /* Turns rows that are `stride` samples apart into rows of frames, `target_stride` apart.
+     * There are at least `lanes` frames and channels. */
+    void (*transpose)(const float *rows, int64_t stride, int64_t frames, int64_t channels,
+                      float *target, int64_t target_stride);
     /* Adds up |y|^2 for each channel, down rows that are `stride` samples apart. */
     void (*add_power)(const float *rows, int64_t stride, int64_t frames, int64_t channels,
                       double *power);

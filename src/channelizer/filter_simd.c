@@ -10,6 +10,10 @@
 #define RUN (FY_VECTOR_REGISTERS / 2)
 #define HELD (FY_VECTOR_REGISTERS / 4)
 
+/* At 16 taps a branch, a fetch every so many rows spreads a block's fetches over its whole filter.
+ */
+#define FETCH_ROWS (FY_VECTOR_BYTES == 64 ? 3 : 12)
+
 /* ---- Decoding. The compiler vectorises these as they stand. ---- */
 
 static void decode_ci16(const int16_t *restrict source, float *restrict target, int64_t count)
@@ -44,32 +48,54 @@ static void decode(const void *source, ferry_type type, float *target, int64_t s
 
 /* ---- Filtering ---- */
 
-FY_INLINE void fetch(fy_upcoming *upcoming, int lines)
+/* Into the second-level cache, which can wait for many more lines at once than the first. */
+FY_INLINE void fetch_line(fy_upcoming *upcoming)
 {
-    if (upcoming->end - upcoming->next < lines * LINE_BYTES)
-        return;
-    FY_UNROLL
-    for (int line = 0; line < lines; line++)
-        __builtin_prefetch(upcoming->next + line * LINE_BYTES, 0, 2);
-    upcoming->next += lines * LINE_BYTES;
+    if (upcoming->bytes > 0) {
+        __builtin_prefetch(upcoming->next, 0, 2);
+        upcoming->next += LINE_BYTES;
+        upcoming->bytes -= LINE_BYTES;
+    }
+}
+
+FY_INLINE void fetch(fy_filter_block *block)
+{
+    fetch_line(&block->input);
+    fetch_line(&block->output);
+}
+
+/* fy_fma in place. Left to itself, GCC moves the sums from register to register. */
+FY_INLINE fy_f32v accumulate(fy_f32v sum, fy_f32v tap, fy_f32v x)
+{
+#if defined(FY_TARGET_AVX2) || defined(FY_TARGET_AVX512)
+    __asm__("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(tap), "v"(x));
+    return sum;
+#else
+    return fy_fma(tap, x, sum);
+#endif
 }
 
 /* Adds `count` taps to the sums of RUN frames that are a row apart. Each sample is loaded once and
  * meets every tap that is held, so there are several products to a load. */
-FY_INLINE void slide(fy_f32v *sums, const float *samples, int64_t row_floats, const float *bank,
+FY_INLINE void slide(fy_filter_block *block, fy_f32v *sums, const float *samples, const float *bank,
                      int count)
 {
+    int64_t row_floats = 2 * block->channels;
     fy_f32v taps[HELD];
     FY_UNROLL
     for (int tap = 0; tap < count; tap++)
         taps[tap] = fy_load(bank + tap * FY_LANES);
     FY_UNROLL
     for (int row = 0; row < RUN + count - 1; row++) {
-        fy_f32v x = fy_load(samples + row * row_floats);
+        if (row % FETCH_ROWS == 0)
+            fetch(block);
+        fy_f32v x = fy_load(samples);
+        samples += row_floats;
+        __asm__("" : "+r"(samples)); /* one moving pointer, not an offset for each row */
         FY_UNROLL
         for (int tap = 0; tap < count; tap++) {
             if (row - tap >= 0 && row - tap < RUN)
-                sums[row - tap] = fy_fma(taps[tap], x, sums[row - tap]);
+                sums[row - tap] = accumulate(sums[row - tap], taps[tap], x);
         }
     }
 }
@@ -87,13 +113,10 @@ static void filter_run(fy_filter_block *block, int64_t first)
             sums[frame] = fy_splat(0);
 
         int64_t left = block->branch_taps;
-        for (; left >= HELD; left -= HELD, samples += HELD * row_floats, bank += HELD * FY_LANES) {
-            fetch(&block->input, HELD * FY_VECTOR_BYTES / LINE_BYTES * RUN / 16 + 1);
-            fetch(&block->output, HELD * FY_VECTOR_BYTES / LINE_BYTES * RUN / 16 + 1);
-            slide(sums, samples, row_floats, bank, HELD);
-        }
+        for (; left >= HELD; left -= HELD, samples += HELD * row_floats, bank += HELD * FY_LANES)
+            slide(block, sums, samples, bank, HELD);
         for (; left > 0; left--, samples += row_floats, bank += FY_LANES)
-            slide(sums, samples, row_floats, bank, 1);
+            slide(block, sums, samples, bank, 1);
 
         FY_UNROLL
         for (int frame = 0; frame < RUN; frame++)
@@ -102,7 +125,7 @@ static void filter_run(fy_filter_block *block, int64_t first)
 }
 
 /* Any `count` consecutive frames, which share their taps but not their samples. */
-FY_INLINE void filter_frames(const fy_filter_block *block, int64_t first, int count)
+FY_INLINE void filter_frames(fy_filter_block *block, int64_t first, int count)
 {
     int64_t row_floats = 2 * block->channels;
     int64_t frame_floats = 2 * block->decimation;
@@ -117,6 +140,8 @@ FY_INLINE void filter_frames(const fy_filter_block *block, int64_t first, int co
 
             int64_t left = fy_min(block->branch_taps - done, FY_SEGMENT_TAPS);
             for (; left > 0; left--, samples += row_floats, bank += FY_LANES) {
+                if (left % (2 * LINE_BYTES / FY_VECTOR_BYTES) == 0)
+                    fetch(block);
                 fy_f32v tap = fy_load(bank);
                 FY_UNROLL
                 for (int frame = 0; frame < count; frame++)
@@ -146,9 +171,31 @@ static void filter(const fy_filter_block *given)
         filter_frames(&block, done, 8);
     for (; done < block.frames; done++)
         filter_frames(&block, done, 1);
+    while (block.input.bytes > 0 || block.output.bytes > 0)
+        fetch(&block);
 }
 
-/* ---- Power ---- */
+/* ---- Results ---- */
+
+/* The last square each way steps back to end with them. */
+static void transpose(const float *rows, int64_t stride, int64_t frames, int64_t channels,
+                      float *target, int64_t target_stride)
+{
+    for (int64_t next_channel = 0; next_channel < channels; next_channel += LANES) {
+        int64_t channel = fy_min(next_channel, channels - LANES);
+        for (int64_t next_frame = 0; next_frame < frames; next_frame += LANES) {
+            int64_t frame = fy_min(next_frame, frames - LANES);
+            fy_f32v square[LANES];
+            FY_UNROLL
+            for (int i = 0; i < LANES; i++)
+                square[i] = fy_load(rows + 2 * ((frame + i) * stride + channel));
+            fy_complex_transpose(square);
+            FY_UNROLL
+            for (int i = 0; i < LANES; i++)
+                fy_store(target + 2 * ((channel + i) * target_stride + frame), square[i]);
+        }
+    }
+}
 
 static void add_power(const float *rows, int64_t stride, int64_t frames, int64_t channels,
                       double *power)
@@ -178,5 +225,6 @@ const struct fy_filter_kernels FY_ISA_NAME(fy_filter_kernels) = {
     .run = RUN,
     .decode = decode,
     .filter = filter,
+    .transpose = transpose,
     .add_power = add_power,
 };
