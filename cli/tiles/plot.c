@@ -92,9 +92,10 @@ static int choose_images(const match_ranking *ranking, const ranked_match **chos
 bool search_plot(const tile_search *search, output *out)
 {
     const ranked_match *chosen[SHEET_MOST_PANELS];
-    match_sheet sheet = {.planned = choose_images(&search->ranking, chosen)};
+    int count = choose_images(&search->ranking, chosen);
+    match_sheet sheet = {.planned = count};
     bool ok = true;
-    for (int i = 0; ok && i < sheet.planned; i++)
+    for (int i = 0; ok && i < count; i++)
         ok = add_panel(search, chosen[i], &sheet);
 
     char title[64];

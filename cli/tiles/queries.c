@@ -41,7 +41,7 @@ static bool allocate_like(const query *tile, ferry_type type, int64_t channels, 
     free(array->data);
     const int64_t *shape = tile->original.shape;
     *array = image_packed(NULL, type, 1, shape[AXIS_Y], shape[AXIS_X], channels);
-    array->data = malloc(image_packed_bytes(array));
+    array->data = calloc(1, image_packed_bytes(array));
     return array->data || FAIL("out of memory for the query");
 }
 
