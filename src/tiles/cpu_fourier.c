@@ -1,0 +1,344 @@
+/* The FFT method: choosing a transform, feeding it tiles, and deciding which of its scores to
+ * trust. The rest go to the direct method. */
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "tiles/cpu.h"
+
+#define MAX_SIDE 4096
+
+/* Costs, as numbers of terms of the direct method: of each point of a transform, for each level
+ * and for the traffic in and out, and of finishing each window. Beyond CACHED_POINTS a transform
+ * slows by a quarter for each doubling. */
+#define LEVEL_COST 8
+#define POINT_COST 70
+#define WINDOW_COST 200
+#define CACHED_POINTS (1 << 16)
+
+/* A score goes into a map if its error is within this part of it; under ncc, of 1. */
+#define TOLERANCE 1e-6
+
+/* A window on its own costs about this many times as much as one among its neighbours. */
+#define LONE_WINDOW_COST 8
+
+static bool fourier_applies(const fy_cpu_run *run)
+{
+    const fy_query *query = run->query;
+    if (query->metric == FERRY_METRIC_SAD || query->masked || query->norm == 0)
+        return false;
+    /* A search settles ties by rounding to the score's type, which float64 does not do. */
+    return run->map || query->score_type != FERRY_FLOAT64;
+}
+
+static double estimate_cost(const fy_query *query, const fy_sweep *sweep, int64_t height,
+                            int64_t width)
+{
+    const fy_region *region = &sweep->region;
+    double tiles = (double)sweep->image_count *
+                   (double)(fy_ceil_div(region->rows, height - query->height + 1) *
+                            fy_ceil_div(region->columns, width - query->width + 1));
+    double channels = (double)query->channels;
+    double transforms = ceil(tiles / FY_FOURIER_TILES) * (channels + 1) + 2 * channels;
+    int levels = __builtin_ctzll((uint64_t)(height * width));
+    double slowness = 1 + 0.25 * (double)fy_max(0, levels - __builtin_ctz(CACHED_POINTS));
+    return transforms * (double)(height * width) * (LEVEL_COST * levels + POINT_COST) * slowness +
+           (double)sweep->image_count * (double)(region->rows * region->columns) * WINDOW_COST;
+}
+
+double fy_fourier_choose(const fy_cpu_run *run, const fy_sweep *sweep, int64_t size[2])
+{
+    const fy_query *query = run->query;
+    double least = INFINITY;
+    if (!fourier_applies(run))
+        return least;
+    for (int64_t height = FY_FOURIER_MIN_SIDE; height <= MAX_SIDE; height *= 2) {
+        for (int64_t width = FY_FOURIER_MIN_SIDE; width <= MAX_SIDE; width *= 2) {
+            if (height < query->height || width < query->width)
+                continue;
+            double cost = estimate_cost(query, sweep, height, width);
+            if (cost < least) {
+                least = cost;
+                size[0] = height;
+                size[1] = width;
+            }
+        }
+    }
+    return least;
+}
+
+static ferry_status prepare_memory(const fy_fourier_plan *plan, fy_fourier_memory *memory)
+{
+    int64_t channels = plan->query->channels;
+    int64_t box_rows = fy_round_up(1 + channels, FY_FOURIER_ROW_GROUP);
+    double **arrays[] = {&memory->pixels,  &memory->sums,   &memory->spectrum,
+                         &memory->product, &memory->strip,  &memory->columns,
+                         &memory->boxes,   &memory->scores, &memory->errors};
+    int64_t counts[] = {
+        FY_FOURIER_TILES * channels * plan->plane,
+        FY_FOURIER_TILES * plan->plane,
+        2 * plan->plane,
+        2 * plan->plane,
+        plan->size[0] * FY_MAX_LANES,
+        box_rows * plan->pitch,
+        box_rows * plan->pitch,
+        plan->pitch,
+        plan->pitch,
+    };
+    int64_t total = 0;
+    for (int index = 0; index < FY_COUNT(counts); index++)
+        total += counts[index];
+    if (total > memory->capacity) {
+        fy_free(memory->base);
+        memory->base = fy_alloc(total, sizeof(double));
+        memory->capacity = memory->base ? total : 0;
+        if (!memory->base)
+            return FERRY_ERROR_MEMORY;
+    }
+    double *next = memory->base;
+    for (int index = 0; index < FY_COUNT(counts); index++) {
+        *arrays[index] = next;
+        next += counts[index];
+    }
+    return FERRY_OK;
+}
+
+static double *pixel_row(const fy_fourier_plan *plan, const fy_fourier_memory *memory,
+                         int64_t channel, int tile, int64_t y)
+{
+    return memory->pixels + (FY_FOURIER_TILES * channel + tile) * plan->plane + y * plan->pitch;
+}
+
+/* Copies `count` pixels, less `pivot`, and pads them with zeroes to the transform's width. */
+static inline __attribute__((always_inline)) void load_row(ferry_type type, const char *pixels,
+                                                           int64_t stride, int64_t count,
+                                                           double pivot, int64_t width, double *row)
+{
+    for (int64_t x = 0; x < count; x++)
+        row[x] = fy_element_read(pixels + x * stride, type) - pivot;
+    memset(row + count, 0, (size_t)(width - count) * sizeof *row);
+}
+
+/* Smaller numbers make for smaller errors, and a constant can be taken from each channel without
+ * changing an ssd, if the query loses it too, or a centred metric at all. */
+static void choose_pivots(fy_fourier_plan *plan)
+{
+    const fy_query *query = plan->query;
+    int64_t area = query->height * query->width;
+    for (int64_t channel = 0; channel < query->channels; channel++) {
+        double sum = 0;
+        for (int64_t at = 0; at < area && query->metric == FERRY_METRIC_SSD; at++)
+            sum += query->values[channel * area + at];
+        plan->pivots[channel] = round(sum / (double)area);
+    }
+}
+
+static ferry_status fill_plan(const fy_cpu_run *run, fy_fourier_plan *plan)
+{
+    const fy_query *query = run->query;
+    for (int axis = 0; axis < 2; axis++) {
+        for (int64_t k = 0; k < plan->size[axis]; k++) {
+            long double angle = 2 * M_PIl * (long double)k / (long double)plan->size[axis];
+            plan->twiddles[axis][2 * k] = (double)cosl(angle);
+            plan->twiddles[axis][2 * k + 1] = (double)-sinl(angle);
+        }
+    }
+    choose_pivots(plan);
+    fy_fourier_memory memory = {0};
+    FY_TRY(prepare_memory(plan, &memory));
+    for (int64_t channel = 0; channel < query->channels; channel++) {
+        for (int64_t y = 0; y < query->height; y++) {
+            const double *values = query->values + (channel * query->height + y) * query->width;
+            for (int tile = 0; tile < FY_FOURIER_TILES; tile++)
+                load_row(FERRY_FLOAT64, (const char *)values, sizeof *values,
+                         tile == 0 ? query->width : 0, plan->pivots[channel], plan->size[1],
+                         pixel_row(plan, &memory, channel, tile, y));
+        }
+    }
+    FY_ISA_PICK(fy_fourier_kernels, run->isa)->transform_query(plan, &memory);
+    fy_free(memory.base);
+    return FERRY_OK;
+}
+
+static ferry_status add_plan(fy_cpu_run *run, const int64_t size[2])
+{
+    fy_fourier_plan *plan = fy_alloc(1, sizeof *plan);
+    if (!plan)
+        return FERRY_ERROR_MEMORY;
+    int64_t channels = run->query->channels;
+    int64_t pitch = size[1] + FY_FOURIER_PADDING;
+    int64_t spectra = 2 * channels * size[0] * pitch;
+    *plan = (fy_fourier_plan){
+        .query = run->query,
+        .size = {size[0], size[1]},
+        .pitch = pitch,
+        .plane = size[0] * pitch,
+        .spectra = fy_alloc(spectra + 2 * (size[0] + size[1]) + channels, sizeof(double)),
+        .next = run->fourier_plans,
+    };
+    run->fourier_plans = plan;
+    if (!plan->spectra)
+        return FERRY_ERROR_MEMORY;
+    plan->twiddles[0] = plan->spectra + spectra;
+    plan->twiddles[1] = plan->twiddles[0] + 2 * size[0];
+    plan->pivots = plan->twiddles[1] + 2 * size[1];
+    return fill_plan(run, plan);
+}
+
+ferry_status fy_sweep_use_fourier(fy_cpu_run *run, fy_sweep *sweep, const int64_t size[2])
+{
+    const fy_fourier_plan *plan = run->fourier_plans;
+    while (plan && (plan->size[0] != size[0] || plan->size[1] != size[1]))
+        plan = plan->next;
+    if (!plan)
+        FY_TRY(add_plan(run, size));
+    sweep->fourier = plan ? plan : run->fourier_plans;
+    fy_sweep_cut(run, sweep, size[0] - run->query->height + 1, size[1] - run->query->width + 1);
+    return FERRY_OK;
+}
+
+void fy_fourier_plans_destroy(fy_fourier_plan *plans)
+{
+    while (plans) {
+        fy_fourier_plan *next = plans->next;
+        fy_free(plans->spectra);
+        fy_free(plans);
+        plans = next;
+    }
+}
+
+static void load_tile(const fy_sweep *sweep, const fy_tile *tile, int place,
+                      const fy_fourier_memory *memory)
+{
+    const fy_fourier_plan *plan = sweep->fourier;
+    const fy_tile_shape *shape = &sweep->shape;
+    ferry_type type = plan->query->pixel_type;
+    int64_t stride = shape->strides[1];
+    int64_t count = shape->extent[1];
+    for (int64_t y = 0; y < shape->extent[0]; y++) {
+        for (int64_t channel = 0; channel < shape->extent[2]; channel++) {
+            const char *corner = tile->pixels + channel * shape->strides[2];
+            const char *pixels = corner + y * shape->strides[0];
+            double pivot = fy_metric_is_centred(plan->query->metric) ? fy_element_read(corner, type)
+                                                                     : plan->pivots[channel];
+            double *row = pixel_row(plan, memory, channel, place, y);
+            if (type == FERRY_UINT8)
+                load_row(FERRY_UINT8, pixels, stride, count, pivot, plan->size[1], row);
+            else if (type == FERRY_FLOAT32)
+                load_row(FERRY_FLOAT32, pixels, stride, count, pivot, plan->size[1], row);
+            else
+                load_row(type, pixels, stride, count, pivot, plan->size[1], row);
+        }
+    }
+}
+
+static void list_window(fy_candidates *list, const fy_tile *tile, int64_t y, int64_t x, double cost)
+{
+    list->items[list->count++] =
+        (fy_candidate){cost, tile->image, (int32_t)(tile->y + y), (int32_t)(tile->x + x)};
+}
+
+/* Writes the scores of a row that are within the tolerance, and lists the others as unsure. */
+static void write_row(const fy_cpu_run *run, fy_cpu_worker *worker, const fy_tile *tile, int64_t y,
+                      int64_t columns)
+{
+    const int64_t *strides = run->map->strides;
+    char *target = (char *)run->map->data + tile->image * strides[0] + (tile->y + y) * strides[1] +
+                   (tile->x + tile->skip_x) * strides[2];
+    ferry_type type = run->map->type;
+    double part = fy_query_is_exact(run->query) ? 0 : TOLERANCE;
+    double floor = run->query->metric == FERRY_METRIC_NCC ? TOLERANCE : 0;
+    const double *scores = worker->fourier.scores;
+    const double *errors = worker->fourier.errors;
+    for (int64_t x = tile->skip_x; x < columns; x++, target += strides[2]) {
+        if (!(errors[x] <= floor + part * fabs(scores[x])))
+            list_window(&worker->unsure, tile, y, x, 0);
+        else if (type == FERRY_FLOAT32)
+            *(float *)target = (float)scores[x];
+        else if (type == FERRY_UINT32)
+            *(uint32_t *)target = (uint32_t)scores[x];
+        else if (type == FERRY_UINT64)
+            *(uint64_t *)target = (uint64_t)scores[x];
+        else
+            *(double *)target = scores[x];
+    }
+}
+
+/* Lists the windows of a row that may be matches: as found if the error cannot change how the
+ * score rounds, so that equal windows tie, and otherwise as unsure. */
+static void sift_row(const fy_cpu_run *run, fy_cpu_worker *worker, const fy_tile *tile, int64_t y,
+                     int64_t columns)
+{
+    double cutoff = fy_shortlist_cutoff(run->shortlist, tile->image);
+    double sign = fy_query_sign(run->query);
+    bool exact = fy_query_is_exact(run->query);
+    for (int64_t x = tile->skip_x; x < columns; x++) {
+        double cost = sign * worker->fourier.scores[x];
+        double error = worker->fourier.errors[x];
+        double least = exact ? cost - error : (float)(cost - error);
+        if (least > cutoff)
+            continue;
+        bool sure = exact ? error == 0 : least == (float)(cost + error);
+        list_window(sure ? &worker->found : &worker->unsure, tile, y, x, least);
+    }
+}
+
+static ferry_status redo_tile(const fy_cpu_run *run, fy_cpu_worker *worker,
+                              const fy_tile_shape *shape, const fy_tile *tile)
+{
+    fy_sweep sweep = {
+        .first_image = tile->image,
+        .image_count = 1,
+        .region = {tile->y + tile->skip_y, tile->x + tile->skip_x, shape->rows - tile->skip_y,
+                   shape->columns - tile->skip_x},
+    };
+    fy_sweep_cut_for_lanes(run, &sweep, 1);
+    return fy_sweep_directly(run, worker, &sweep, 0, fy_sweep_tiles(&sweep));
+}
+
+static ferry_status deliver_tile(const fy_cpu_run *run, fy_cpu_worker *worker,
+                                 const fy_sweep *sweep, const fy_tile *tile, int place)
+{
+    const fy_tile_shape *shape = &sweep->shape;
+    int64_t windows = (shape->rows - tile->skip_y) * (shape->columns - tile->skip_x);
+    if (!isfinite(worker->fourier.energy))
+        return redo_tile(run, worker, shape, tile);
+
+    ferry_status status = FERRY_OK;
+    worker->unsure.count = 0;
+    for (int64_t y = 0; y < shape->rows && status == FERRY_OK; y++) {
+        FY_ISA_PICK(fy_fourier_kernels, run->isa)
+            ->score_row(sweep->fourier, shape, &worker->fourier, place, y);
+        status = fy_candidates_reserve(&worker->unsure, shape->columns);
+        if (status == FERRY_OK)
+            status = fy_candidates_reserve(&worker->found, shape->columns);
+        if (status == FERRY_OK && y >= tile->skip_y)
+            (run->map ? write_row : sift_row)(run, worker, tile, y, shape->columns);
+    }
+    int64_t found = worker->found.count;
+    worker->found.count = 0;
+    FY_TRY(status);
+    if (worker->unsure.count * LONE_WINDOW_COST > windows)
+        return redo_tile(run, worker, shape, tile);
+    if (run->shortlist) {
+        FY_TRY(fy_shortlist_offer(run->shortlist, worker->found.items, found));
+        FY_TRY(fy_shortlist_cover(run->shortlist, tile->image, windows - worker->unsure.count));
+    }
+    return fy_score_windows(run, worker, &worker->unsure);
+}
+
+ferry_status fy_sweep_by_fourier(const fy_cpu_run *run, fy_cpu_worker *worker,
+                                 const fy_sweep *sweep, int64_t first, int64_t end)
+{
+    FY_TRY(prepare_memory(sweep->fourier, &worker->fourier));
+    fy_tile tiles[FY_FOURIER_TILES];
+    for (int place = 0; place < FY_FOURIER_TILES; place++) {
+        tiles[place] = fy_sweep_tile(run, sweep, fy_min(first + place, end - 1));
+        load_tile(sweep, &tiles[place], place, &worker->fourier);
+    }
+    FY_ISA_PICK(fy_fourier_kernels, run->isa)
+        ->correlate(sweep->fourier, &sweep->shape, &worker->fourier);
+    for (int place = 0; place < FY_FOURIER_TILES && first + place < end; place++)
+        FY_TRY(deliver_tile(run, worker, sweep, &tiles[place], place));
+    return FERRY_OK;
+}

@@ -1,0 +1,63 @@
+/* Scores by FFT, for large queries.
+ *
+ * The transforms are in double, which makes their error small enough to bound: integer scores
+ * round to their exact values, and few others need recomputing. As the query is real, two tiles
+ * go through each transform, as its real and imaginary parts. */
+#ifndef FY_TILES_FOURIER_H
+#define FY_TILES_FOURIER_H
+
+#include "tiles/batch.h"
+
+#define FY_FOURIER_TILES 2
+
+/* The sides of a transform are powers of two, and at least this. */
+#define FY_FOURIER_MIN_SIDE 16
+
+/* Doubles at the end of each row of a plane, so that a column does not fall in one cache set. */
+#define FY_FOURIER_PADDING 16
+
+/* Rows of sums are slid along in groups of this many. */
+#define FY_FOURIER_ROW_GROUP 4
+
+/* A query's spectrum at one size. */
+typedef struct fy_fourier_plan {
+    const fy_query *query;
+    int64_t size[2];
+    int64_t pitch;       /* of a plane, in doubles */
+    int64_t plane;       /* doubles in a plane; a spectrum takes two */
+    double *twiddles[2]; /* cos and -sin of 2 pi k / size, along each axis */
+    double *spectra;     /* one for each channel, divided by the size */
+    double *pivots;      /* under ssd, taken from each channel of the query and of the images */
+    double energy;       /* of the values, less those pivots */
+    struct fy_fourier_plan *next;
+} fy_fourier_plan;
+
+typedef struct fy_fourier_memory {
+    double *pixels;   /* [channel][tile] planes, padded with zeroes */
+    double *sums;     /* [tile] planes: the pixels' correlation with the values */
+    double *spectrum; /* of one channel */
+    double *product;  /* of the spectra, summed over the channels */
+    double *strip;    /* the columns that are being transformed */
+    double *columns;  /* rows: squares summed down a window, then each channel likewise */
+    double *boxes;    /* the same, summed across it too */
+    double *scores;   /* of one row of windows... */
+    double *errors;   /* ...and how far each can be from the truth; not always finite */
+    double energy;    /* of the pixels */
+    void *base;
+    int64_t capacity;
+} fy_fourier_memory;
+
+typedef struct fy_fourier_kernels {
+    /* Sets the plan's spectra from the first tile's pixels. The second tile's are zero. */
+    void (*transform_query)(fy_fourier_plan *plan, fy_fourier_memory *memory);
+    /* Sets `sums` and `energy` from the pixels. */
+    void (*correlate)(const fy_fourier_plan *plan, const fy_tile_shape *shape,
+                      fy_fourier_memory *memory);
+    /* Then sets `scores` and `errors` for each row of a tile in turn, from the top. */
+    void (*score_row)(const fy_fourier_plan *plan, const fy_tile_shape *shape,
+                      const fy_fourier_memory *memory, int tile, int64_t y);
+} fy_fourier_kernels;
+
+FY_ISA_DECLARE(fy_fourier_kernels, fy_fourier_kernels);
+
+#endif

@@ -1,0 +1,41 @@
+/* Cutting a set's images into the blocks that pass through a GPU. */
+#ifndef FY_TILES_GPU_BLOCKS_H
+#define FY_TILES_GPU_BLOCKS_H
+
+#include "tiles/query.h"
+
+/* Some whole images of one size, or a rectangle of one image. It has the windows, of any query,
+ * that start in its first `rows` and `columns`. */
+typedef struct fy_tiles_block {
+    int64_t first_image;
+    int64_t y;
+    int64_t x;
+    int64_t rows;
+    int64_t columns;
+    /* Where they lie on the device; or, with no buffer, how they are to lie in a slot. */
+    ferry_array pixels;
+} fy_tiles_block;
+
+typedef struct fy_block_cutter {
+    const fy_image_list *images;
+    int64_t smallest[2]; /* height and width, over the queries */
+    int64_t largest[2];
+    int64_t slot_bytes; /* holds one window of the largest height and width */
+    int64_t max_windows;
+    /* Where the next block starts. */
+    int64_t image;
+    int64_t y;
+    int64_t x;
+} fy_block_cutter;
+
+/* False once there are no more. */
+bool fy_block_cutter_next(fy_block_cutter *cutter, fy_tiles_block *block);
+
+/* Copies the pixels of a block of host images to `slot`. */
+ferry_status fy_block_pack(const fy_image_list *images, const fy_tiles_block *block, int threads,
+                           void *slot);
+
+/* The shape of a block's map under one query. Returns the number of windows, which may be 0. */
+int64_t fy_block_map_shape(const fy_tiles_block *block, const fy_query *query, int64_t shape[3]);
+
+#endif

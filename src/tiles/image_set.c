@@ -1,0 +1,216 @@
+#include "tiles/image_set.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/checked.h"
+#include "base/memory.h"
+#include "device/array.h"
+#include "device/buffer.h"
+#include "device/device.h"
+#include "tiles/job.h"
+
+const fy_image_part *fy_image_list_find(const fy_image_list *list, int64_t image)
+{
+    int64_t low = 0;
+    int64_t high = list->part_count - 1;
+    while (low < high) {
+        int64_t middle = (low + high + 1) / 2;
+        if (list->parts[middle].first <= image)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return &list->parts[low];
+}
+
+void fy_view_insert_axis(ferry_array *view, int axis)
+{
+    for (int later = view->rank; later > axis; later--) {
+        view->shape[later] = view->shape[later - 1];
+        view->strides[later] = view->strides[later - 1];
+    }
+    view->shape[axis] = 1;
+    view->strides[axis] = ferry_type_bytes(view->type);
+    view->rank++;
+}
+
+ferry_status fy_images_view(const ferry_array *array, const char *name, ferry_array *view)
+{
+    FY_TRY(fy_array_view(array, name, view));
+    FY_REQUIRE(view->rank >= 2 && view->rank <= 4,
+               "%s: the shape must be [H, W], [H, W, C] or [N, H, W, C], but has %d axes", name,
+               view->rank);
+    FY_REQUIRE(view->type == FERRY_UINT8 || view->type == FERRY_UINT16 ||
+                   view->type == FERRY_FLOAT32 || view->type == FERRY_FLOAT64,
+               "%s: the type must be uint8, uint16, float32 or float64, not %s", name,
+               ferry_type_name(view->type));
+    if (view->rank == 2)
+        fy_view_insert_axis(view, 2);
+    if (view->rank == 3)
+        fy_view_insert_axis(view, 0);
+    for (int axis = FY_AXIS_Y; axis <= FY_AXIS_CHANNEL; axis++) {
+        FY_REQUIRE(view->shape[axis] > 0, "%s: the height, width or channel count is 0", name);
+        if (view->shape[axis] > INT32_MAX)
+            return FY_FAIL(FERRY_ERROR_LIMIT, "%s: a side of %" PRId64 " is over the limit of %d",
+                           name, view->shape[axis], INT32_MAX);
+    }
+    return FERRY_OK;
+}
+
+ferry_array fy_images_packed_like(const ferry_array *images)
+{
+    ferry_array packed = fy_array_packed(NULL, images->type, 4, images->shape);
+    if (llabs(images->strides[FY_AXIS_CHANNEL]) > llabs(images->strides[FY_AXIS_X])) {
+        packed.strides[FY_AXIS_X] = ferry_type_bytes(images->type);
+        packed.strides[FY_AXIS_Y] = packed.strides[FY_AXIS_X] * images->shape[FY_AXIS_X];
+        packed.strides[FY_AXIS_CHANNEL] = packed.strides[FY_AXIS_Y] * images->shape[FY_AXIS_Y];
+    }
+    return packed;
+}
+
+ferry_status ferry_image_set_create(ferry_device *device, ferry_image_set **set)
+{
+    FY_REQUIRE(set, "set: the pointer is null");
+    *set = NULL;
+    ferry_image_set *made = fy_alloc_zeroed(1, sizeof *made);
+    if (!made)
+        return FERRY_ERROR_MEMORY;
+    ferry_status status = fy_device_place(device, &made->device);
+    if (status != FERRY_OK) {
+        fy_free(made);
+        return status;
+    }
+    pthread_mutex_init(&made->gpu_lock, NULL);
+    *set = made;
+    return FERRY_OK;
+}
+
+static void keep_parts(fy_image_list *list, int64_t count)
+{
+    while (list->part_count > count) {
+        fy_image_part *part = &list->parts[--list->part_count];
+        list->image_count = part->first;
+        ferry_buffer_destroy(part->held);
+    }
+}
+
+void ferry_image_set_clear(ferry_image_set *set)
+{
+    if (set)
+        keep_parts(&set->images, 0);
+}
+
+void ferry_image_set_destroy(ferry_image_set *set)
+{
+    if (!set)
+        return;
+    fy_tiles_gpu_destroy(set->gpu);
+    keep_parts(&set->images, 0);
+    fy_free(set->images.parts);
+    pthread_mutex_destroy(&set->gpu_lock);
+    ferry_device_destroy(set->device);
+    fy_free(set);
+}
+
+int64_t ferry_image_set_count(const ferry_image_set *set)
+{
+    return set ? set->images.image_count : 0;
+}
+
+ferry_device *ferry_image_set_device(const ferry_image_set *set)
+{
+    return set ? set->device : NULL;
+}
+
+/* Views `images`, if they may join the set. */
+static ferry_status admit(const ferry_image_set *set, const ferry_array *images, ferry_array *view)
+{
+    FY_REQUIRE(set, "set: the handle is null");
+    FY_TRY(fy_images_view(images, "images", view));
+    if (fy_size_add(set->images.image_count, view->shape[FY_AXIS_IMAGE]) == INT64_MAX)
+        return FY_FAIL(FERRY_ERROR_LIMIT, "images: there are too many to count");
+    if (set->images.part_count == 0)
+        return FERRY_OK;
+    const ferry_array *first = &set->images.parts[0].view;
+    FY_REQUIRE(view->type == first->type, "images: the type is %s, but the set holds %s",
+               ferry_type_name(view->type), ferry_type_name(first->type));
+    FY_REQUIRE(view->shape[FY_AXIS_CHANNEL] == first->shape[FY_AXIS_CHANNEL],
+               "images: they have %" PRId64 " channels, but those in the set have %" PRId64,
+               view->shape[FY_AXIS_CHANNEL], first->shape[FY_AXIS_CHANNEL]);
+    return FERRY_OK;
+}
+
+/* Takes a reference of its own to `buffer`, which may be NULL. */
+static ferry_status append(ferry_image_set *set, const ferry_array *view, ferry_buffer *buffer)
+{
+    fy_image_list *list = &set->images;
+    if (list->part_count == set->part_capacity) {
+        int64_t capacity = fy_max(4, 2 * set->part_capacity);
+        fy_image_part *parts = fy_realloc(list->parts, capacity, sizeof *parts);
+        if (!parts)
+            return FERRY_ERROR_MEMORY;
+        list->parts = parts;
+        set->part_capacity = capacity;
+    }
+    list->parts[list->part_count++] = (fy_image_part){
+        .view = *view,
+        .first = list->image_count,
+        .held = buffer ? fy_buffer_retain(buffer) : NULL,
+    };
+    list->image_count += view->shape[FY_AXIS_IMAGE];
+    return FERRY_OK;
+}
+
+ferry_status ferry_image_set_borrow(ferry_image_set *set, const ferry_array *images)
+{
+    ferry_array view;
+    FY_TRY(admit(set, images, &view));
+    FY_TRY(fy_array_reachable(&view, "images", set->device));
+    if (view.shape[FY_AXIS_IMAGE] == 0)
+        return FERRY_OK;
+    return append(set, &view, images->data ? NULL : images->buffer);
+}
+
+static ferry_status append_copy(ferry_image_set *set, const ferry_array *source)
+{
+    ferry_array copy = fy_images_packed_like(source);
+    int64_t bytes = fy_array_count(source) * ferry_type_bytes(source->type);
+    FY_TRY(ferry_buffer_create(set->device, bytes, &copy.buffer));
+    ferry_array view;
+    ferry_status status = ferry_array_copy(source, &copy);
+    if (status == FERRY_OK)
+        status = fy_array_view(&copy, "images", &view);
+    if (status == FERRY_OK)
+        status = append(set, &view, copy.buffer);
+    ferry_buffer_destroy(copy.buffer);
+    return status;
+}
+
+ferry_status ferry_image_set_add(ferry_image_set *set, const ferry_array *images)
+{
+    ferry_array view;
+    FY_TRY(admit(set, images, &view));
+    int64_t count = view.shape[FY_AXIS_IMAGE];
+    if (count == 0)
+        return FERRY_OK;
+
+    int64_t image_bytes = fy_size_mul(fy_array_count(&view) / count, ferry_type_bytes(view.type));
+    int64_t per_buffer = set->device->info.max_buffer_bytes / image_bytes;
+    if (per_buffer == 0)
+        return FY_FAIL(FERRY_ERROR_LIMIT,
+                       "images: one takes %" PRId64 " bytes and a buffer on %s holds %" PRId64
+                       "; borrow them instead, and they will stream",
+                       image_bytes, set->device->info.name, set->device->info.max_buffer_bytes);
+
+    int64_t parts_before = set->images.part_count;
+    ferry_status status = FERRY_OK;
+    for (int64_t first = 0; first < count && status == FERRY_OK; first += per_buffer) {
+        ferry_array some =
+            fy_array_slice(&view, FY_AXIS_IMAGE, first, fy_min(per_buffer, count - first));
+        status = append_copy(set, &some);
+    }
+    if (status != FERRY_OK)
+        keep_parts(&set->images, parts_before);
+    return status;
+}

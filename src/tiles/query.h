@@ -1,0 +1,115 @@
+/* A query, checked and reduced to the taps that every device slides over the images. */
+#ifndef FY_TILES_QUERY_H
+#define FY_TILES_QUERY_H
+
+#include <ferry/tiles.h>
+
+#include "base/checked.h"
+#include "tiles/image_set.h"
+
+/* With pixels I, each metric is one sum over the window, which the normed metrics then divide by
+ * the root of the window's energy:
+ *
+ *     sad                      sum of weight * |I - value|
+ *     ssd, ssd-normed          sum of weight * (I - value)^2
+ *     ccorr, ccorr-normed      sum of value * I
+ *     ccoeff, ncc              sum of value * (I - mean)
+ *     a channel's mean         sum of share * I
+ *     energy                   sum of weight * (I - mean)^2, with a mean of 0 except in ncc
+ */
+typedef struct fy_query {
+    ferry_metric metric;
+    ferry_type pixel_type;
+    ferry_type score_type;
+    bool masked;
+    int64_t height;
+    int64_t width;
+    int64_t channels;
+    int64_t terms;
+    /* The root of the query's own energy. Under ccorr-normed and ncc the values are already
+     * divided by it. */
+    double norm;
+    /* Each is [channel][y][x], and they follow one another in one allocation. */
+    double *values;
+    double *weights;
+    double *shares;
+    double *channel_weights; /* the sum of each channel's weights */
+} fy_query;
+
+/* Messages call it `name`. Destroy it even if this fails. */
+ferry_status fy_query_prepare(const ferry_tiles_query *given, const char *name, ferry_metric metric,
+                              fy_query *query);
+void fy_query_destroy(fy_query *query);
+
+static inline bool fy_metric_is_difference(ferry_metric metric)
+{
+    return metric <= FERRY_METRIC_SSD_NORMED;
+}
+
+static inline bool fy_metric_is_centred(ferry_metric metric)
+{
+    return metric == FERRY_METRIC_CCOEFF || metric == FERRY_METRIC_NCC;
+}
+
+static inline bool fy_metric_is_normed(ferry_metric metric)
+{
+    return metric == FERRY_METRIC_SSD_NORMED || metric == FERRY_METRIC_CCORR_NORMED ||
+           metric == FERRY_METRIC_NCC;
+}
+
+static inline bool fy_query_has_integer_pixels(const fy_query *query)
+{
+    return query->pixel_type == FERRY_UINT8 || query->pixel_type == FERRY_UINT16;
+}
+
+static inline bool fy_query_is_exact(const fy_query *query)
+{
+    return query->score_type == FERRY_UINT32 || query->score_type == FERRY_UINT64;
+}
+
+/* Whether terms of either sign can leave a score far smaller than they are, with nothing else in
+ * the map to measure its error against. Such sums are taken in double. */
+static inline bool fy_query_may_cancel(const fy_query *query)
+{
+    if (query->metric == FERRY_METRIC_CCORR || query->metric == FERRY_METRIC_CCORR_NORMED)
+        return !fy_query_has_integer_pixels(query);
+    return query->metric == FERRY_METRIC_CCOEFF;
+}
+
+/* A score times this is its cost: the lower, the better. */
+static inline double fy_query_sign(const fy_query *query)
+{
+    return fy_metric_is_difference(query->metric) ? 1 : -1;
+}
+
+/* The size of the map of an [N, H, W, C] view; 0 if the query does not fit. */
+static inline int64_t fy_map_rows(const fy_query *query, const ferry_array *images)
+{
+    return fy_max(0, images->shape[FY_AXIS_Y] - query->height + 1);
+}
+
+static inline int64_t fy_map_columns(const fy_query *query, const ferry_array *images)
+{
+    return fy_max(0, images->shape[FY_AXIS_X] - query->width + 1);
+}
+
+/* One pixel or score, of any type that either can have. */
+static inline double fy_element_read(const void *element, ferry_type type)
+{
+    switch (type) {
+    case FERRY_UINT8:
+        return *(const uint8_t *)element;
+    case FERRY_UINT16:
+        return *(const uint16_t *)element;
+    case FERRY_UINT32:
+        return *(const uint32_t *)element;
+    case FERRY_UINT64:
+        return (double)*(const uint64_t *)element;
+    case FERRY_FLOAT32:
+        return *(const float *)element;
+    default:
+        return *(const double *)element;
+    }
+}
+
+#endif

@@ -1,0 +1,216 @@
+#include "tiles/shortlist.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+/* A contest that keeps no more than this has its cutoff brought up to date after every offer. */
+#define SMALL_CONTEST 64
+
+static bool precedes(const fy_candidate *a, const fy_candidate *b)
+{
+    if (a->cost != b->cost)
+        return a->cost < b->cost;
+    if (a->image != b->image)
+        return a->image < b->image;
+    return a->y != b->y ? a->y < b->y : a->x < b->x;
+}
+
+static int compare(const void *a, const void *b)
+{
+    return precedes(a, b) ? -1 : precedes(b, a);
+}
+
+void fy_candidates_sort(fy_candidates *list)
+{
+    if (list->count > 1)
+        qsort(list->items, (size_t)list->count, sizeof *list->items, compare);
+}
+
+static ferry_status resize(fy_candidates *list, int64_t capacity)
+{
+    fy_candidate *items = fy_realloc(list->items, capacity, sizeof *items);
+    if (!items)
+        return FERRY_ERROR_MEMORY;
+    list->items = items;
+    list->capacity = capacity;
+    return FERRY_OK;
+}
+
+ferry_status fy_candidates_reserve(fy_candidates *list, int64_t more)
+{
+    if (more <= list->capacity - list->count)
+        return FERRY_OK;
+    return resize(list, fy_max(fy_size_add(list->count, more), 2 * list->capacity + 2));
+}
+
+/* Hoare's selection: puts the item of rank `rank` in its place, with the better ones before it.
+ * Pivots come from scattered positions, as scores often rise or fall steadily along a row. */
+static void place_rank(fy_candidate *items, int64_t count, int64_t rank)
+{
+    int64_t low = 0;
+    int64_t high = count - 1;
+    for (uint64_t scatter = 1; low < high;) {
+        scatter = scatter * 6364136223846793005U + 1442695040888963407U;
+        fy_candidate pivot = items[low + (int64_t)(scatter >> 16) % (high - low + 1)];
+        int64_t left = low;
+        int64_t right = high;
+        while (left <= right) {
+            while (precedes(&items[left], &pivot))
+                left++;
+            while (precedes(&pivot, &items[right]))
+                right--;
+            if (left <= right) {
+                fy_candidate moved = items[left];
+                items[left++] = items[right];
+                items[right--] = moved;
+            }
+        }
+        if (rank > right && rank < left)
+            return;
+        if (rank <= right)
+            high = right;
+        else
+            low = left;
+    }
+}
+
+static void trim(fy_contest *contest, int64_t keep)
+{
+    fy_candidates *best = &contest->best;
+    if (best->count < keep)
+        return;
+    place_rank(best->items, best->count, keep - 1);
+    best->count = keep;
+    atomic_store_explicit(&contest->cutoff, best->items[keep - 1].cost, memory_order_relaxed);
+}
+
+/* Reduces a contest that has seen all of its windows to its matches. */
+static ferry_status settle(const fy_shortlist *shortlist, fy_contest *contest)
+{
+    fy_candidates *best = &contest->best;
+    contest->windows_left = 0;
+    trim(contest, shortlist->keep);
+    fy_candidates_sort(best);
+    FY_TRY(fy_candidates_suppress(best, shortlist->min_distance, shortlist->top));
+    return best->capacity > 4 * best->count + 4 ? resize(best, best->count) : FERRY_OK;
+}
+
+/* The most windows that one match can stand for: itself, and those that it suppresses. */
+static int64_t count_neighbourhood(const fy_image_list *images, const fy_query *query,
+                                   int64_t min_distance)
+{
+    int64_t side = fy_max(1, 2 * min_distance - 1);
+    int64_t most = 1;
+    for (int64_t index = 0; index < images->part_count; index++) {
+        const ferry_array *view = &images->parts[index].view;
+        int64_t rows = fy_min(side, fy_map_rows(query, view));
+        most = fy_max(most, rows * fy_min(side, fy_map_columns(query, view)));
+    }
+    return most;
+}
+
+ferry_status fy_shortlist_create(const fy_image_list *images, const fy_query *query,
+                                 const ferry_tiles_options *options, fy_shortlist *shortlist)
+{
+    int64_t count = options->per_image ? fy_max(1, images->image_count) : 1;
+    *shortlist = (fy_shortlist){
+        .top = options->top,
+        .min_distance = fy_min(options->min_distance, INT32_MAX),
+        .per_image = options->per_image,
+        .contests = fy_alloc_zeroed(count, sizeof(fy_contest)),
+        .contest_count = count,
+    };
+    if (!shortlist->contests)
+        return FERRY_ERROR_MEMORY;
+    pthread_mutex_init(&shortlist->lock, NULL);
+    if (options->top == 0)
+        shortlist->top = options->has_threshold ? INT64_MAX : 1;
+    int64_t neighbourhood = count_neighbourhood(images, query, shortlist->min_distance);
+    shortlist->keep = fy_size_add(fy_size_mul(shortlist->top - 1, neighbourhood), 1);
+
+    shortlist->threshold =
+        options->has_threshold ? options->threshold * fy_query_sign(query) : INFINITY;
+    for (int64_t index = 0; index < count; index++) {
+        fy_contest *contest = &shortlist->contests[index];
+        atomic_init(&contest->cutoff, shortlist->threshold);
+        contest->windows_left = INT64_MAX;
+        if (options->per_image && index < images->image_count) {
+            const ferry_array *view = &fy_image_list_find(images, index)->view;
+            contest->windows_left = fy_map_rows(query, view) * fy_map_columns(query, view);
+        }
+    }
+    return FERRY_OK;
+}
+
+void fy_shortlist_destroy(fy_shortlist *shortlist)
+{
+    if (!shortlist->contests)
+        return;
+    for (int64_t index = 0; index < shortlist->contest_count; index++)
+        fy_free(shortlist->contests[index].best.items);
+    fy_free(shortlist->contests);
+    pthread_mutex_destroy(&shortlist->lock);
+}
+
+/* A contest grows to twice what it keeps before it is trimmed, so an entry costs constant time. */
+static ferry_status enter(fy_shortlist *shortlist, const fy_candidate *candidate)
+{
+    fy_contest *contest = &shortlist->contests[shortlist->per_image ? candidate->image : 0];
+    if (candidate->cost > fy_shortlist_cutoff(shortlist, candidate->image))
+        return FERRY_OK;
+    FY_TRY(fy_candidates_reserve(&contest->best, 1));
+    contest->best.items[contest->best.count++] = *candidate;
+    if (contest->best.count / 2 >= shortlist->keep)
+        trim(contest, shortlist->keep);
+    return FERRY_OK;
+}
+
+ferry_status fy_shortlist_offer(fy_shortlist *shortlist, const fy_candidate *candidates,
+                                int64_t count)
+{
+    if (count == 0)
+        return FERRY_OK;
+    ferry_status status = FERRY_OK;
+    pthread_mutex_lock(&shortlist->lock);
+    for (int64_t index = 0; index < count && status == FERRY_OK; index++)
+        status = enter(shortlist, &candidates[index]);
+    if (shortlist->keep <= SMALL_CONTEST)
+        trim(&shortlist->contests[shortlist->per_image ? candidates->image : 0], shortlist->keep);
+    pthread_mutex_unlock(&shortlist->lock);
+    return status;
+}
+
+ferry_status fy_shortlist_cover(fy_shortlist *shortlist, int64_t image, int64_t windows)
+{
+    if (!shortlist->per_image || windows == 0)
+        return FERRY_OK;
+    fy_contest *contest = &shortlist->contests[image];
+    pthread_mutex_lock(&shortlist->lock);
+    contest->windows_left -= windows;
+    bool complete = contest->windows_left == 0;
+    pthread_mutex_unlock(&shortlist->lock);
+    return complete ? settle(shortlist, contest) : FERRY_OK;
+}
+
+ferry_status fy_shortlist_finish(fy_shortlist *shortlist, const fy_candidates **matches)
+{
+    fy_candidates *all = &shortlist->contests[0].best;
+    for (int64_t index = 0; index < shortlist->contest_count; index++) {
+        fy_contest *contest = &shortlist->contests[index];
+        if (contest->windows_left > 0)
+            FY_TRY(settle(shortlist, contest));
+        if (index == 0 || contest->best.count == 0)
+            continue;
+        FY_TRY(fy_candidates_reserve(all, contest->best.count));
+        memcpy(all->items + all->count, contest->best.items,
+               (size_t)contest->best.count * sizeof *all->items);
+        all->count += contest->best.count;
+    }
+    if (shortlist->contest_count > 1)
+        fy_candidates_sort(all);
+    *matches = all;
+    return FERRY_OK;
+}

@@ -1,0 +1,71 @@
+/* Keeping the best windows of one query as they arrive, in any order and from any thread. */
+#ifndef FY_TILES_SHORTLIST_H
+#define FY_TILES_SHORTLIST_H
+
+#include <stdatomic.h>
+
+#include "tiles/query.h"
+
+typedef struct fy_candidate {
+    double cost; /* the score times fy_query_sign; never NaN */
+    int64_t image;
+    int32_t y;
+    int32_t x;
+} fy_candidate;
+
+typedef struct fy_candidates {
+    fy_candidate *items;
+    int64_t count;
+    int64_t capacity;
+} fy_candidates;
+
+/* The windows that compete for one `top`: those of an image, or all of them. */
+typedef struct fy_contest {
+    fy_candidates best;
+    _Atomic double cutoff; /* no window that costs more can be a match */
+    int64_t windows_left;
+} fy_contest;
+
+typedef struct fy_shortlist {
+    int64_t top; /* INT64_MAX if there is no limit */
+    /* The matches of a contest are among this many of its best windows: `top`, and as many more
+     * as those can suppress. */
+    int64_t keep;
+    int64_t min_distance;
+    double threshold; /* as a cost; infinity if there is none */
+    bool per_image;
+    fy_contest *contests;
+    int64_t contest_count;
+    pthread_mutex_t lock;
+} fy_shortlist;
+
+/* A zeroed shortlist may be destroyed too. */
+ferry_status fy_shortlist_create(const fy_image_list *images, const fy_query *query,
+                                 const ferry_tiles_options *options, fy_shortlist *shortlist);
+void fy_shortlist_destroy(fy_shortlist *shortlist);
+
+static inline double fy_shortlist_cutoff(const fy_shortlist *shortlist, int64_t image)
+{
+    fy_contest *contest = &shortlist->contests[shortlist->per_image ? image : 0];
+    return atomic_load_explicit(&contest->cutoff, memory_order_relaxed);
+}
+
+ferry_status fy_shortlist_offer(fy_shortlist *shortlist, const fy_candidate *candidates,
+                                int64_t count);
+
+/* Says that `windows` more of an image's windows have been offered or ruled out. Once they all
+ * have, a contest of that image alone shrinks to its matches. */
+ferry_status fy_shortlist_cover(fy_shortlist *shortlist, int64_t image, int64_t windows);
+
+/* Gives the matches, best first. They stay the shortlist's. */
+ferry_status fy_shortlist_finish(fy_shortlist *shortlist, const fy_candidates **matches);
+
+/* Makes room for `more` beyond the count. */
+ferry_status fy_candidates_reserve(fy_candidates *list, int64_t more);
+
+void fy_candidates_sort(fy_candidates *list);
+
+/* Cuts a sorted list down to its first `top` that no earlier survivor lies too close to. */
+ferry_status fy_candidates_suppress(fy_candidates *list, int64_t min_distance, int64_t top);
+
+#endif
