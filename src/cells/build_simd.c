@@ -58,12 +58,9 @@ FY_INLINE struct extent extent_of_cell(const fy_cell_source *source, int64_t cel
                             mesh->corners_per_cell);
 }
 
-FY_INLINE void store_extent(struct extent extent, double *bounds)
+FY_INLINE pair interval_of(struct extent extent, int axis)
 {
-    for (int axis = 0; axis < 3; axis++) {
-        bounds[2 * axis] = extent.low[axis / 2][axis % 2];
-        bounds[2 * axis + 1] = extent.high[axis / 2][axis % 2];
-    }
+    return (pair){extent.low[axis / 2][axis % 2], extent.high[axis / 2][axis % 2]};
 }
 
 static void find_centres(const struct frame *frame, const fy_cell_source *source, int64_t first,
@@ -212,37 +209,59 @@ FY_INLINE void store_side(const struct frame *frame, int axis, const double *exa
     }
 }
 
-static void fit_leaves(const fy_tree *tree, const fy_cell_source *source, int64_t first,
-                       int64_t count, double bounds[6])
+/* The bounds of a leaf's cells together. */
+FY_INLINE struct extent fit_leaf(const fy_tree *tree, const fy_cell_source *source, int64_t leaf)
 {
     enum {
-        AHEAD = 64
+        AHEAD = 128
     };
+    int count = (int)fy_min(FY_FANOUT, tree->cells - leaf * FY_FANOUT);
     struct extent all = nothing;
-    for (int64_t leaf = first; leaf < first + count; leaf++) {
+    double sides[6][FY_FANOUT];
+    for (int lane = 0; lane < FY_FANOUT; lane++) {
+        int64_t slot = leaf * FY_FANOUT + lane;
+        if (slot + AHEAD < tree->cells)
+            prefetch_cell(source, tree->ids[slot + AHEAD]);
+        struct extent extent = lane < count ? extent_of_cell(source, tree->ids[slot]) : nothing;
+        all = unite(all, extent);
+        FY_UNROLL
+        for (int axis = 0; axis < 3; axis++) {
+            pair both = interval_of(extent, axis);
+            sides[2 * axis][lane] = both[0];
+            sides[2 * axis + 1][lane] = both[1];
+            if (lane < count)
+                pair_stream(tree->exact[slot] + 2 * axis, both);
+        }
+    }
+    fy_node *node = &tree->levels[tree->depth - 1][leaf];
+    for (int side = 0; side < 6; side++)
+        store_side(&tree->frame, side / 2, sides[side], node->side[side]);
+    return all;
+}
+
+static void fit_leaves(const fy_tree *given, const fy_cell_source *given_source, int64_t first,
+                       int64_t count, double bounds[6])
+{
+    /* Copies, which the compiler knows that no store can change. */
+    const fy_tree tree = *given;
+    const fy_cell_source source = *given_source;
+    struct extent all = nothing;
+    for (int64_t family = first; family < first + count; family += FY_FANOUT) {
         double sides[6][FY_FANOUT];
         for (int lane = 0; lane < FY_FANOUT; lane++) {
-            int64_t slot = leaf * FY_FANOUT + lane;
-            if (slot + AHEAD < tree->cells)
-                prefetch_cell(source, tree->ids[slot + AHEAD]);
-            struct extent extent = nothing;
-            if (slot < tree->cells) {
-                extent = extent_of_cell(source, tree->ids[slot]);
-                store_extent(extent, tree->exact[slot]);
-                all = unite(all, extent);
-            }
-            double own[6];
-            store_extent(extent, own);
+            struct extent extent =
+                family + lane < first + count ? fit_leaf(&tree, &source, family + lane) : nothing;
+            all = unite(all, extent);
             for (int side = 0; side < 6; side++)
-                sides[side][lane] = own[side];
+                sides[side][lane] = interval_of(extent, side / 2)[side % 2];
         }
-        fy_node *node = &tree->levels[tree->depth - 1][leaf];
-        for (int side = 0; side < 6; side++)
-            store_side(&tree->frame, side / 2, sides[side], node->side[side]);
+        for (int side = 0; side < 6 && tree.depth > 1; side++)
+            store_side(&tree.frame, side / 2, sides[side],
+                       tree.levels[tree.depth - 2][family / FY_FANOUT].side[side]);
     }
-    double own[6];
-    store_extent(all, own);
-    fy_bounds_add(bounds, own);
+    end_streaming();
+    for (int side = 0; side < 6; side++)
+        bounds[side] = interval_of(all, side / 2)[side % 2];
 }
 
 const fy_build_kernels FY_ISA_NAME(fy_build_kernels) = {

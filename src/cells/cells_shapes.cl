@@ -143,6 +143,17 @@ DEVICE real allowance_of(const struct inverse *inverse, const real *noise)
     return sum < MAX_ALLOWANCE ? sum : MAX_ALLOWANCE;
 }
 
+/* Gives the excess, without the allowance. A cell with no volume makes it infinite or NaN. */
+DEVICE real solve_edges(const real *first, const real *r, const real *s, const real *t,
+                        struct inverse *inverse, real *at)
+{
+    invert(r, s, t, inverse);
+    UNROLL
+    for (int row = 0; row < 3; row++)
+        at[row] = -dot_of(inverse->rows[row], first) * inverse->factor;
+    return real_max(real_max(-at[0], real_max(-at[1], -at[2])), at[0] + at[1] + at[2] - 1);
+}
+
 /* Gives the excess. It is worked out fully only if it could be within `limit`. */
 DEVICE real solve_tetra(const struct mesh *mesh, GLOBAL const i32 *corners, const coordinate *point,
                         real limit, real *at)
@@ -158,13 +169,7 @@ DEVICE real solve_tetra(const struct mesh *mesh, GLOBAL const i32 *corners, cons
             edges[edge][axis] -= first[axis];
     }
     struct inverse inverse;
-    invert(edges[0], edges[1], edges[2], &inverse);
-    UNROLL
-    for (int row = 0; row < 3; row++)
-        at[row] = -dot_of(inverse.rows[row], first) * inverse.factor;
-
-    /* A cell without volume makes the sum, and so the excess, infinite or NaN. */
-    real excess = real_max(real_max(-at[0], real_max(-at[1], -at[2])), at[0] + at[1] + at[2] - 1);
+    real excess = solve_edges(first, edges[0], edges[1], edges[2], &inverse, at);
     if (!(excess <= limit + MAX_ALLOWANCE))
         return NOWHERE;
     if (excess <= 0)

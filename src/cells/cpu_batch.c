@@ -13,7 +13,7 @@ enum {
     QUERIES_WORTH_SORTING = 1024,
     CELLS_WORTH_SORTING = 16384,
     TASK_KEYS = 8192,
-    SMALLEST_TASK = 16,
+    SMALLEST_GROUP = 16,
 };
 
 struct chunk {
@@ -28,9 +28,9 @@ struct chunk {
     void *context;
 };
 
-int64_t fy_batch_task_size(const fy_request *request, int64_t count, int64_t most)
+int64_t fy_group_size(const fy_request *request, int64_t count)
 {
-    return fy_clamp(count / (8 * request->locator->device->threads), SMALLEST_TASK, most);
+    return fy_clamp(count / (8 * request->locator->device->threads), SMALLEST_GROUP, FY_GROUP);
 }
 
 static ferry_status find_keys(void *context, int64_t task, int worker)
@@ -62,6 +62,11 @@ static ferry_status sort_chunk(struct chunk *chunk, fy_store *scratch)
 static inline __attribute__((always_inline)) void gather(const struct chunk *chunk, int64_t first,
                                                          int numbers, fy_group *restrict group)
 {
+    for (int i = 0; i < group->count && chunk->order; i++) {
+        const char *query = fy_row_address(&chunk->queries, fy_index_of(chunk->order[first + i]));
+        __builtin_prefetch(query);
+        __builtin_prefetch(query + (numbers - 1) * chunk->queries.strides[1]);
+    }
     for (int i = 0; i < group->count; i++) {
         int64_t row = chunk->order ? fy_index_of(chunk->order[first + i]) : first + i;
         group->rows[i] = chunk->first + row;
@@ -77,6 +82,7 @@ static ferry_status run_group(void *context, int64_t index, int worker)
     int64_t first = index * chunk->group_size;
     fy_group group;
     group.request = chunk->request;
+    group.index = index;
     group.worker = worker;
     group.count = (int)fy_min(chunk->group_size, chunk->count - first);
     int numbers = shape_numbers(chunk->request->shape);
@@ -108,7 +114,7 @@ ferry_status fy_batch_run_chunk(const fy_request *request, int64_t first, fy_sto
         .first = first,
         .count = count,
         .queries = fy_array_slice(&request->queries, 0, first, count),
-        .group_size = fy_batch_task_size(request, count, FY_GROUP),
+        .group_size = fy_group_size(request, count),
         .task = task,
         .context = context,
     };

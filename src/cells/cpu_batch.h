@@ -11,6 +11,7 @@
 
 typedef struct fy_group {
     const fy_request *request;
+    int64_t index; /* within its chunk */
     int worker;
     int count;
     int64_t rows[FY_GROUP]; /* of the request's queries */
@@ -29,8 +30,8 @@ ferry_status fy_batch_run(const fy_request *request, fy_group_task task, void *c
 /* False if the taker ended the walk. */
 bool fy_group_walk(const fy_group *group, fy_match_taker take, void *context);
 
-/* How many of `count` queries make a task: at most `most`, and few enough to share out evenly. */
-int64_t fy_batch_task_size(const fy_request *request, int64_t count, int64_t most);
+/* How many of a chunk's `count` queries make a group: few enough to share out evenly. */
+int64_t fy_group_size(const fy_request *request, int64_t count);
 
 static inline const fy_walk_kernels *fy_walk_kernels_of(const ferry_locator *locator)
 {

@@ -1,8 +1,8 @@
 /* Finding and counting on the CPU.
  *
- * The tree is searched once, in the sorted order of the queries, and what is kept of that is a
- * match for each leaf rather than an id for each cell. Once the counts have been summed, the
- * matches are expanded in the caller's order, so that the ids are written once and in sequence. */
+ * The tree is searched once, and what is kept of that is a match for each leaf rather than an id
+ * for each cell. Once the counts have been summed, the matches are expanded straight into their
+ * places in the result. Both passes take the queries in sorted order. */
 #include <string.h>
 
 #include "base/checked.h"
@@ -11,12 +11,13 @@
 #include "cells/arrays.h"
 #include "cells/cpu_batch.h"
 
-/* Where one query's matches are. */
-struct span {
-    uint64_t first : 48;
-    uint64_t worker : 16;
-    uint32_t matches;
-    uint32_t hits;
+/* What the search of one group leaves for the second pass. */
+struct record {
+    int worker; /* who holds its matches */
+    int count;
+    int64_t first_match;
+    int64_t match_count;
+    uint32_t rows[FY_GROUP]; /* within the chunk */
 };
 
 struct worker {
@@ -27,7 +28,7 @@ struct worker {
 
 struct fy_find_scratch {
     fy_store order;
-    fy_store spans;
+    fy_store records;
     int worker_count;
     struct worker workers[];
 };
@@ -41,7 +42,7 @@ void fy_find_scratch_free(struct fy_find_scratch *scratch)
         fy_free(scratch->workers[worker].sorting.data);
     }
     fy_free(scratch->order.data);
-    fy_free(scratch->spans.data);
+    fy_free(scratch->records.data);
     fy_free(scratch);
 }
 
@@ -63,13 +64,12 @@ struct harvest {
     const fy_walk_kernels *kernels;
     struct worker *keeper; /* NULL if the matches are only counted */
     uint32_t hits[FY_GROUP];
-    uint32_t matches[FY_GROUP];
 };
 
 static bool gather_matches(void *context, const fy_match *matches, int count)
 {
     struct harvest *harvest = context;
-    harvest->kernels->tally(matches, count, harvest->hits, harvest->matches);
+    harvest->kernels->tally(matches, count, harvest->hits);
     struct worker *keeper = harvest->keeper;
     if (!keeper)
         return true;
@@ -100,29 +100,71 @@ ferry_status fy_cells_cpu_count(const fy_request *request, const ferry_array *co
 /* One chunk of a find. */
 struct find {
     const fy_request *request;
-    ferry_hits *hits;
     struct fy_find_scratch *scratch;
-    struct span *spans;
     int64_t first;
-    int64_t count;
-    int64_t task_size;
+    int64_t *offsets; /* from its first query on; until they are summed, counts */
+    int32_t *ids;
 };
 
 static ferry_status search_group(void *context, const fy_group *group)
 {
     const struct find *find = context;
     struct worker *worker = &find->scratch->workers[group->worker];
+    struct record *record = (struct record *)find->scratch->records.data + group->index;
     struct harvest harvest = {.kernels = fy_walk_kernels_of(find->request->locator),
                               .keeper = worker};
-    uint64_t next = (uint64_t)worker->match_count;
+    record->worker = group->worker;
+    record->count = group->count;
+    record->first_match = worker->match_count;
     if (!fy_group_walk(group, gather_matches, &harvest))
         return FERRY_ERROR_MEMORY;
+    record->match_count = worker->match_count - record->first_match;
     for (int i = 0; i < group->count; i++) {
-        find->spans[group->rows[i] - find->first] =
-            (struct span){next, (uint64_t)group->worker, harvest.matches[i], harvest.hits[i]};
-        next += harvest.matches[i];
+        record->rows[i] = (uint32_t)(group->rows[i] - find->first);
+        find->offsets[record->rows[i] + 1] = harvest.hits[i];
     }
     return FERRY_OK;
+}
+
+/* The part of the result that one query has yet to fill. */
+struct gap {
+    int32_t *next;
+    int64_t size;
+};
+
+/* Matches are expanded in runs, without a branch, into a buffer in the first-level cache. The ids
+ * are then dealt to the queries' gaps, which lie all over the result and so are asked for early. */
+static void fill_gaps(const struct find *find, const struct record *record, struct gap *gaps)
+{
+    enum {
+        RUN = 256,
+        AHEAD = 8,
+        LINE = 16,
+        MOST_AHEAD = 16 * LINE
+    };
+    const ferry_locator *locator = find->request->locator;
+    const fy_match *matches = find->scratch->workers[record->worker].matches.data;
+    int query = 0;
+    int prefetched = 0;
+    for (int64_t done = 0; done < record->match_count; done += RUN) {
+        int32_t ids[RUN * FY_FANOUT];
+        int count = fy_walk_kernels_of(locator)->expand(
+            &locator->tree, matches + record->first_match + done,
+            (int)fy_min(RUN, record->match_count - done), ids);
+        for (int64_t dealt = 0; dealt < count; query += gaps[query].size == 0) {
+            for (; prefetched < query + AHEAD && prefetched < record->count; prefetched++) {
+                struct gap gap = gaps[prefetched];
+                for (int64_t i = 0; i < fy_min(gap.size, MOST_AHEAD); i += LINE)
+                    __builtin_prefetch(gap.next + i, 1);
+                __builtin_prefetch(gap.next + gap.size, 1);
+            }
+            int64_t size = fy_min(gaps[query].size, count - dealt);
+            memcpy(gaps[query].next, ids + dealt, (size_t)size * sizeof *ids);
+            gaps[query].next += size;
+            gaps[query].size -= size;
+            dealt += size;
+        }
+    }
 }
 
 static ferry_status sort_ids(const ferry_locator *locator, int32_t *ids, int64_t count,
@@ -143,34 +185,21 @@ static ferry_status sort_ids(const ferry_locator *locator, int32_t *ids, int64_t
     return FERRY_OK;
 }
 
-static const fy_match *matches_of(const struct find *find, int64_t query)
+static ferry_status list_group(void *context, int64_t index, int worker)
 {
-    struct span span = find->spans[query];
-    return (const fy_match *)find->scratch->workers[span.worker].matches.data + span.first;
-}
-
-static ferry_status expand_queries(void *context, int64_t task, int worker)
-{
-    enum {
-        AHEAD = 16
-    };
     const struct find *find = context;
-    const ferry_locator *locator = find->request->locator;
-    const fy_walk_kernels *kernels = fy_walk_kernels_of(locator);
-    const int64_t *offsets = (const int64_t *)find->hits->offsets.data + find->first;
-    int32_t *ids = find->hits->ids.data;
-    int64_t first = task * find->task_size;
-    int64_t end = fy_min(first + find->task_size, find->count);
-
-    for (int64_t query = first; query < end; query++) {
-        if (query + AHEAD < end)
-            __builtin_prefetch(matches_of(find, query + AHEAD));
-        kernels->expand(&locator->tree, matches_of(find, query), find->spans[query].matches,
-                        ids + offsets[query], ids + offsets[end]);
+    const struct record *record = (const struct record *)find->scratch->records.data + index;
+    struct gap gaps[FY_GROUP] = {0};
+    for (int i = 0; i < record->count; i++) {
+        const int64_t *offsets = find->offsets + record->rows[i];
+        gaps[i] = (struct gap){find->ids + offsets[0], offsets[1] - offsets[0]};
     }
-    for (int64_t query = first; query < end && find->request->ascending; query++)
-        FY_TRY(sort_ids(locator, ids + offsets[query], find->spans[query].hits,
+    fill_gaps(find, record, gaps);
+    for (int i = 0; i < record->count && find->request->ascending; i++) {
+        const int64_t *offsets = find->offsets + record->rows[i];
+        FY_TRY(sort_ids(find->request->locator, find->ids + offsets[0], offsets[1] - offsets[0],
                         &find->scratch->workers[worker].sorting));
+    }
     return FERRY_OK;
 }
 
@@ -178,30 +207,23 @@ static ferry_status find_chunk(const fy_request *request, int64_t first, ferry_h
 {
     struct fy_find_scratch *scratch = hits->scratch;
     int64_t count = fy_min(FY_CHUNK, request->count - first);
-    FY_TRY(fy_store_reserve(&scratch->spans, count, sizeof(struct span)));
-    struct find find = {
-        .request = request,
-        .hits = hits,
-        .scratch = scratch,
-        .spans = scratch->spans.data,
-        .first = first,
-        .count = count,
-        .task_size = fy_batch_task_size(request, count, 2048),
-    };
+    int64_t groups = fy_ceil_div(count, fy_group_size(request, count));
+    FY_TRY(fy_store_reserve(&scratch->records, groups, sizeof(struct record)));
     for (int worker = 0; worker < scratch->worker_count; worker++)
         scratch->workers[worker].match_count = 0;
+    int64_t *offsets = (int64_t *)hits->offsets.data + first;
+    struct find find = {.request = request, .scratch = scratch, .first = first, .offsets = offsets};
     FY_TRY(fy_batch_run_chunk(request, first, &scratch->order, search_group, &find));
 
-    int64_t *offsets = (int64_t *)hits->offsets.data + first;
     int64_t total = hits->total;
-    for (int64_t query = 0; query < count; query++) {
-        total += find.spans[query].hits;
-        offsets[query + 1] = total;
+    for (int64_t query = 1; query <= count; query++) {
+        total += offsets[query];
+        offsets[query] = total;
     }
     hits->total = total;
     FY_TRY(fy_store_reserve(&hits->ids, total, sizeof(int32_t)));
-    return fy_parallel_for(request->locator->device->threads, fy_ceil_div(count, find.task_size),
-                           expand_queries, &find, NULL);
+    find.ids = hits->ids.data;
+    return fy_parallel_for(request->locator->device->threads, groups, list_group, &find, NULL);
 }
 
 ferry_status fy_cells_cpu_find(const fy_request *request, ferry_hits *hits)

@@ -2,22 +2,14 @@
 #include "base/status.h"
 #include "cells/arrays.h"
 #include "cells/cpu_batch.h"
-
-#include "cells/cells_shapes.cl"
+#include "cells/hunt.h"
 
 _Static_assert(TRIANGLE == (int)FERRY_CELL_TRIANGLE && PYRAMID == (int)FERRY_CELL_PYRAMID &&
                    CELL_OUTSIDE == FERRY_OUTSIDE && CELL_UNDECIDED == FERRY_UNDECIDED,
                "the kernels use the API's numbers");
 
-struct hunt {
-    struct mesh mesh;
-    const int32_t *ids;
-    const double *points; /* six places for each */
-    struct finding *findings;
-};
-
-static struct hunt start_hunt(const ferry_locator *locator, const double *points,
-                              struct finding *findings, int count, double tolerance)
+static fy_hunt start_hunt(const ferry_locator *locator, const double *points,
+                          struct finding *findings, int count, double tolerance)
 {
     for (int i = 0; i < count; i++)
         start_finding(&findings[i], tolerance);
@@ -31,20 +23,12 @@ static struct hunt start_hunt(const ferry_locator *locator, const double *points
         .corners_per_cell = geometry->corners_per_cell,
         .type = geometry->type,
     };
-    return (struct hunt){mesh, locator->tree.ids, points, findings};
+    return (fy_hunt){mesh, locator->tree.ids, tolerance, points, findings};
 }
 
-static bool try_matches(void *context, const fy_match *matches, int count)
+static fy_match_taker taker_of(const ferry_locator *locator)
 {
-    const struct hunt *hunt = context;
-    for (int i = 0; i < count; i++) {
-        const int32_t *leaf = hunt->ids + (int64_t)matches[i].leaf * FY_FANOUT;
-        const double *point = hunt->points + 6 * matches[i].query;
-        struct finding *best = &hunt->findings[matches[i].query];
-        for (uint32_t left = matches[i].lanes; left != 0 && !is_settled(best); left &= left - 1)
-            try_cell(&hunt->mesh, leaf[__builtin_ctz(left)], point, best);
-    }
-    return true;
+    return FY_ISA_PICK(fy_hunt_kernels, locator->device->isa)->try_matches;
 }
 
 static void describe(const struct mesh *mesh, const struct finding *finding,
@@ -66,8 +50,8 @@ void fy_cells_cpu_locate_one(const ferry_locator *locator, const double *point, 
 {
     const double padded[6] = {point[0], point[1], point[2]};
     struct finding finding;
-    struct hunt hunt = start_hunt(locator, padded, &finding, 1, tolerance);
-    fy_walk walk = {&locator->tree, SHAPE_TARGET, tolerance, padded, 1, try_matches, &hunt};
+    fy_hunt hunt = start_hunt(locator, padded, &finding, 1, tolerance);
+    fy_walk walk = {&locator->tree, SHAPE_TARGET, tolerance, padded, 1, taker_of(locator), &hunt};
     fy_walk_kernels_of(locator)->walk(&walk);
     describe(&hunt.mesh, &finding, location);
 }
@@ -93,9 +77,9 @@ static ferry_status locate_group(void *context, const fy_group *group)
 {
     const ferry_array *outputs = context;
     struct finding findings[FY_GROUP];
-    struct hunt hunt = start_hunt(group->request->locator, (const double *)group->queries, findings,
-                                  group->count, group->request->margin);
-    fy_group_walk(group, try_matches, &hunt);
+    fy_hunt hunt = start_hunt(group->request->locator, (const double *)group->queries, findings,
+                              group->count, group->request->margin);
+    fy_group_walk(group, taker_of(group->request->locator), &hunt);
 
     bool wants_corners = outputs[FY_WEIGHTS].type != 0 || outputs[FY_CORNERS].type != 0;
     for (int i = 0; i < group->count; i++) {

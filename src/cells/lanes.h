@@ -82,6 +82,24 @@ FY_INLINE pair pair_max(pair a, pair b)
 #endif
 }
 
+/* Stores past the caches, which saves reading the line first. `target` is aligned to 16 bytes.
+ * Another thread may see the data only after end_streaming. */
+FY_INLINE void pair_stream(double *target, pair both)
+{
+#ifdef X86
+    _mm_stream_pd(target, both);
+#else
+    memcpy(target, &both, sizeof both);
+#endif
+}
+
+FY_INLINE void end_streaming(void)
+{
+#ifdef X86
+    _mm_sfence();
+#endif
+}
+
 #if defined(FY_TARGET_AVX2)
 /* For each byte, the positions of its set bits, one to a byte. */
 #define POSITION(m, bit) \
@@ -102,6 +120,13 @@ FY_INLINE __m256i positions_of(uint32_t byte)
     return _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&table[byte]));
 }
 #endif
+
+/* Writes sixteen copies. */
+FY_INLINE void repeat_query(uint16_t *target, uint16_t query)
+{
+    for (int lane = 0; lane < 16; lane++)
+        target[lane] = query;
+}
 
 /* These two write one value for each set bit of a 16-bit mask, and give how many. They may write
  * all sixteen places. */

@@ -1,7 +1,5 @@
 #include "cells/tree.h"
 
-#include <string.h>
-
 #include "base/checked.h"
 #include "base/memory.h"
 #include "base/pool.h"
@@ -170,18 +168,13 @@ static ferry_status order_cells(fy_tree *tree, const fy_cell_source *source, fy_
 
 void fy_node_bounds(const fy_node *node, float bounds[6])
 {
-    /* Four lanes at a time, a width that every processor has. */
     for (int low = 0; low < 6; low += 2) {
-        const float *lows = node->side[low];
-        const float *highs = node->side[low + 1];
-        float least[4];
-        float most[4];
-        for (int i = 0; i < 4; i++) {
-            least[i] = smaller(smaller(lows[i], lows[i + 4]), smaller(lows[i + 8], lows[i + 12]));
-            most[i] = larger(larger(highs[i], highs[i + 4]), larger(highs[i + 8], highs[i + 12]));
+        bounds[low] = LOCAL_EMPTY;
+        bounds[low + 1] = -LOCAL_EMPTY;
+        for (int lane = 0; lane < FY_FANOUT; lane++) {
+            bounds[low] = smaller(bounds[low], node->side[low][lane]);
+            bounds[low + 1] = larger(bounds[low + 1], node->side[low + 1][lane]);
         }
-        bounds[low] = smaller(smaller(least[0], least[1]), smaller(least[2], least[3]));
-        bounds[low + 1] = larger(larger(most[0], most[1]), larger(most[2], most[3]));
     }
 }
 
@@ -206,22 +199,14 @@ struct fitting {
     double bounds[MAX_TASKS][6];
 };
 
-/* Each parent is fitted straight after its leaves, while they are in cache. */
 static ferry_status fit_part(void *context, int64_t task, int worker)
 {
     (void)worker;
     struct fitting *fitting = context;
-    const fy_tree *tree = fitting->tree;
-    int64_t end = fy_min((task + 1) * fitting->task_leaves, fy_tree_leaves(tree));
-    double bounds[6];
-    fy_bounds_clear(bounds);
-    for (int64_t leaf = task * fitting->task_leaves; leaf < end; leaf += FY_FANOUT) {
-        fitting->kernels->fit_leaves(tree, fitting->source, leaf, fy_min(FY_FANOUT, end - leaf),
-                                     bounds);
-        if (tree->depth > 1)
-            fit_parent(tree, tree->depth - 2, leaf / FY_FANOUT);
-    }
-    memcpy(fitting->bounds[task], bounds, sizeof bounds);
+    int64_t first = task * fitting->task_leaves;
+    int64_t count = fy_min(fitting->task_leaves, fy_tree_leaves(fitting->tree) - first);
+    fitting->kernels->fit_leaves(fitting->tree, fitting->source, first, count,
+                                 fitting->bounds[task]);
     return FERRY_OK;
 }
 

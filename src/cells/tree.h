@@ -77,7 +77,8 @@ typedef struct fy_build_kernels {
     /* Makes the items for `count` queries from `first`. */
     void (*key_queries)(const fy_grid *grid, const struct frame *frame, int shape,
                         const ferry_array *queries, int64_t first, int64_t count, fy_keyed *items);
-    /* Fills in `count` leaves from `first` and their exact bounds, and adds those to `bounds`. */
+    /* Fills in `count` leaves from `first`, a multiple of the fanout, with their exact bounds and
+     * their parents. Gives the bounds of them all. */
     void (*fit_leaves)(const fy_tree *tree, const fy_cell_source *source, int64_t first,
                        int64_t count, double bounds[6]);
 } fy_build_kernels;

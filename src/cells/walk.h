@@ -32,13 +32,12 @@ typedef struct fy_walk_kernels {
     bool (*walk)(const fy_walk *walk);
     void (*walk_nearest)(const fy_tree *tree, const double *point, double radius,
                          ferry_nearest_visitor visit, void *user);
-    /* Writes the cells of one query's matches. It may write on past them, as far as `end`. */
-    void (*expand)(const fy_tree *tree, const fy_match *matches, int64_t count, int32_t *ids,
-                   const int32_t *end);
+    /* Writes the cells of the matches, and gives how many. `ids` has room for whole leaves. */
+    int (*expand)(const fy_tree *tree, const fy_match *matches, int count, int32_t *ids);
     /* Sorts up to FY_SHORT_LIST ids, which all differ. */
     void (*sort_short)(int32_t *ids, int count);
     /* Adds the number of cells in the matches to their queries' counts. */
-    void (*tally)(const fy_match *matches, int count, uint32_t *hits, uint32_t *leaves);
+    void (*tally)(const fy_match *matches, int count, uint32_t *hits);
 } fy_walk_kernels;
 
 #define FY_SHORT_LIST 256

@@ -5,6 +5,8 @@
  * visits. A visit is one vector test and one packed store of the children that passed: there is no
  * branch to predict, and the loads of many visits overlap. A list that fills up is taken down to
  * the leaves before it goes on, which bounds the memory and keeps the matches in order. */
+#include <float.h>
+
 #include "cells/lanes.h"
 #include "cells/walk.h"
 
@@ -20,6 +22,7 @@ enum {
 struct visits {
     int32_t nodes[LIST + FY_FANOUT];
     uint16_t queries[LIST + FY_FANOUT];
+    int count;
 };
 
 struct search {
@@ -34,21 +37,54 @@ FY_INLINE void load_sides(const fy_node *node, int lane, lanes *sides)
         sides[side] = fy_load(node->side[side] + lane);
 }
 
-/* The lanes that the probe touches. Of those, the ones outside *clear are ties. */
-FY_INLINE uint32_t test_node(int shape, const struct probe *probe, const fy_node *node,
-                             uint32_t *clear)
+/* The lanes that the probe touches, and in the upper half those that it does without a tie. */
+FY_INLINE uint32_t test_node(int shape, const struct probe *probe, const fy_node *node)
 {
-    uint32_t touched = 0;
-    *clear = 0;
+    uint32_t masks = 0;
     FY_UNROLL
     for (int lane = 0; lane < FY_FANOUT; lane += FY_LANES) {
         lanes sides[6];
         load_sides(node, lane, sides);
         lanes room = clearance(shape, probe, sides);
-        touched |= lanes_at_most(lanes_of(0), room) << lane;
-        *clear |= lanes_at_most(lanes_of(0x1p-126F), room) << lane;
+        masks |= lanes_at_most(lanes_of(0), room) << lane;
+        if (shape == SHAPE_BOX)
+            masks |= lanes_at_most(lanes_of(FLT_MIN), room) << (FY_FANOUT + lane);
     }
-    return touched;
+    return masks;
+}
+
+FY_INLINE void test_nodes_as(int shape, const struct search *search, const fy_node *nodes,
+                             const struct visits *visits, uint32_t *restrict masks)
+{
+    for (int i = 0; i < visits->count; i++)
+        masks[i] = test_node(shape, &search->probes[visits->queries[i]], &nodes[visits->nodes[i]]);
+}
+
+/* The tests have a loop of their own. Where a result decides the address of a store, some
+ * processors hold back every later load until it is known, and the visits no longer overlap. */
+static void test_nodes(const struct search *search, int level, const struct visits *visits,
+                       uint32_t *masks)
+{
+    const fy_node *nodes = search->walk->tree->levels[level];
+    switch (search->walk->shape) {
+    case SHAPE_BOX:
+        test_nodes_as(SHAPE_BOX, search, nodes, visits, masks);
+        break;
+    case SHAPE_POINT:
+        test_nodes_as(SHAPE_POINT, search, nodes, visits, masks);
+        break;
+    case SHAPE_SEGMENT:
+        test_nodes_as(SHAPE_SEGMENT, search, nodes, visits, masks);
+        break;
+    case SHAPE_SPHERE:
+        test_nodes_as(SHAPE_SPHERE, search, nodes, visits, masks);
+        break;
+    case SHAPE_PLANE:
+        test_nodes_as(SHAPE_PLANE, search, nodes, visits, masks);
+        break;
+    default:
+        test_nodes_as(SHAPE_TARGET, search, nodes, visits, masks);
+    }
 }
 
 __attribute__((noinline)) static uint32_t settle_ties(const fy_walk *walk, int query, int64_t leaf,
@@ -63,72 +99,44 @@ __attribute__((noinline)) static uint32_t settle_ties(const fy_walk *walk, int q
     return hits;
 }
 
-FY_INLINE bool visit_leaves(int shape, const struct search *search, const struct visits *visits,
-                            int count)
+static bool deliver(const fy_walk *walk, const struct visits *leaves, const uint32_t *masks)
 {
-    const fy_walk *walk = search->walk;
-    const fy_node *leaves = walk->tree->levels[walk->tree->depth - 1];
+    bool exact = walk->shape == SHAPE_BOX;
     fy_match matches[LIST + FY_FANOUT];
     int found = 0;
-    for (int i = 0; i < count; i++) {
-        int32_t leaf = visits->nodes[i];
-        uint16_t query = visits->queries[i];
-        uint32_t clear;
-        uint32_t hits = test_node(shape, &search->probes[query], &leaves[leaf], &clear);
-        if (shape == SHAPE_BOX && __builtin_expect(hits != clear, 0))
-            hits = clear | settle_ties(walk, query, leaf, hits & ~clear);
-        matches[found] = (fy_match){leaf, (uint16_t)hits, query};
+    for (int i = 0; i < leaves->count; i++) {
+        uint16_t hits = (uint16_t)masks[i];
+        uint16_t clear = masks[i] >> FY_FANOUT;
+        if (exact && __builtin_expect(hits != clear, 0))
+            hits = clear | settle_ties(walk, leaves->queries[i], leaves->nodes[i], hits & ~clear);
+        matches[found] = (fy_match){leaves->nodes[i], hits, leaves->queries[i]};
         found += hits != 0;
     }
     return walk->take(walk->context, matches, found);
 }
 
-static bool visit_level(const struct search *search, int level, const struct visits *visits,
-                        int count);
-
-FY_INLINE bool visit_level_as(int shape, const struct search *search, int level,
-                              const struct visits *visits, int count)
+static bool visit_level(const struct search *search, int level, const struct visits *visits)
 {
-    const fy_tree *tree = search->walk->tree;
-    if (level == tree->depth - 1)
-        return visit_leaves(shape, search, visits, count);
+    uint32_t masks[LIST + FY_FANOUT];
+    test_nodes(search, level, visits, masks);
+    if (level == search->walk->tree->depth - 1)
+        return deliver(search->walk, visits, masks);
 
-    const fy_node *nodes = tree->levels[level];
+    int count = visits->count;
     for (int i = 0; i < count;) {
         struct visits next;
         int listed = 0;
         for (; i < count && listed <= LIST; i++) {
-            int32_t node = visits->nodes[i];
-            uint16_t query = visits->queries[i];
-            uint32_t clear;
-            uint32_t touched = test_node(shape, &search->probes[query], &nodes[node], &clear);
-            for (int lane = 0; lane < FY_FANOUT; lane++)
-                next.queries[listed + lane] = query;
-            listed += pack_positions(next.nodes + listed, node * FY_FANOUT, touched);
+            int32_t first_child = visits->nodes[i] * FY_FANOUT;
+            uint16_t touched = (uint16_t)masks[i];
+            repeat_query(next.queries + listed, visits->queries[i]);
+            listed += pack_positions(next.nodes + listed, first_child, touched);
         }
-        if (listed > 0 && !visit_level(search, level + 1, &next, listed))
+        next.count = listed;
+        if (listed > 0 && !visit_level(search, level + 1, &next))
             return false;
     }
     return true;
-}
-
-static bool visit_level(const struct search *search, int level, const struct visits *visits,
-                        int count)
-{
-    switch (search->walk->shape) {
-    case SHAPE_BOX:
-        return visit_level_as(SHAPE_BOX, search, level, visits, count);
-    case SHAPE_POINT:
-        return visit_level_as(SHAPE_POINT, search, level, visits, count);
-    case SHAPE_SEGMENT:
-        return visit_level_as(SHAPE_SEGMENT, search, level, visits, count);
-    case SHAPE_SPHERE:
-        return visit_level_as(SHAPE_SPHERE, search, level, visits, count);
-    case SHAPE_PLANE:
-        return visit_level_as(SHAPE_PLANE, search, level, visits, count);
-    default:
-        return visit_level_as(SHAPE_TARGET, search, level, visits, count);
-    }
 }
 
 /* Lists a visit to the root for each query that can find something. */
@@ -150,10 +158,10 @@ static bool walk_group(const fy_walk *walk)
     struct search search;
     struct visits roots;
     search.walk = walk;
-    int listed = walk->shape == SHAPE_BOX      ? make_probes(SHAPE_BOX, &search, &roots)
-                 : walk->shape == SHAPE_TARGET ? make_probes(SHAPE_TARGET, &search, &roots)
-                                               : make_probes(walk->shape, &search, &roots);
-    return visit_level(&search, 0, &roots, listed);
+    roots.count = walk->shape == SHAPE_BOX      ? make_probes(SHAPE_BOX, &search, &roots)
+                  : walk->shape == SHAPE_TARGET ? make_probes(SHAPE_TARGET, &search, &roots)
+                                                : make_probes(walk->shape, &search, &roots);
+    return visit_level(&search, 0, &roots);
 }
 
 /* Nearest first, with a radius that shrinks. */
@@ -217,27 +225,20 @@ static void walk_nearest(const fy_tree *tree, const double *point, double radius
 
 /* From matches to ids. */
 
-static void tally(const fy_match *matches, int count, uint32_t *hits, uint32_t *leaves)
+static void tally(const fy_match *matches, int count, uint32_t *hits)
 {
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < count; i++)
         hits[matches[i].query] += (uint32_t)__builtin_popcount(matches[i].lanes);
-        leaves[matches[i].query]++;
-    }
 }
 
-static void expand(const fy_tree *tree, const fy_match *matches, int64_t count, int32_t *ids,
-                   const int32_t *end)
+static int expand(const fy_tree *tree, const fy_match *matches, int count, int32_t *ids)
 {
     const int32_t *slots = tree->ids;
-    for (int64_t i = 0; i < count; i++) {
-        const int32_t *leaf = slots + (int64_t)matches[i].leaf * FY_FANOUT;
-        if (end - ids >= FY_FANOUT) {
-            ids += pack_values(ids, leaf, matches[i].lanes);
-            continue;
-        }
-        for (uint32_t left = matches[i].lanes; left != 0; left &= left - 1)
-            *ids++ = leaf[__builtin_ctz(left)];
-    }
+    int written = 0;
+    for (int i = 0; i < count; i++)
+        written += pack_values(ids + written, slots + (int64_t)matches[i].leaf * FY_FANOUT,
+                               matches[i].lanes);
+    return written;
 }
 
 /* An id's place is the number of smaller ones. That is quadratic, but in vectors and without a
