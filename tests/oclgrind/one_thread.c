@@ -24,6 +24,7 @@ static struct call {
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 static sem_t asked;
 static sem_t answered;
+static _Thread_local int is_server;
 
 static void await(sem_t *signal)
 {
@@ -34,6 +35,7 @@ static void await(sem_t *signal)
 static void *serve(void *unused)
 {
     (void)unused;
+    is_server = 1;
     for (;;) {
         await(&asked);
         const word *x = pending.arguments;
@@ -56,8 +58,12 @@ static word forward(const char *name, PARAMETERS)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_server);
+    struct call call = {{dlsym(RTLD_NEXT, name)}, {a, b, c, d, e, f, g, h, i, j}, 0};
+    if (is_server) /* Oclgrind calls its own entry points */
+        return call.function.run(a, b, c, d, e, f, g, h, i, j);
+
     pthread_mutex_lock(&turn);
-    pending = (struct call){{dlsym(RTLD_NEXT, name)}, {a, b, c, d, e, f, g, h, i, j}, 0};
+    pending = call;
     sem_post(&asked);
     await(&answered);
     word result = pending.result;

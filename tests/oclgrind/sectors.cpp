@@ -7,7 +7,6 @@
 //     sectors KERNEL MODELLED MINIMUM
 
 #include <oclgrind/Context.h>
-#include <oclgrind/Kernel.h>
 #include <oclgrind/KernelInvocation.h>
 #include <oclgrind/Memory.h>
 #include <oclgrind/Plugin.h>
@@ -18,6 +17,13 @@
 #include <set>
 #include <tuple>
 #include <unordered_set>
+
+// Oclgrind's own header for this class needs all of LLVM's.
+class oclgrind::Kernel
+{
+  public:
+    const std::string &getName() const;
+};
 
 namespace
 {
