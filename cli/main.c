@@ -21,6 +21,7 @@ typedef struct command {
 } command;
 
 static const command commands[] = {
+    {"tiles", "find where a small image lies in others", command_tiles},
     {"channelize", "split a recording into channels", command_channelize},
     {"cells", "find the cells of a mesh in boxes or at points", command_cells},
     {"devices", "list the devices that a job can run on", command_devices},

@@ -5,6 +5,7 @@
 #include "options.h"
 
 static bool (*const demos[])(ferry_device *device, const char *folder) = {
+    demo_tiles,
     demo_channelizer,
     demo_cells,
 };

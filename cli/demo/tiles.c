@@ -194,7 +194,8 @@ bool demo_tiles(ferry_device *device, const char *folder)
     free(world);
     double windows = MAPS * (HEIGHT - SIDE + 1) * (WIDTH - SIDE + 1);
     if (ok)
-        printf("tiles        found a noisy %dx%d patch among %.0f windows, %.0f M windows/s: %s\n",
-               SIDE, SIDE, windows, windows / seconds / 1e6, path);
+        printf("tiles: a noisy patch found among %.0f windows, as by brute force; "
+               "%.0f M windows/s; %s\n",
+               windows, windows / seconds / 1e6, path);
     return ok;
 }

@@ -118,7 +118,7 @@ static void draw_mark(canvas *panel, const match_mark *mark, double zoom, bool l
 
     char label[24];
     snprintf(label, sizeof label, "%" PRId64, mark->rank);
-    int y = top >= LABEL_HEIGHT + FRAME ? top - LABEL_HEIGHT - FRAME : bottom + FRAME;
+    int y = top >= LABEL_HEIGHT + FRAME ? top - LABEL_HEIGHT - FRAME : top;
     canvas_fill(panel, left - FRAME, y, canvas_text_width(label, TEXT_SCALE) + 4, LABEL_HEIGHT,
                 ink);
     canvas_text(panel, left + 1, y + 2, TEXT_SCALE, COLOUR_BACKGROUND, "%s", label);
