@@ -15,6 +15,7 @@ option(FERRY_CLI "Build the ferry program" ${top_level})
 option(FERRY_TESTS "Build the tests that need cmocka, Python, PoCL and Oclgrind" OFF)
 option(FERRY_PEERS "Build the benchmarks beside liquid-dsp, Boost and the other peers" OFF)
 option(FERRY_CHECKS "Build the conformance suite, device benchmark and examples" ${top_level})
+option(FERRY_CUDA_TESTS "With FERRY_TESTS, build the test CUDA driver, which needs NVRTC" OFF)
 option(FERRY_WERROR "Treat warnings as errors" OFF)
 set(FERRY_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
 

@@ -20,3 +20,9 @@ foreach(source IN LISTS unit_sources)
 endforeach()
 
 add_subdirectory(oclgrind)
+if(FERRY_CUDA_TESTS)
+  add_subdirectory(cuda)
+endif()
+
+add_library(abi-opencl OBJECT abi/opencl.c)
+target_include_directories(abi-opencl PRIVATE ../src)

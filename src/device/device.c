@@ -14,7 +14,7 @@
 #include "device/program.h"
 #include "device/queue.h"
 
-static const fy_backend *const backends[] = {&fy_cpu_backend, &fy_opencl_backend};
+static const fy_backend *const backends[] = {&fy_cpu_backend, &fy_opencl_backend, &fy_cuda_backend};
 
 /* The process in which each driver was first used, or 0. */
 static atomic_long first_used_in[FY_COUNT(backends)];

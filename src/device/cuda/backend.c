@@ -1,0 +1,203 @@
+/* CUDA's memory, streams and events, and its table. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "device/cuda/cuda.h"
+
+static CUdeviceptr address_of(const void *memory, int64_t offset)
+{
+    return (uintptr_t)memory + offset;
+}
+
+/* The current context belongs to the calling thread, and perhaps to another library on it. */
+static ferry_status cuda_enter(fy_context *context)
+{
+    return CU(cuCtxPushCurrent, context->primary);
+}
+
+static void cuda_leave(fy_context *context)
+{
+    (void)context;
+    CUcontext popped;
+    fy_cu.cuCtxPopCurrent(&popped);
+}
+
+static ferry_status cuda_memory_create(fy_context *context, int64_t bytes, void **memory)
+{
+    (void)context;
+    CUdeviceptr address;
+    FY_TRY(CU(cuMemAlloc, &address, bytes));
+    memcpy(memory, &address, sizeof *memory);
+    return FERRY_OK;
+}
+
+static void cuda_memory_destroy(fy_context *context, void *memory)
+{
+    (void)context;
+    fy_cu.cuMemFree(address_of(memory, 0));
+}
+
+static ferry_status cuda_memory_check(fy_context *context, void *memory, int64_t bytes)
+{
+    CUdeviceptr address = address_of(memory, 0);
+    int ordinal = -1;
+    CUresult result =
+        fy_cu.cuPointerGetAttribute(&ordinal, FY_CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address);
+    FY_REQUIRE(result == FY_CUDA_SUCCESS && ordinal == context->ordinal,
+               "native does not point into this card's memory");
+
+    /* Pools hand out parts of an allocation, so this can only catch a size that is far off. */
+    CUdeviceptr start = 0;
+    size_t size = 0;
+    fy_cu.cuPointerGetAttribute(&start, FY_CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, address);
+    fy_cu.cuPointerGetAttribute(&size, FY_CU_POINTER_ATTRIBUTE_RANGE_SIZE, address);
+    FY_REQUIRE(!start || !size || (size_t)bytes <= start + size - address,
+               "native holds %llu bytes, not %" PRId64, start + size - address, bytes);
+    return FERRY_OK;
+}
+
+static ferry_status cuda_pinned_create(fy_context *context, int64_t bytes, fy_pinned *pinned)
+{
+    (void)context;
+    void *host;
+    FY_TRY(CU(cuMemHostAlloc, &host, bytes, 0));
+    pinned->host = host;
+    return FERRY_OK;
+}
+
+static void cuda_pinned_destroy(fy_context *context, const fy_pinned *pinned)
+{
+    (void)context;
+    fy_cu.cuMemFreeHost(pinned->host);
+}
+
+/* Other streams would take turns with the default stream, on which other libraries work. */
+static ferry_status cuda_queue_create(fy_context *context, void **queue)
+{
+    (void)context;
+    CUstream stream;
+    FY_TRY(CU(cuStreamCreate, &stream, FY_CU_STREAM_NON_BLOCKING));
+    *queue = stream;
+    return FERRY_OK;
+}
+
+static void cuda_queue_destroy(fy_context *context, void *queue)
+{
+    (void)context;
+    fy_cu.cuStreamSynchronize(queue);
+    fy_cu.cuStreamDestroy(queue);
+}
+
+static ferry_status cuda_queue_check(fy_context *context, void *queue)
+{
+    CUcontext owner = NULL;
+    FY_REQUIRE(fy_cu.cuStreamGetCtx(queue, &owner) == FY_CUDA_SUCCESS && owner == context->primary,
+               "native is not a stream of this card's primary context");
+    return FERRY_OK;
+}
+
+static ferry_status cuda_upload(fy_context *context, void *queue, void *target, int64_t offset,
+                                const void *source, int64_t bytes)
+{
+    (void)context;
+    return CU(cuMemcpyHtoDAsync, address_of(target, offset), source, bytes, queue);
+}
+
+static ferry_status cuda_download(fy_context *context, void *queue, void *source, int64_t offset,
+                                  void *target, int64_t bytes)
+{
+    (void)context;
+    return CU(cuMemcpyDtoHAsync, target, address_of(source, offset), bytes, queue);
+}
+
+static ferry_status cuda_copy(fy_context *context, void *queue, void *target, int64_t target_offset,
+                              void *source, int64_t source_offset, int64_t bytes)
+{
+    (void)context;
+    return CU(cuMemcpyDtoDAsync, address_of(target, target_offset),
+              address_of(source, source_offset), bytes, queue);
+}
+
+static ferry_status cuda_fill(fy_context *context, void *queue, void *target, int64_t offset,
+                              uint8_t value, int64_t bytes)
+{
+    (void)context;
+    return CU(cuMemsetD8Async, address_of(target, offset), value, bytes, queue);
+}
+
+/* Without the first flag, a wait for the event spins. */
+static ferry_status cuda_event_create(fy_context *context, void **event)
+{
+    (void)context;
+    CUevent made;
+    FY_TRY(CU(cuEventCreate, &made, FY_CU_EVENT_BLOCKING_SYNC | FY_CU_EVENT_DISABLE_TIMING));
+    *event = made;
+    return FERRY_OK;
+}
+
+static void cuda_event_destroy(fy_context *context, void *event)
+{
+    (void)context;
+    fy_cu.cuEventDestroy(event);
+}
+
+static ferry_status cuda_event_record(fy_context *context, void *event, void *queue)
+{
+    (void)context;
+    return CU(cuEventRecord, event, queue);
+}
+
+static ferry_status cuda_event_order(fy_context *context, void *event, void *waiting_queue)
+{
+    (void)context;
+    return CU(cuStreamWaitEvent, waiting_queue, event, 0);
+}
+
+static ferry_status cuda_event_query(fy_context *context, void *event, bool *complete)
+{
+    (void)context;
+    CUresult result = fy_cu.cuEventQuery(event);
+    *complete = result == FY_CUDA_SUCCESS;
+    return result == FY_CUDA_ERROR_NOT_READY ? FERRY_OK : fy_cuda_check(result, "cuEventQuery");
+}
+
+static ferry_status cuda_event_wait(fy_context *context, void *event)
+{
+    (void)context;
+    return CU(cuEventSynchronize, event);
+}
+
+const fy_backend fy_cuda_backend = {
+    .name = "cuda",
+    .count = fy_cuda_count,
+    .describe = fy_cuda_describe,
+    .open = fy_cuda_open,
+    .close = fy_cuda_close,
+    .enter = cuda_enter,
+    .leave = cuda_leave,
+    .memory_create = cuda_memory_create,
+    .memory_destroy = cuda_memory_destroy,
+    .memory_check = cuda_memory_check,
+    .pinned_create = cuda_pinned_create,
+    .pinned_destroy = cuda_pinned_destroy,
+    .queue_create = cuda_queue_create,
+    .queue_destroy = cuda_queue_destroy,
+    .queue_check = cuda_queue_check,
+    .upload = cuda_upload,
+    .download = cuda_download,
+    .copy = cuda_copy,
+    .fill = cuda_fill,
+    .event_create = cuda_event_create,
+    .event_destroy = cuda_event_destroy,
+    .event_record = cuda_event_record,
+    .event_order = cuda_event_order,
+    .event_query = cuda_event_query,
+    .event_wait = cuda_event_wait,
+    .target = fy_cuda_target,
+    .compile = fy_cuda_compile,
+    .load = fy_cuda_load_binary,
+    .module_destroy = fy_cuda_module_destroy,
+    .kernel_create = fy_cuda_kernel_create,
+    .kernel_destroy = fy_cuda_kernel_destroy,
+    .launch = fy_cuda_launch,
+};

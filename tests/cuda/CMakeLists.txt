@@ -1,0 +1,32 @@
+# The test driver. It needs NVRTC and cuda.h, from the toolkit or from NVIDIA's wheels under
+# FERRY_CUDA_ROOT.
+set(roots ${FERRY_CUDA_ROOT} ENV CUDA_HOME /usr/local/cuda)
+find_library(NVRTC_LIBRARY NAMES libnvrtc.so.13 libnvrtc.so.12 HINTS ${roots}
+             PATH_SUFFIXES lib64 lib REQUIRED)
+find_path(CUDA_INCLUDE cuda.h HINTS ${roots} PATH_SUFFIXES include REQUIRED)
+find_program(KERNEL_HOST_COMPILER g++ REQUIRED)
+
+# Kernels are cached by their text, so a change of the prelude needs a new folder.
+set(prelude ${CMAKE_CURRENT_SOURCE_DIR}/driver/cuda_on_host.hpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${prelude})
+file(MD5 ${prelude} prelude_hash)
+set(folder ${PROJECT_BINARY_DIR}/test-driver)
+
+add_library(cuda-test-driver SHARED driver/context.c driver/copy.c driver/fibers.c driver/memory.c
+                                    driver/module.c driver/nvrtc.c driver/stream.c)
+set_target_properties(cuda-test-driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                                                  LIBRARY_OUTPUT_DIRECTORY ${folder})
+target_include_directories(cuda-test-driver PRIVATE .. ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(cuda-test-driver PRIVATE
+  REAL_NVRTC="${NVRTC_LIBRARY}" HOST_COMPILER="${KERNEL_HOST_COMPILER}" PRELUDE="${prelude}"
+  MODULE_FOLDER="${folder}/modules-${prelude_hash}")
+target_link_libraries(cuda-test-driver PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+configure_file(on-test-driver.in ${PROJECT_BINARY_DIR}/on-test-driver @ONLY)
+
+add_executable(cuda-planted planted.c)
+target_include_directories(cuda-planted PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(cuda-planted PRIVATE ferry_static Threads::Threads)
+
+add_library(abi-cuda OBJECT ../abi/cuda.c)
+target_include_directories(abi-cuda PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(abi-cuda SYSTEM PRIVATE ${CUDA_INCLUDE})

@@ -1,0 +1,190 @@
+/* Streams and events, and the scheduler that picks what runs next. Nothing runs in the background:
+ * work is done inside the driver's calls, on whichever thread made them. */
+#include <stdlib.h>
+
+#include "driver.h"
+
+/* The moment at which `stream` has done `count` steps. With no stream, it has passed. */
+typedef struct point {
+    CUstream stream;
+    int64_t count;
+} point;
+
+typedef struct step {
+    struct step *next;
+    point after;
+    void (*run)(void *work); /* NULL for a wait */
+    void *work;
+} step;
+
+/* A stream is kept after it is destroyed, since events may still point to it. */
+struct CUstream_st {
+    CUstream next;
+    step *first;
+    step *last;
+    int64_t queued;
+    int64_t done;
+    bool destroyed;
+};
+
+struct CUevent_st {
+    point at;
+    bool sleeps;
+};
+
+static CUstream streams;
+
+static bool has_passed(point at)
+{
+    return !at.stream || at.stream->done >= at.count;
+}
+
+static void run_first_step(CUstream stream)
+{
+    step *first = stream->first;
+    stream->first = first->next;
+    if (first->run)
+        first->run(first->work);
+    stream->done++;
+    free(first->work);
+    free(first);
+}
+
+/* One step of any stream that can go on. */
+static void run_random_step(void)
+{
+    CUstream chosen = NULL;
+    int64_t ready = 0;
+    for (CUstream each = streams; each; each = each->next)
+        if (each->first && has_passed(each->first->after) && rng_between(&order, 0, ready++) == 0)
+            chosen = each;
+    if (chosen)
+        run_first_step(chosen);
+}
+
+static void advance_toward(point goal)
+{
+    if (!lazy) {
+        run_random_step();
+        return;
+    }
+    CUstream needed = goal.stream;
+    while (!has_passed(needed->first->after))
+        needed = needed->first->after.stream;
+    run_first_step(needed);
+}
+
+static void wait_for(point goal)
+{
+    while (!has_passed(goal))
+        advance_toward(goal);
+}
+
+static point end_of(CUstream stream)
+{
+    if (!stream)
+        violation("use of the default stream, which takes turns with other libraries' work");
+    if (stream->destroyed)
+        violation("use of a destroyed stream");
+    return (point){stream, stream->queued};
+}
+
+static void append(CUstream stream, step added)
+{
+    end_of(stream);
+    step *last = allocate(sizeof *last);
+    *last = added;
+    *(stream->first ? &stream->last->next : &stream->first) = last;
+    stream->last = last;
+    stream->queued++;
+    while (!lazy && rng_between(&order, 0, 2) == 0)
+        run_random_step();
+}
+
+void enqueue(CUstream stream, void (*run)(void *work), void *work)
+{
+    append(stream, (step){.run = run, .work = work});
+}
+
+void finish_all_streams(void)
+{
+    for (CUstream each = streams; each; each = each->next)
+        wait_for((point){each, each->queued});
+}
+
+CUresult cuStreamCreate(CUstream *stream, unsigned flags)
+{
+    IN_CONTEXT();
+    if (flags != FY_CU_STREAM_NON_BLOCKING)
+        violation("a blocking stream, which takes turns with the default stream");
+    *stream = allocate(sizeof **stream);
+    (*stream)->next = streams;
+    streams = *stream;
+    live_objects++;
+    return SUCCESS;
+}
+
+CUresult cuStreamDestroy(CUstream stream)
+{
+    IN_CONTEXT();
+    end_of(stream);
+    stream->destroyed = true;
+    live_objects--;
+    return SUCCESS;
+}
+
+CUresult cuStreamSynchronize(CUstream stream)
+{
+    IN_CONTEXT();
+    wait_for(end_of(stream));
+    return SUCCESS;
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
+{
+    IN_CONTEXT();
+    append(stream, (step){.after = event->at});
+    return flags ? INVALID_VALUE : SUCCESS;
+}
+
+CUresult cuEventCreate(CUevent *event, unsigned flags)
+{
+    IN_CONTEXT();
+    *event = allocate(sizeof **event);
+    (*event)->sleeps = flags & FY_CU_EVENT_BLOCKING_SYNC;
+    live_objects++;
+    return SUCCESS;
+}
+
+CUresult cuEventDestroy(CUevent event)
+{
+    IN_CONTEXT();
+    free(event);
+    live_objects--;
+    return SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream)
+{
+    IN_CONTEXT();
+    event->at = end_of(stream);
+    return SUCCESS;
+}
+
+CUresult cuEventQuery(CUevent event)
+{
+    IN_CONTEXT();
+    if (has_passed(event->at))
+        return SUCCESS;
+    advance_toward(event->at); /* so that polling ends */
+    return FY_CUDA_ERROR_NOT_READY;
+}
+
+CUresult cuEventSynchronize(CUevent event)
+{
+    IN_CONTEXT();
+    if (!event->sleeps)
+        violation("a wait that spins: the event lacks CU_EVENT_BLOCKING_SYNC");
+    wait_for(event->at);
+    return SUCCESS;
+}
