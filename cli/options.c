@@ -123,10 +123,10 @@ static bool store_frequency(const option *entry, const char *value)
     int digits = (int)(end - value);
     const char *suffix = end + strspn(end, " ");
     int exponent = 0;
+    char scaled[80];
     if (*suffix && strchr("kKMG", *suffix)) {
         exponent = *suffix == 'G' ? 9 : *suffix == 'M' ? 6 : 3;
         suffix++;
-        char scaled[80];
         snprintf(scaled, sizeof scaled, "%.*se%d", digits, value, exponent);
         hertz = strtod(scaled, &end);
     }
