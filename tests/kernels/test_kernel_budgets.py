@@ -1,0 +1,74 @@
+"""What can be known of the benchmarks' kernels without a card: their use of registers, and their
+traffic to global memory. FERRY_BUILD names a build with FERRY_CUDA_TESTS."""
+
+import os
+import re
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+BUILD = Path(os.environ.get("FERRY_BUILD", Path(__file__).resolve().parents[2] / "build"))
+
+# The only kernels that may have a stack frame, and its size in bytes: a traversal stack.
+STACK_FRAMES = {}
+
+# Words that pick one benchmark, and the most that its modelled sectors may be of the minimum.
+SECTOR_FACTORS = [
+    ("tiles", ["sad float32", "planar", "resident"], 2),
+    ("tiles", ["sad uint8", "interleaved", "resident"], 2),
+    ("channelizer", [" 64 channels cf32 resident"], 2),
+    ("channelizer", [" 64 channels ci16 resident"], 2),
+    ("cells", ["boxes 10 hits uniform resident"], 100),
+]
+
+
+def run_benchmark(launcher, job, device, words, **environment):
+    command = [BUILD / launcher, BUILD / f"bench-{job}-device", "--device", device, "--small"]
+    result = subprocess.run(
+        [*command, "--rounds", "0", *words],
+        env={**os.environ, **environment},
+        capture_output=True,
+        text=True,
+        timeout=900,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result
+
+
+@pytest.mark.parametrize("capability", ["75", "90"])
+@pytest.mark.parametrize("job", ["tiles", "channelizer", "cells"])
+def test_kernels_stay_in_registers(job, capability, tmp_path):
+    usage = tmp_path / "usage"
+    run_benchmark(
+        "on-test-driver",
+        job,
+        "cuda",
+        [],
+        FERRY_TEST_CUDA_SM=capability,
+        FERRY_TEST_CUDA_USAGE=str(usage),
+        FERRY_TEST_CUDA_CACHE="",
+    )
+    report = usage.read_text()
+    kernels = re.findall(
+        r"properties for (\w+)\n.* (\d+) bytes stack frame, (\d+) bytes spill stores, (\d+)", report
+    )
+    assert 0 < report.count(f"for 'sm_{capability}'") <= len(kernels)
+    for name, frame, stores, loads in kernels:
+        assert (int(stores), int(loads)) == (0, 0), f"{name} spills"
+        assert int(frame) <= STACK_FRAMES.get(name, 0), f"{name} has a stack frame"
+
+
+@pytest.mark.parametrize(("job", "words", "limit"), SECTOR_FACTORS, ids=str)
+def test_global_traffic_is_near_its_minimum(job, words, limit):
+    """This also runs them with work-groups of 64 and 32 KB of local memory."""
+    plugin = str(BUILD / "liboclgrind-sectors.so")
+    result = run_benchmark("on-oclgrind", job, "opencl", words, OCLGRIND_PLUGINS=plugin)
+    modelled, minimum = Counter(), Counter()
+    for name, sectors, least in re.findall(r"^sectors (\w+) (\d+) (\d+)$", result.stderr, re.M):
+        modelled[name] += int(sectors)
+        minimum[name] += int(least)
+    factor = sum(modelled.values()) / sum(minimum.values())
+    print(job, *words, f"{factor:.2f}x", {name: (modelled[name], minimum[name]) for name in minimum})
+    assert 1 <= factor <= limit
