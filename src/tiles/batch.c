@@ -51,21 +51,24 @@ static ferry_status prepare_byte_groups(fy_cpu_query *plan)
 {
     const fy_query *query = plan->query;
     int64_t depth = query->height * query->channels;
-    int64_t pitch = 1 + query->width;
-    plan->group_count = fy_ceil_div(depth + 7, 8);
-    plan->byte_groups = fy_alloc_zeroed(8 * plan->group_count * pitch, sizeof(uint64_t));
+    int64_t count = fy_ceil_div(depth, 8);
+    plan->group_count = count;
+    plan->byte_groups = fy_alloc_zeroed(8 * count * query->width, sizeof(uint64_t));
     if (!plan->byte_groups)
         return FERRY_ERROR_MEMORY;
     for (int64_t level = 0; level < depth; level++) {
         int64_t row = level % query->channels * query->height + level / query->channels;
         const double *values = query->values + row * query->width;
         for (int phase = 0; phase < 8; phase++) {
-            int64_t place = phase + level;
-            uint64_t *group = plan->byte_groups + (phase * plan->group_count + place / 8) * pitch;
-            int64_t shift = place % 8 * 8;
-            group[0] |= (uint64_t)UINT8_MAX << shift;
+            int64_t group = (phase + level) / 8;
+            int64_t shift = (phase + level) % 8 * 8;
+            const int64_t masked_groups[] = {0, count - 1, count};
+            for (int mask = 0; mask < 3; mask++)
+                if (group == masked_groups[mask])
+                    plan->byte_masks[phase][mask] |= (uint64_t)UINT8_MAX << shift;
+            uint64_t *words = plan->byte_groups + (phase * count + group % count) * query->width;
             for (int64_t x = 0; x < query->width; x++)
-                group[1 + x] |= (uint64_t)values[x] << shift;
+                words[x] |= (uint64_t)values[x] << shift;
         }
     }
     return FERRY_OK;
@@ -176,7 +179,7 @@ ferry_status fy_batch_memory_prepare(fy_batch_memory *memory, const fy_cpu_query
     if (plan->arithmetic == FY_ARITHMETIC_DOUBLE)
         converted = fy_max(elements, plan->block_sums ? converted : 0);
     if (plan->arithmetic == FY_ARITHMETIC_BYTES)
-        converted = fy_max(elements / 4 + 2 * shape->extent[1], plan->block_sums ? converted : 0);
+        converted = fy_max(elements / 4 + 4 * shape->extent[1], plan->block_sums ? converted : 0);
 
     void **arrays[] = {&memory->words, &memory->pixels, &memory->rows, &memory->boxes,
                        &memory->scores};

@@ -58,9 +58,11 @@ typedef struct fy_cpu_query {
     fy_arithmetic arithmetic;
     int lanes;
     float *singles; /* the values, then the weights */
-    /* For bytes_simd.c: [phase][group][mask, then a word for each column]. */
+    /* For bytes_simd.c, at each of the eight phases: the query as [group][column], and the masks
+     * of the first group, of the last, and of the bytes that run on past the last. */
     uint64_t *byte_groups;
     int64_t group_count;
+    uint64_t byte_masks[8][3];
     /* For the screen: the query's sums over a grid of equal blocks, [channel][y][x]. */
     float *block_sums;
     int64_t blocks[2];

@@ -2,7 +2,8 @@
  *
  * A column of a tile, taken row by row and within a row channel by channel, is cut into groups of
  * eight bytes. A window's column is a run of those bytes, which may start anywhere in a group; so
- * the query is laid out for each of the eight starts, with masks for the bytes outside it.
+ * the query is laid out for each of the eight phases, and the bytes outside it are masked. Those
+ * that run on into an extra group take the places that the first group leaves empty.
  * A vector of 64-bit lanes holds half of the tiles: the even ones or the odd ones. */
 #include "tiles/lanes.h"
 
@@ -77,19 +78,20 @@ static void form_groups(const fy_tile_shape *shape, const fy_u32v *words, fy_u64
 }
 
 /* As in window_sums.h, each group of pixels is loaded once for all the taps that meet it. */
-FY_INLINE void add_taps(int taps, fy_u64v *sums, const fy_u64v *pixels, const uint64_t *values,
-                        fy_u64v mask)
+FY_INLINE void add_taps(int windows, int taps, fy_u64v *sums, const fy_u64v *pixels,
+                        const uint64_t *values)
 {
     fy_u64v value[TAP_BLOCK];
     FY_UNROLL
     for (int tap = 0; tap < taps; tap++)
         value[tap] = values[tap] + (fy_u64v){0};
     FY_UNROLL
-    for (int x = 0; x < FY_WINDOW_BLOCK + taps - 1; x++) {
-        fy_u64v pixel = pixels[x] & mask;
+    for (int x = 0; x < windows + taps - 1; x++) {
+        fy_u64v pixel = pixels[x];
+        FY_KEEP_IN_REGISTER(pixel);
         FY_UNROLL
         for (int tap = 0; tap < taps; tap++) {
-            if (x >= tap && x - tap < FY_WINDOW_BLOCK) {
+            if (x >= tap && x - tap < windows) {
                 sums[x - tap] += sum_differences(pixel, value[tap]);
                 FY_KEEP_IN_REGISTER(sums[x - tap]);
             }
@@ -97,52 +99,87 @@ FY_INLINE void add_taps(int taps, fy_u64v *sums, const fy_u64v *pixels, const ui
     }
 }
 
-/* The scores of a block of windows, in half of the tiles. */
-FY_INLINE void sum_block(const fy_u64v *pixels, int64_t group_pitch, const uint64_t *taps,
-                         int64_t groups, int64_t width, fy_u64v *sums)
+/* The groups under one row of windows, in half of the tiles. */
+typedef struct group_rows {
+    const fy_u64v *first; /* these two are masked copies */
+    const fy_u64v *last;
+    const fy_u64v *all;
+    int64_t pitch;
+    int64_t count;
+    const uint64_t *taps;
+    int64_t width;
+} group_rows;
+
+FY_INLINE void score_block(int windows, const group_rows *rows, int64_t first, bool odd,
+                           fy_u64v *scores)
 {
-    FY_UNROLL
-    for (int window = 0; window < FY_WINDOW_BLOCK; window++)
-        sums[window] = (fy_u64v){0};
-    for (int64_t group = 0; group < groups; group++, pixels += group_pitch, taps += width) {
-        fy_u64v mask = *taps++ + (fy_u64v){0};
+    fy_u64v sums[FY_WINDOW_BLOCK] = {0};
+    const uint64_t *taps = rows->taps;
+    for (int64_t group = 0; group < rows->count; group++, taps += rows->width) {
+        const fy_u64v *pixels =
+            group == rows->count - 1 ? rows->last : rows->all + group * rows->pitch;
+        pixels = (group == 0 ? rows->first : pixels) + first;
         int64_t x = 0;
-        for (; x + TAP_BLOCK <= width; x += TAP_BLOCK)
-            add_taps(TAP_BLOCK, sums, pixels + x, taps + x, mask);
-        for (; x + 2 <= width; x += 2)
-            add_taps(2, sums, pixels + x, taps + x, mask);
-        if (x < width)
-            add_taps(1, sums, pixels + x, taps + x, mask);
+        for (; x + TAP_BLOCK <= rows->width; x += TAP_BLOCK)
+            add_taps(windows, TAP_BLOCK, sums, pixels + x, taps + x);
+        for (; x < rows->width; x++)
+            add_taps(windows, 1, sums, pixels + x, taps + x);
+    }
+    FY_UNROLL
+    for (int window = 0; window < windows; window++)
+        scores[first + window] = odd ? scores[first + window] | sums[window] << 32 : sums[window];
+}
+
+static void score_row(const group_rows *rows, int64_t windows, bool odd, fy_u64v *scores,
+                      fy_lookahead *ahead)
+{
+    for (int64_t first = 0; first < windows; first += FY_WINDOW_BLOCK) {
+        fy_lookahead_step(ahead);
+        int64_t left = windows - first;
+        if (left >= 8)
+            score_block(8, rows, first, odd, scores);
+        else if (left == 7)
+            score_block(7, rows, first, odd, scores);
+        else if (left > 3)
+            score_block(6, rows, first, odd, scores);
+        else
+            score_block(3, rows, first, odd, scores);
     }
 }
 
 void fy_score_bytes(const fy_batch_work *work)
 {
     const fy_cpu_query *plan = work->plan;
-    const fy_query *query = plan->query;
     const fy_tile_shape *shape = &work->batch->shape;
     int64_t width = shape->extent[1];
     fy_u64v *groups = work->memory->pixels;
     form_groups(shape, fy_gather_words(work), groups);
-    fy_lookahead ahead =
-        fy_lookahead_begin(work->next, shape->rows * fy_ceil_div(shape->columns, FY_WINDOW_BLOCK));
+    fy_lookahead ahead = fy_lookahead_begin(
+        work->next, 2 * shape->rows * fy_ceil_div(shape->columns, FY_WINDOW_BLOCK));
+    fy_u64v *first = work->memory->rows;
+    fy_u64v *last = first + fy_row_vectors(shape);
+    group_rows rows = {.first = first,
+                       .last = last,
+                       .pitch = 2 * width,
+                       .count = plan->group_count,
+                       .width = plan->query->width};
 
     for (int64_t y = 0; y < shape->rows; y++) {
-        int64_t level = y * query->channels;
-        int64_t phase = level % 8;
-        int64_t count = (phase + query->height * query->channels + 7) / 8;
-        const uint64_t *taps = plan->byte_groups + phase * plan->group_count * (1 + query->width);
-        for (int64_t x = 0; x < shape->columns; x += FY_WINDOW_BLOCK) {
-            fy_lookahead_step(&ahead);
-            fy_u64v *scores = (fy_u64v *)work->memory->scores + y * shape->columns + x;
-            for (int odd = 0; odd < 2; odd++) {
-                fy_u64v sums[FY_WINDOW_BLOCK];
-                sum_block(groups + (level / 8 * 2 + odd) * width + x, 2 * width, taps, count,
-                          query->width, sums);
-                FY_UNROLL
-                for (int window = 0; window < FY_WINDOW_BLOCK; window++)
-                    scores[window] = odd ? scores[window] | sums[window] << 32 : sums[window];
+        int64_t level = y * shape->extent[2];
+        const uint64_t *masks = plan->byte_masks[level % 8];
+        const fy_u64v zero = {0};
+        const fy_u64v mask[] = {masks[0] + zero, masks[1] + zero, masks[2] + zero};
+        rows.taps = plan->byte_groups + level % 8 * rows.count * rows.width;
+        for (int odd = 0; odd < 2; odd++) {
+            const fy_u64v *top = groups + level / 8 * rows.pitch + odd * width;
+            const fy_u64v *bottom = top + (rows.count - 1) * rows.pitch;
+            for (int64_t x = 0; x < width; x++) {
+                first[x] = (top[x] & mask[0]) | (bottom[rows.pitch + x] & mask[2]);
+                last[x] = bottom[x] & mask[1];
             }
+            rows.all = top;
+            score_row(&rows, shape->columns, odd,
+                      (fy_u64v *)work->memory->scores + y * shape->columns, &ahead);
         }
     }
 }
