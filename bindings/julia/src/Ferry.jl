@@ -1,0 +1,31 @@
+"""
+Tile search, a polyphase channelizer and a mesh cell locator, on CPU vectors, OpenCL and CUDA.
+
+- Tiles: [`tile_scores`](@ref), [`tile_search`](@ref), [`ImageSet`](@ref)
+- Channelizer: [`channelize`](@ref), [`Channelizer`](@ref)
+- Cells: [`CellLocator`](@ref), [`within_bounds`](@ref), [`locate`](@ref)
+
+Every index starts at 1. Each job takes the keywords `device` and `threads`; see [`Device`](@ref).
+"""
+module Ferry
+
+import Libdl
+using LinearAlgebra: Adjoint, Transpose
+
+export Device, FerryError, devices
+export ImageSet, Match, tile_scores, tile_scores!, tile_search
+export Channelizer, channel_frequencies, channel_power, channelize, channelize!, design_taps,
+    reset!, set_select!, set_taps!, taps
+export CellLocator, Hits, count_cells, find_cells, locate, locate_weights, probe, refit!,
+    within_bounds
+
+include("../deps/paths.jl")
+include("library.jl")
+include("device.jl")
+include("arrays.jl")
+include("imageset.jl")
+include("tiles.jl")
+include("channelizer.jl")
+include("cells.jl")
+
+end

@@ -1,0 +1,102 @@
+struct CDeviceOptions
+    size::Csize_t
+    instruction_set::Ptr{UInt8}
+    threads::Int64
+    max_buffer_bytes::Int64
+    max_local_bytes::Int64
+    max_group_size::Int64
+end
+
+struct CDeviceInfo
+    size::Csize_t
+    name::NTuple{32,UInt8}
+    description::NTuple{160,UInt8}
+    driver::NTuple{160,UInt8}
+    problem::NTuple{512,UInt8}
+    instruction_set::NTuple{16,UInt8}
+    threads::Int64
+    compute_units::Int64
+    memory_bytes::Int64
+    max_buffer_bytes::Int64
+    max_local_bytes::Int64
+    max_group_size::Int64
+    available::Bool
+    runs_kernels::Bool
+    is_gpu::Bool
+    has_float64::Bool
+    reserved::NTuple{4,UInt8}
+end
+
+"""
+    Device(name=nothing; threads=nothing, max_buffer_bytes=nothing)
+
+Opens `"auto"`, `"cpu"`, `"opencl[:N]"` or `"cuda[:N]"`; by default the one that `FERRY_DEVICE`
+names, or else `"auto"`. A device that is missing throws a [`FerryError`](@ref) that says why.
+
+`threads` is the number of host threads for one call, by default every core. They are the library's
+own, so `julia -t` does not limit them. `max_buffer_bytes` caps each allocation on the device.
+
+Wherever a job takes `device`, it takes a `Device`, or a name and optionally `threads`.
+"""
+mutable struct Device <: Resource
+    handle::Ptr{Cvoid}
+
+    function Device(name=nothing; threads=nothing, max_buffer_bytes=nothing)
+        options = CDeviceOptions(sizeof(CDeviceOptions), C_NULL, positive(:threads, threads),
+            positive(:max_buffer_bytes, max_buffer_bytes), 0, 0)
+        text = name === nothing ? C_NULL : String(name)
+        handle = new_handle() do device
+            @checked ferry_device_create(
+                text::Cstring, options::Ref{CDeviceOptions}, device::Ref{Ptr{Cvoid}})
+        end
+        return finalizer(close, new(handle))
+    end
+end
+
+destroy(::Device, handle) = @ccall libferry.ferry_device_destroy(handle::Ptr{Cvoid})::Cvoid
+
+from_c(text::NTuple{N,UInt8}) where {N} = String(collect(Iterators.takewhile(!iszero, text)))
+
+function device_info(device)
+    info = empty_info(CDeviceInfo)
+    @checked ferry_device_get_info(device::Ptr{Cvoid}, info::Ref{CDeviceInfo})
+    return info[]
+end
+
+device_name(device) = repr(from_c(device_info(device).name))
+describe(device::Device) = "$(device_name(device)); threads=$(device_info(device).threads)"
+
+"""
+    devices()
+
+This machine's devices, as named tuples of `name`, `description`, `available`, `problem` (why it is
+not available), `is_gpu` and `memory_bytes`. The first is `"cpu"`.
+"""
+devices() = collect(Iterators.map(something,
+    Iterators.takewhile(!isnothing, listed_device(index) for index in Iterators.countfrom(0))))
+
+function listed_device(index)
+    entry = empty_info(CDeviceInfo)
+    status = @ccall libferry.ferry_device_list(index::Int64, entry::Ref{CDeviceInfo})::Cint
+    status == STATUS_END && return nothing
+    check(status)
+    info = entry[]
+    return (; name=from_c(info.name), description=from_c(info.description), info.available,
+        problem=from_c(info.problem), info.is_gpu, info.memory_bytes)
+end
+
+# Opening a GPU is slow, and a device keeps its compiled kernels, so named devices stay open.
+const NAMED_DEVICES = Dict{Tuple{String,Int},Device}()
+const NAMED_DEVICES_LOCK = ReentrantLock()
+
+function resolve_device(name, threads)
+    text = String(something(name, get(ENV, "FERRY_DEVICE", "")))
+    return @lock NAMED_DEVICES_LOCK get!(NAMED_DEVICES, (text, positive(:threads, threads))) do
+        Device(isempty(text) ? "auto" : text; threads)
+    end
+end
+
+function resolve_device(device::Device, threads)
+    threads === nothing || throw(ArgumentError("give `threads` to the Device when it is opened"))
+    return device
+end

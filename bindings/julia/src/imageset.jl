@@ -1,0 +1,125 @@
+# Julia's first axis is the fastest, so it is the library's x: [u, v, channel, n] is [N, H, W, C].
+const IMAGE_AXES = (4, 2, 1, 3)
+
+"""
+    ImageSet([images]; copy=true, device, threads)
+
+Images that stay on a device for query after query of [`tile_scores`](@ref) and
+[`tile_search`](@ref).
+
+`images` is `[u, v]`, `[u, v, channel]` or `[u, v, channel, n]`, or a vector of such arrays, which
+may differ in size. A stack of grey images is therefore `[u, v, 1, n]`. The element type is `UInt8`,
+`UInt16`, `Float32` or `Float64`.
+
+With `copy=false` the set reads the arrays where they are on each call, so it sees their changes and
+may be larger than the device's memory. They must not be resized.
+
+`push!`, `empty!`, `length` and `close` work on a set. Tasks may search one at once, but nothing may
+run beside a call that changes it.
+"""
+mutable struct ImageSet <: Resource
+    handle::Ptr{Cvoid}
+    const device::Device
+    const borrowed::Vector{Any}
+    pixel_type::Union{DataType,Nothing}
+    first_size::Dims{2}
+
+    function ImageSet(; device=nothing, threads=nothing)
+        opened = resolve_device(device, threads)
+        handle = new_handle() do set
+            @checked ferry_image_set_create(opened::Ptr{Cvoid}, set::Ref{Ptr{Cvoid}})
+        end
+        return finalizer(close, new(handle, opened, [], nothing, (0, 0)))
+    end
+end
+
+const Pixels = AbstractArray{<:Number}
+
+ImageSet(images::Pixels; options...) = ImageSet([images]; options...)
+
+function ImageSet(images::AbstractVector{<:AbstractArray}; copy=true, options...)
+    set = ImageSet(; options...)
+    foreach(image -> push!(set, image; copy), images)
+    return set
+end
+
+"""
+    ImageSet(pointer, T, dims; device, owner=nothing)
+
+A set over the caller's memory on `device`, without a copy: a packed array of `T` and size `dims`.
+`pointer` is a host pointer on `"cpu"`, a device pointer on CUDA and a `cl_mem` on OpenCL. The set
+keeps `owner` alive. Work that writes the memory must have finished before each search:
+
+    CUDA.synchronize()
+    set = ImageSet(pointer(images), eltype(images), size(images); device="cuda", owner=images)
+"""
+function ImageSet(pointer, ::Type{T}, dims::Dims; device, threads=nothing, owner=nothing) where {T}
+    check_image_axes(dims)
+    set = ImageSet(; device, threads)
+    bytes = reduce(Base.checked_mul, dims; init=sizeof(T))
+    buffer = new_handle() do wrapped
+        @checked ferry_buffer_wrap(set.device::Ptr{Cvoid}, Ptr{Cvoid}(UInt(pointer))::Ptr{Cvoid},
+            bytes::Int64, wrapped::Ref{Ptr{Cvoid}})
+    end
+    try
+        view = layout(T, dims, (1, cumprod(dims)...), IMAGE_AXES; buffer)
+        @checked ferry_image_set_borrow(set::Ptr{Cvoid}, view::Ref{CArray})
+    finally
+        # The set keeps the buffer alive.
+        @ccall libferry.ferry_buffer_destroy(buffer::Ptr{Cvoid})::Cvoid
+    end
+    push!(set.borrowed, owner)
+    return note_images!(set, T, dims)
+end
+
+function destroy(set::ImageSet, handle)
+    @ccall libferry.ferry_image_set_destroy(handle::Ptr{Cvoid})::Cvoid
+    empty!(set.borrowed)
+end
+
+function check_image_axes(dims)
+    2 <= length(dims) <= 4 || throw(ArgumentError(
+        "images are [u, v], [u, v, channel] or [u, v, channel, n], not of size $dims"))
+end
+
+function note_images!(set, ::Type{T}, dims) where {T}
+    if set.pixel_type === nothing
+        set.pixel_type = T === Bool ? UInt8 : T
+        set.first_size = dims[1:2]
+    end
+    return set
+end
+
+"Adds an array whose axes `order` are the library's N, H, W and C."
+function add_images!(set, images, order, copy)
+    pixels = strided(images)
+    view = c_array(pixels, order)
+    if copy
+        GC.@preserve pixels @checked ferry_image_set_add(set::Ptr{Cvoid}, view::Ref{CArray})
+    else
+        GC.@preserve pixels @checked ferry_image_set_borrow(set::Ptr{Cvoid}, view::Ref{CArray})
+        push!(set.borrowed, pixels)
+    end
+    return note_images!(set, eltype(pixels), size(pixels))
+end
+
+function Base.push!(set::ImageSet, images::Pixels; copy=true)
+    check_image_axes(size(images))
+    return add_images!(set, images, IMAGE_AXES, copy)
+end
+
+function Base.empty!(set::ImageSet)
+    @ccall libferry.ferry_image_set_clear(set::Ptr{Cvoid})::Cvoid
+    empty!(set.borrowed)
+    set.pixel_type = nothing
+    return set
+end
+
+Base.length(set::ImageSet) = @ccall libferry.ferry_image_set_count(set::Ptr{Cvoid})::Int64
+Base.isempty(set::ImageSet) = length(set) == 0
+
+function describe(set::ImageSet)
+    device = GC.@preserve set device_name(
+        @ccall libferry.ferry_image_set_device(set::Ptr{Cvoid})::Ptr{Cvoid})
+    return "$(length(set)) images on $device"
+end
