@@ -1,5 +1,11 @@
 /* How kernels reach callers' arrays, and the scalar `lanes` with which they test bounds. */
 
+/* This work-item's query. Without an order, they are taken as they come. */
+DEVICE u32 row_of(GLOBAL const u32 *order)
+{
+    return order ? order[global_id(0)] : (u32)global_id(0);
+}
+
 DEVICE i64 position_of(struct placement at, i64 row, int column)
 {
     return at.offset + row * at.row_stride + column * at.column_stride;

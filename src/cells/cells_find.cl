@@ -46,7 +46,7 @@ KERNEL GROUP_SIZE(GROUP) void count_hits(GLOBAL const struct flat_header *RESTRI
 {
     if (global_id(0) >= rows)
         return;
-    u32 row = order[global_id(0)];
+    u32 row = row_of(order);
     struct search search;
     start_search(&search, header, nodes, queries, at, row, shape, margin);
     u32 count = 0;
@@ -68,7 +68,7 @@ KERNEL GROUP_SIZE(GROUP) void list_hits(GLOBAL const struct flat_header *RESTRIC
 {
     if (global_id(0) >= rows)
         return;
-    u32 row = order[global_id(0)];
+    u32 row = row_of(order);
     u32 total = (u32)(offsets[row + 1] - offsets[row]);
     GLOBAL i32 *list = ids + first_id + offsets[row];
     struct search search;

@@ -14,7 +14,7 @@ KERNEL GROUP_SIZE(GROUP) void locate_points(
 {
     if (global_id(0) >= rows)
         return;
-    u32 row = order[global_id(0)];
+    u32 row = row_of(order);
     struct mesh mesh = {&header->frame, mesh_points,      mesh_corners, mesh_starts,
                         mesh_types,     corners_per_cell, common_type};
     coordinate point[6];

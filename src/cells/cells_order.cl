@@ -109,7 +109,7 @@ DEVICE u32 padded(u32 index)
     return index + index / PER_ITEM;
 }
 
-/* Writes count + 1 offsets. */
+/* Writes count + 1 offsets. A single tile needs neither of the kernels above. */
 KERNEL GROUP_SIZE(GROUP) void scan_tiles(GLOBAL const u32 *RESTRICT counts, u32 count,
                                          GLOBAL const i64 *RESTRICT tile_sums,
                                          GLOBAL i64 *RESTRICT offsets)
@@ -129,7 +129,7 @@ KERNEL GROUP_SIZE(GROUP) void scan_tiles(GLOBAL const u32 *RESTRICT counts, u32 
     UNROLL
     for (int i = 0; i < PER_ITEM; i++)
         own += run[i];
-    i64 sum = tile_sums[group_id(0)] + sum_before(sums, own);
+    i64 sum = (group_id(0) > 0 ? tile_sums[group_id(0)] : 0) + sum_before(sums, own);
     UNROLL
     for (int i = 0; i < PER_ITEM; i++) {
         i64 next = sum + run[i];

@@ -151,7 +151,7 @@ static void fill_gaps(const struct find *find, const struct record *record, stru
         int count = fy_walk_kernels_of(locator)->expand(
             &locator->tree, matches + record->first_match + done,
             (int)fy_min(RUN, record->match_count - done), ids);
-        for (int64_t dealt = 0; dealt < count; query += gaps[query].size == 0) {
+        for (int64_t dealt = 0; dealt < count && query < record->count;) {
             for (; prefetched < query + AHEAD && prefetched < record->count; prefetched++) {
                 struct gap gap = gaps[prefetched];
                 for (int64_t i = 0; i < fy_min(gap.size, MOST_AHEAD); i += LINE)
@@ -163,6 +163,7 @@ static void fill_gaps(const struct find *find, const struct record *record, stru
             gaps[query].next += size;
             gaps[query].size -= size;
             dealt += size;
+            query += gaps[query].size == 0;
         }
     }
 }
@@ -189,7 +190,7 @@ static ferry_status list_group(void *context, int64_t index, int worker)
 {
     const struct find *find = context;
     const struct record *record = (const struct record *)find->scratch->records.data + index;
-    struct gap gaps[FY_GROUP] = {0};
+    struct gap gaps[FY_GROUP];
     for (int i = 0; i < record->count; i++) {
         const int64_t *offsets = find->offsets + record->rows[i];
         gaps[i] = (struct gap){find->ids + offsets[0], offsets[1] - offsets[0]};

@@ -156,21 +156,27 @@ ferry_status fy_gpu_scan(const fy_cells_gpu *gpu, ferry_queue *queue, int64_t co
     int64_t tiles = scan_tiles(gpu, count);
     ferry_argument counts = FERRY_BUFFER(gpu->buffers[FY_BUFFER_COUNTS]);
     ferry_argument tile_sums = FERRY_BUFFER(gpu->buffers[FY_BUFFER_TILE_SUMS]);
-    FY_TRY(FY_LAUNCH(program, queue, "sum_tiles", tiles, gpu->group_size, counts,
-                     FERRY_VALUE(uint32_t, count), tile_sums));
-    FY_TRY(FY_LAUNCH(program, queue, "scan_tile_sums", 1, gpu->group_size, tile_sums,
-                     FERRY_VALUE(uint32_t, tiles)));
+    if (tiles > 1) {
+        FY_TRY(FY_LAUNCH(program, queue, "sum_tiles", tiles, gpu->group_size, counts,
+                         FERRY_VALUE(uint32_t, count), tile_sums));
+        FY_TRY(FY_LAUNCH(program, queue, "scan_tile_sums", 1, gpu->group_size, tile_sums,
+                         FERRY_VALUE(uint32_t, tiles)));
+    }
     return FY_LAUNCH(program, queue, "scan_tiles", tiles, gpu->group_size, counts,
                      FERRY_VALUE(uint32_t, count), tile_sums, FERRY_BUFFER(offsets));
 }
 
-ferry_status fy_gpu_sort_rows(const fy_gpu_rows *rows)
+ferry_status fy_gpu_sort_rows(fy_gpu_rows *rows)
 {
     const ferry_locator *locator = rows->request->locator;
     const fy_cells_gpu *gpu = locator->gpu;
     ferry_buffer *const *buffers = gpu->buffers;
     ferry_program *program = gpu->programs[FY_PROGRAM_ORDER];
     int64_t groups = fy_gpu_groups(gpu, rows->count);
+    if (groups == 1)
+        return FERRY_OK;
+
+    rows->order = buffers[FY_BUFFER_ORDER];
     int64_t bucket_bits = fy_min(63 - __builtin_clzll((uint64_t)rows->count), MAX_BUCKET_BITS);
     int64_t buckets = (int64_t)1 << bucket_bits;
     float bounds[6];

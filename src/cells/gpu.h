@@ -53,6 +53,7 @@ typedef struct fy_gpu_rows {
     ferry_queue *queue;
     const ferry_buffer *buffer;
     struct placement at;
+    const ferry_buffer *order; /* NULL if they are not sorted */
     int64_t first;
     int64_t count;
 } fy_gpu_rows;
@@ -80,8 +81,8 @@ ferry_status fy_gpu_prepare(fy_cells_gpu *gpu, fy_cells_program program);
 ferry_status fy_gpu_reserve_scratch(fy_cells_gpu *gpu, int64_t rows);
 ferry_status fy_gpu_stream_run(const fy_gpu_stream *stream);
 
-/* Fills FY_BUFFER_ORDER, using the other scratch buffers. */
-ferry_status fy_gpu_sort_rows(const fy_gpu_rows *rows);
+/* Sets rows->order, using the scratch buffers, unless the rows make only one work-group. */
+ferry_status fy_gpu_sort_rows(fy_gpu_rows *rows);
 
 /* Turns the first `count` of FY_BUFFER_COUNTS into count + 1 offsets. */
 ferry_status fy_gpu_scan(const fy_cells_gpu *gpu, ferry_queue *queue, int64_t count,

@@ -24,7 +24,7 @@ static fy_cells_program program_for(const fy_request *request)
 #define SEARCH_ARGUMENTS(gpu, rows)                                                                \
     FERRY_BUFFER((gpu)->buffers[FY_BUFFER_HEADER]), FERRY_BUFFER((gpu)->buffers[FY_BUFFER_NODES]), \
         FERRY_BUFFER((gpu)->buffers[FY_BUFFER_EXACT]), FERRY_BUFFER((rows)->buffer),               \
-        fy_placement_argument(&(rows)->at), FERRY_BUFFER((gpu)->buffers[FY_BUFFER_ORDER]),         \
+        fy_placement_argument(&(rows)->at), FERRY_BUFFER((rows)->order),                           \
         FERRY_VALUE(uint32_t, (rows)->count), FERRY_VALUE(int32_t, (rows)->request->shape),        \
         FERRY_VALUE(double, (rows)->request->margin)
 

@@ -41,7 +41,7 @@ static ferry_status launch(const fy_gpu_rows *rows, const ferry_buffer *const *t
         FERRY_BUFFER(buffers[FY_BUFFER_STARTS]), FERRY_BUFFER(buffers[FY_BUFFER_TYPES]),
         FERRY_VALUE(int64_t, locator->geometry.corners_per_cell),
         FERRY_VALUE(int32_t, locator->geometry.type), FERRY_BUFFER(rows->buffer),
-        fy_placement_argument(&rows->at), FERRY_BUFFER(buffers[FY_BUFFER_ORDER]),
+        fy_placement_argument(&rows->at), FERRY_BUFFER(rows->order),
         FERRY_VALUE(uint32_t, rows->count), FERRY_VALUE(double, rows->request->margin),
         FERRY_BUFFER(targets[FY_CELLS]), fy_placement_argument(&at[FY_CELLS]),
         FERRY_BUFFER(targets[FY_PARAMETRIC]), fy_placement_argument(&at[FY_PARAMETRIC]),

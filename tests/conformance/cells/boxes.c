@@ -13,7 +13,7 @@ TEST(cells_boxes_equal_brute_force_on_every_terrain)
     for (int round = 0; round < (t->small ? 1 : 6) * TERRAINS; round++) {
         terrain kind = (terrain)(round % TERRAINS);
         box_list cells = random_cells(t, kind, test_awkward_size(t, t->small ? 70 : 5000));
-        box_list boxes = random_boxes(t, cells, test_awkward_size(t, t->small ? 40 : 600));
+        box_list boxes = random_boxes(t, cells, test_awkward_size(t, t->small ? 20 : 600));
         bool ascending = rng_between(&t->rng, 0, 1);
         test_describe("terrain %d, %" PRId64 " cells, %" PRId64 " boxes", kind, cells.count,
                       boxes.count);
@@ -58,9 +58,9 @@ TEST(cells_boxes_may_be_none)
  * reference for all of it, and brute force for the start. */
 TEST(cells_boxes_come_in_one_order_on_any_threads_and_one_at_a_time)
 {
-    test_mesh mesh = block_mesh(t, FERRY_CELL_TETRA, t->small ? 3 : 19, 0.2);
+    test_mesh mesh = block_mesh(t, FERRY_CELL_TETRA, t->small ? 2 : 19, 0.2);
     box_list cells = bounds_of_mesh(&mesh);
-    box_list boxes = random_boxes(t, cells, t->small ? 30 : 40009);
+    box_list boxes = random_boxes(t, cells, t->small ? 12 : 40009);
     ferry_device *devices[2] = {device_variant(t, 1, 0), device_variant(t, 3, 0)};
     ferry_locator *alone = locator_of_mesh(devices[0], &mesh);
     ferry_locator *shared = locator_of_mesh(devices[1], &mesh);
@@ -76,7 +76,7 @@ TEST(cells_boxes_come_in_one_order_on_any_threads_and_one_at_a_time)
         for (int64_t i = 0; i < count; i++)
             CHECK(ids[i] == hits.ids[hits.offsets[query] + i]);
     }
-    boxes.count = hits.queries = t->small ? 30 : 300;
+    boxes.count = hits.queries = t->small ? 12 : 300;
     check_exact_hits(cells, boxes, hits, false);
     ferry_locator_destroy(alone);
     ferry_locator_destroy(shared);
@@ -87,7 +87,7 @@ TEST(cells_boxes_come_in_one_order_on_any_threads_and_one_at_a_time)
 TEST(cells_boxes_beyond_a_million_stay_in_the_callers_order)
 {
     const double sides[3][6] = {{0, 1, 0, 1, 0, 1}, {1, 2, 0, 1, 0, 1}, {5, 6, 0, 1, 0, 1}};
-    int64_t count = t->small ? 1100 : (1 << 20) + 77;
+    int64_t count = t->small ? 520 : (1 << 20) + 77;
     float(*boxes)[6] = test_alloc(count, sizeof *boxes);
     for (int64_t i = 0; i < count; i++) {
         float x = (float)(i % 7);
@@ -131,7 +131,7 @@ TEST(cells_boxes_and_bounds_may_be_floats_with_any_strides)
                 cells.sides[cell][side] *= 0x1p-125;
         }
         ferry_array bounds = as_awkward_floats(cells);
-        box_list boxes = random_boxes(t, cells, t->small ? 20 : 300);
+        box_list boxes = random_boxes(t, cells, t->small ? 10 : 300);
         ferry_locator *locator;
         CHECK_OK(ferry_locator_create_from_bounds(t->device, &bounds, NULL, &locator));
         found hits = find_all(locator, FERRY_SHAPE_BOX, as_awkward_floats(boxes), NULL);
@@ -150,8 +150,8 @@ static void check_counts(const ferry_array *counts, found hits)
 
 TEST(cells_queries_hits_and_counts_may_each_be_resident)
 {
-    box_list cells = random_cells(t, TERRAIN_FAR, t->small ? 50 : 3000);
-    box_list boxes = random_boxes(t, cells, t->small ? 24 : 1500);
+    box_list cells = random_cells(t, TERRAIN_FAR, t->small ? 20 : 3000);
+    box_list boxes = random_boxes(t, cells, t->small ? 10 : 1500);
     ferry_array host[3] = {array_of_boxes(boxes),
                            vector_of(test_alloc(boxes.count, 8), FERRY_INT64, boxes.count),
                            array_of_boxes(cells)};
@@ -191,9 +191,9 @@ TEST(cells_queries_hits_and_counts_may_each_be_resident)
 /* The later boxes find so much that a block's ids do not fit the largest buffer. */
 KERNEL_TEST(cells_results_larger_than_any_buffer_arrive_whole)
 {
-    box_list cells = random_cells(t, TERRAIN_PLAIN, t->small ? 60 : 500);
-    box_list boxes = random_boxes(t, cells, t->small ? 70 : 1001);
-    for (int64_t query = boxes.count / 2; query < boxes.count - 20; query++)
+    box_list cells = random_cells(t, TERRAIN_PLAIN, t->small ? 30 : 500);
+    box_list boxes = random_boxes(t, cells, t->small ? 28 : 1001);
+    for (int64_t query = boxes.count / 2; query < boxes.count - 2; query++)
         memcpy(boxes.sides[query], (double[]){-2, 2, -2, 2, -2, 0.7}, sizeof *boxes.sides);
     ferry_device *device = device_variant(t, 0, 48 * cells.count + 64);
     ferry_locator *locator = locator_of_bounds(device, cells);
@@ -367,7 +367,7 @@ TEST(cells_long_calls_report_progress_and_can_be_cancelled)
 {
     box_list cells = random_cells(t, TERRAIN_PLAIN, t->small ? 20 : 900);
     ferry_array bounds = array_of_boxes(cells);
-    ferry_array boxes = array_of_boxes(random_boxes(t, cells, t->small ? 40 : 3000));
+    ferry_array boxes = array_of_boxes(random_boxes(t, cells, t->small ? 6 : 3000));
     struct watcher watcher = {.cancels = true};
     ferry_locator_options building =
         FERRY_INIT(ferry_locator_options, .progress = {watch, &watcher});

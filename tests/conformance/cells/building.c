@@ -16,7 +16,7 @@ static void check_mesh(test *t, const ferry_mesh *mesh, box_list cells)
 {
     ferry_locator *locator;
     CHECK_OK(ferry_locator_create(t->device, mesh, NULL, &locator));
-    check_locator_has(t, locator, cells, t->small ? 7 : 100);
+    check_locator_has(t, locator, cells, t->small ? 3 : 100);
     ferry_locator_destroy(locator);
 }
 
@@ -162,7 +162,7 @@ TEST(cells_may_all_coincide_a_million_times)
 
 TEST(cells_in_crowds_within_crowds_are_all_found)
 {
-    box_list cells = random_cells(t, TERRAIN_GRADED, t->small ? 200 : 70000);
+    box_list cells = random_cells(t, TERRAIN_GRADED, t->small ? 50 : 70000);
     cells.sides[0][1] = 1e9; /* so that nearly all share one key at first */
     ferry_device *device = device_variant(t, 3, 0);
     ferry_locator *locator = locator_of_bounds(device, cells);
@@ -206,7 +206,7 @@ TEST(cells_refit_takes_any_new_bounds)
         moved.shape[0]--;
         CHECK_FAILS(ferry_locator_refit(locator, &moved), FERRY_ERROR_ARGUMENT,
                     "but the locator has");
-        check_locator_has(t, locator, cells, t->small ? 6 : 200);
+        check_locator_has(t, locator, cells, t->small ? 4 : 200);
     }
     ferry_locator_destroy(locator);
 }

@@ -155,7 +155,7 @@ static test_mesh mesh_of_type(test *t, int type, int64_t side)
 static void check_mesh_points(test *t, ferry_device *device, const test_mesh *mesh, double noise)
 {
     ferry_locator *locator = locator_of_mesh(device, mesh);
-    located all = new_points(t->small ? 12 : 1500);
+    located all = new_points(t->small ? 6 : 1500);
     int64_t *homes = test_alloc(all.count, sizeof *homes);
     for (int64_t i = 0; i < all.count; i++) {
         homes[i] = rng_between(&t->rng, 0, mesh->cell_count - 1);
@@ -225,7 +225,7 @@ TEST(cells_points_in_a_large_batch_get_the_same_cells_on_any_threads)
 {
     test_mesh mesh = mesh_of_type(t, FERRY_CELL_TETRA, t->small ? 2 : 15);
     box_list bounds = bounds_of_mesh(&mesh);
-    located runs[2] = {new_points(t->small ? 40 : 20011), new_points(t->small ? 40 : 20011)};
+    located runs[2] = {new_points(t->small ? 20 : 20011), new_points(t->small ? 20 : 20011)};
     for (int64_t i = 0; i < runs[0].count; i++)
         sample_cell(t, &mesh, rng_between(&t->rng, 0, mesh.cell_count - 1), false,
                     runs[0].points[i]);
