@@ -183,7 +183,9 @@ ferry_status fy_gpu_sort_rows(fy_gpu_rows *rows)
     fy_node_bounds(locator->tree.levels[0], bounds);
     fy_grid grid = fy_grid_around(bounds, 0);
 
-    FY_TRY(ferry_queue_fill(rows->queue, buffers[FY_BUFFER_COUNTS], 0, 0, 4 * buckets));
+    FY_TRY(FY_LAUNCH(program, rows->queue, "empty_buckets", fy_gpu_groups(gpu, buckets),
+                     gpu->group_size, FERRY_BUFFER(buffers[FY_BUFFER_COUNTS]),
+                     FERRY_VALUE(uint32_t, buckets)));
     FY_TRY(FY_LAUNCH(program, rows->queue, "bucket_queries", groups, gpu->group_size,
                      FERRY_BUFFER(buffers[FY_BUFFER_HEADER]), FERRY_BUFFER(rows->buffer),
                      fy_placement_argument(&rows->at), FERRY_VALUE(uint32_t, rows->count),

@@ -26,7 +26,7 @@ enum {
     FY_BUFFER_STARTS,
     FY_BUFFER_TYPES,
     /* Scratch. Blocks share it, as their kernels run one after another. */
-    FY_BUFFER_SEATS,     /* two uint32 a query */
+    FY_BUFFER_SEATS,     /* uint64 for each query */
     FY_BUFFER_ORDER,     /* uint32 */
     FY_BUFFER_COUNTS,    /* uint32 */
     FY_BUFFER_OFFSETS,   /* int64, and one more */

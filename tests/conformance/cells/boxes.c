@@ -87,7 +87,7 @@ TEST(cells_boxes_come_in_one_order_on_any_threads_and_one_at_a_time)
 TEST(cells_boxes_beyond_a_million_stay_in_the_callers_order)
 {
     const double sides[3][6] = {{0, 1, 0, 1, 0, 1}, {1, 2, 0, 1, 0, 1}, {5, 6, 0, 1, 0, 1}};
-    int64_t count = t->small ? 520 : (1 << 20) + 77;
+    int64_t count = t->small ? 515 : (1 << 20) + 77;
     float(*boxes)[6] = test_alloc(count, sizeof *boxes);
     for (int64_t i = 0; i < count; i++) {
         float x = (float)(i % 7);
