@@ -8,13 +8,14 @@
 static void time_workload(const race_settings *settings, ferry_metric metric, ferry_type type,
                           int64_t top, bool resident)
 {
+    /* Floats as Julia holds them, and bytes as an image decoder leaves them. */
+    bool planar = type == FERRY_FLOAT32;
     char title[80];
-    snprintf(title, sizeof title, "tiles %s %s %s%s", ferry_metric_name(metric),
-             ferry_type_name(type), top ? "top 10 " : "", resident ? "resident" : "end to end");
+    snprintf(title, sizeof title, "tiles %s %s %s %s%s", ferry_metric_name(metric),
+             ferry_type_name(type), planar ? "planar" : "interleaved", top ? "top 10 " : "", resident ? "resident" : "end to end");
     if (!race_wanted(title))
         return;
-    /* Floats as Julia holds them, and bytes as an image decoder leaves them. */
-    workload work = workload_headline(metric, type, type == FERRY_FLOAT32,
+    workload work = workload_headline(metric, type, planar,
                                       settings->small ? SMALL_IMAGES : HEADLINE_IMAGES, 1);
     ferry_entry entry;
     contender ferry = ferry_enter(&entry, "Ferry", settings->device, &work, top, resident);

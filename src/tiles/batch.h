@@ -39,6 +39,13 @@ typedef struct fy_tile {
     int64_t skip_x;
 } fy_tile;
 
+/* The place of a tile's first score in a map. */
+static inline char *fy_tile_scores(const fy_tile *tile, const ferry_array *map)
+{
+    return (char *)map->data + tile->image * map->strides[0] + tile->y * map->strides[1] +
+           tile->x * map->strides[2];
+}
+
 /* Lanes beyond the count repeat the first tile. */
 typedef struct fy_batch {
     fy_tile_shape shape;
@@ -87,6 +94,7 @@ typedef struct fy_batch_work {
     const fy_batch *batch;
     const fy_batch *next; /* to be fetched into the cache meanwhile; may be NULL */
     const fy_batch_memory *memory;
+    const ferry_array *map; /* if the scores are to be scattered to one; else NULL */
 } fy_batch_work;
 
 /* fy_batch_memory.rows holds this many arrays, and one more for each channel... */
@@ -104,7 +112,7 @@ typedef struct fy_batch_kernels {
     void (*score[3])(const fy_batch_work *work);
     /* These two are for 32-bit scores in a full set of lanes. The first copies them to a map with
      * contiguous rows. The second gives each lane's lowest cost; infinity if all are NaN. */
-    void (*scatter)(const fy_batch_work *work, const ferry_array *map);
+    void (*scatter)(const fy_batch_work *work);
     void (*lowest_costs)(const fy_batch_work *work, double *costs);
     /* A bit for each lane that may hold a window that costs no more than its cutoff. */
     uint32_t (*screen)(const fy_batch_work *work, const double *cutoffs);

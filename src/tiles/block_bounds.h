@@ -1,41 +1,45 @@
 /* The screen's lower bounds, written once for floats and for 16-bit integers. The file that
- * includes this first defines `level` and the vector `levelv` of FY_LANES of them, with
- * add_distance and lower. */
+ * includes this first defines `level` and the vector `levelv` of FY_LANES of them; `pixelv`, which
+ * level_of turns into one; and add_distance and lower. */
 #ifndef FY_TILES_BLOCK_BOUNDS_H
 #define FY_TILES_BLOCK_BOUNDS_H
 
 #include "tiles/lanes.h"
 
-/* Sums one channel over every block, as [y][x] with `pitch` blocks in a row: a sum slides along
- * each row of pixels, and a ring of the latest such rows slides down the tile. */
-static void sum_blocks(const fy_batch_work *work, const levelv *pixels, int64_t pitch,
+/* One row of blocks: a sum slides along a row of pixels, and takes the place of the `old` row's
+ * sum in the blocks `above`. Kept apart so that its pointers stay in registers. */
+__attribute__((noinline)) static void slide_row(const pixelv *leaving, int64_t step, int64_t side,
+                                                int64_t count, const levelv *above, levelv *old,
+                                                levelv *boxes)
+{
+    const pixelv *entering = leaving;
+    levelv across = {0};
+    for (int64_t x = 0; x < side - 1; x++, entering += step)
+        across += level_of(entering);
+    levelv left = {0};
+#pragma GCC unroll 4
+    for (int64_t x = 0; x < count; x++, entering += step, leaving += step) {
+        across += level_of(entering) - left;
+        left = level_of(leaving);
+        boxes[x] = above[x] + (across - old[x]);
+        old[x] = across;
+    }
+}
+
+/* Sums one channel over every block, as [y][x] with `pitch` blocks in a row. */
+static void sum_blocks(const fy_batch_work *work, const pixelv *pixels, int64_t pitch,
                        levelv *boxes, fy_lookahead *ahead)
 {
     const fy_tile_shape *shape = &work->batch->shape;
     int64_t block_rows = work->plan->block_size[0];
-    int64_t block_columns = work->plan->block_size[1];
-    int64_t step = shape->steps[1];
-    levelv *ring = work->memory->rows;
+    levelv *ring = work->memory->rows; /* the latest rows' sums */
     memset(ring, 0, (size_t)(block_rows * pitch) * sizeof *ring);
     memset(boxes, 0, (size_t)pitch * sizeof *boxes);
-
     for (int64_t y = 0, oldest = 0; y < shape->extent[0]; y++) {
         fy_lookahead_step(ahead);
-        const levelv *leaving = pixels + y * shape->steps[0];
-        const levelv *entering = leaving;
-        levelv across = {0};
-        for (int64_t x = 0; x < block_columns - 1; x++, entering += step)
-            across += *entering;
-        const levelv *above = boxes + fy_max(0, y - block_rows) * pitch;
-        levelv *box = boxes + fy_max(0, y - block_rows + 1) * pitch;
-        levelv *old = ring + oldest * pitch;
-        levelv left = {0};
-        for (int64_t x = 0; x < pitch; x++, entering += step, leaving += step) {
-            across += *entering - left;
-            left = *leaving;
-            box[x] = above[x] + (across - old[x]);
-            old[x] = across;
-        }
+        slide_row(pixels + y * shape->steps[0], shape->steps[1], work->plan->block_size[1], pitch,
+                  boxes + fy_max(0, y - block_rows) * pitch, ring + oldest * pitch,
+                  boxes + fy_max(0, y - block_rows + 1) * pitch);
         oldest = oldest + 1 < block_rows ? oldest + 1 : 0;
     }
 }
@@ -65,7 +69,7 @@ FY_INLINE levelv bound_windows(const fy_cpu_query *plan, bool squared, const lev
 }
 
 /* For each tile, the least over its windows of the sum of |D|, or of D^2, up to `most`. */
-FY_INLINE levelv lowest_bounds(const fy_batch_work *work, const levelv *pixels, bool squared,
+FY_INLINE levelv lowest_bounds(const fy_batch_work *work, const pixelv *pixels, bool squared,
                                level most)
 {
     const fy_cpu_query *plan = work->plan;
@@ -74,7 +78,8 @@ FY_INLINE levelv lowest_bounds(const fy_batch_work *work, const levelv *pixels, 
     int64_t plane = (shape->extent[0] - plan->block_size[0] + 1) * pitch;
     int64_t steps = shape->extent[2] * shape->extent[0] +
                     shape->rows * fy_ceil_div(shape->columns, FY_WINDOW_BLOCK);
-    fy_lookahead ahead = fy_lookahead_begin(work->next, steps);
+    fy_lookahead ahead;
+ fy_lookahead_begin(&ahead, work, steps);
     levelv *boxes = work->memory->boxes;
     for (int64_t channel = 0; channel < shape->extent[2]; channel++)
         sum_blocks(work, pixels + channel * shape->steps[2], pitch, boxes + channel * plane,

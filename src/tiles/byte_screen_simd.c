@@ -5,6 +5,18 @@
 typedef uint16_t level;
 typedef uint16_t levelv __attribute__((vector_size(FY_VECTOR_BYTES / 2)));
 typedef int16_t signed_levelv __attribute__((vector_size(FY_VECTOR_BYTES / 2)));
+typedef uint8_t pixelv __attribute__((vector_size(FY_LANES)));
+
+FY_INLINE levelv level_of(const pixelv *pixels)
+{
+#if defined(FY_TARGET_AVX512)
+    return (levelv)_mm256_cvtepu8_epi16((__m128i)*pixels);
+#elif defined(FY_TARGET_AVX2)
+    return (levelv)_mm_cvtepu8_epi16(_mm_loadl_epi64((const __m128i *)pixels));
+#else
+    return __builtin_convertvector(*pixels, levelv);
+#endif
+}
 
 FY_INLINE levelv add_distance(bool squared, levelv sum, levelv a, levelv b)
 {
@@ -21,26 +33,21 @@ FY_INLINE levelv add_distance(bool squared, levelv sum, levelv a, levelv b)
 
 FY_INLINE levelv lower(levelv a, levelv b)
 {
+#if defined(FY_TARGET_AVX512)
+    return (levelv)_mm256_min_epu16((__m256i)a, (__m256i)b);
+#elif defined(FY_TARGET_AVX2)
+    return (levelv)_mm_min_epu16((__m128i)a, (__m128i)b);
+#else
     levelv is_lower = (levelv)(a < b);
     return (is_lower & a) | (~is_lower & b);
+#endif
 }
 
 #include "tiles/block_bounds.h"
 
 uint32_t fy_screen_bytes(const fy_batch_work *work, const double *cutoffs)
 {
-    const fy_u32v *words = fy_gather_words(work);
-    levelv *pixels = work->memory->pixels;
-    int64_t count = work->batch->shape.words;
-    for (int64_t word = 0; word < count; word++) {
-        levelv low = __builtin_convertvector(words[word], levelv);
-        levelv high = __builtin_convertvector(words[word] >> 16, levelv);
-        pixels[4 * word] = low & 255;
-        pixels[4 * word + 1] = low >> 8;
-        pixels[4 * word + 2] = high & 255;
-        pixels[4 * word + 3] = high >> 8;
-    }
-    levelv bounds = lowest_bounds(work, pixels, false, UINT16_MAX);
+    levelv bounds = lowest_bounds(work, (const pixelv *)fy_gather_bytes(work), false, UINT16_MAX);
     uint32_t survivors = 0;
     for (int lane = 0; lane < work->batch->count; lane++)
         survivors |= (uint32_t)(bounds[lane] <= cutoffs[lane]) << lane;

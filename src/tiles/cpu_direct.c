@@ -112,14 +112,14 @@ static void write_tile(const fy_cpu_run *run, const fy_batch_work *work, int lan
     const int64_t *strides = run->map->strides;
     int64_t bytes = ferry_type_bytes(run->map->type);
     for (int64_t y = tile->skip_y; y < shape->rows; y++) {
-        char *row = (char *)run->map->data + tile->image * strides[0] + (tile->y + y) * strides[1];
+        char *row = fy_tile_scores(tile, run->map) + y * strides[1];
         for (int64_t x = tile->skip_x; x < shape->columns; x++) {
             int64_t at = (y * shape->columns + x) * run->plan.lanes + lane;
             const char *score = (const char *)work->memory->scores + at * bytes;
             if (bytes == 4)
-                memcpy(row + (tile->x + x) * strides[2], score, 4);
+                memcpy(row + x * strides[2], score, 4);
             else
-                memcpy(row + (tile->x + x) * strides[2], score, 8);
+                memcpy(row + x * strides[2], score, 8);
         }
     }
 }
@@ -169,7 +169,8 @@ static ferry_status offer_batch(const fy_cpu_run *run, fy_cpu_worker *worker,
 static ferry_status begin_work(const fy_cpu_run *run, fy_cpu_worker *worker, const fy_batch *batch,
                                const fy_batch *next, fy_batch_work *work)
 {
-    *work = (fy_batch_work){&run->plan, batch, next, &worker->memory};
+    bool scatters = run->map && fill_vectors(run) && run->map->strides[2] == 4;
+    *work = (fy_batch_work){&run->plan, batch, next, &worker->memory, scatters ? run->map : NULL};
     return fy_batch_memory_prepare(&worker->memory, &run->plan, &batch->shape, run->kernels->lanes);
 }
 
@@ -181,8 +182,8 @@ static ferry_status score_batch(const fy_cpu_run *run, fy_cpu_worker *worker, co
     run->kernels->score[run->plan.arithmetic](&work);
     if (run->shortlist)
         return offer_batch(run, worker, &work);
-    if (fill_vectors(run) && run->map->strides[2] == 4) {
-        run->kernels->scatter(&work, run->map);
+    if (work.map) {
+        run->kernels->scatter(&work);
         return FERRY_OK;
     }
     for (int lane = 0; lane < batch->count; lane++)

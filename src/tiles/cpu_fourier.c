@@ -243,8 +243,7 @@ static void write_row(const fy_cpu_run *run, fy_cpu_worker *worker, const fy_til
                       int64_t columns)
 {
     const int64_t *strides = run->map->strides;
-    char *target = (char *)run->map->data + tile->image * strides[0] + (tile->y + y) * strides[1] +
-                   (tile->x + tile->skip_x) * strides[2];
+    char *target = fy_tile_scores(tile, run->map) + y * strides[1] + tile->skip_x * strides[2];
     ferry_type type = run->map->type;
     double part = fy_query_is_exact(run->query) ? 0 : TOLERANCE;
     double floor = run->query->metric == FERRY_METRIC_NCC ? TOLERANCE : 0;

@@ -19,6 +19,7 @@ typedef uint64_t fy_u64v __attribute__((vector_size(FY_VECTOR_BYTES)));
 #endif
 
 #define fy_gather_words FY_ISA_NAME(fy_gather_words)
+#define fy_gather_bytes FY_ISA_NAME(fy_gather_bytes)
 #define fy_gather_singles FY_ISA_NAME(fy_gather_singles)
 #define fy_score_bytes FY_ISA_NAME(fy_score_bytes)
 #define fy_score_singles FY_ISA_NAME(fy_score_singles)
@@ -26,11 +27,15 @@ typedef uint64_t fy_u64v __attribute__((vector_size(FY_VECTOR_BYTES)));
 #define fy_screen FY_ISA_NAME(fy_screen)
 #define fy_screen_bytes FY_ISA_NAME(fy_screen_bytes)
 #define fy_fourier_score_row FY_ISA_NAME(fy_fourier_score_row)
+#define fy_lookahead_begin FY_ISA_NAME(fy_lookahead_begin)
+#define fy_lookahead_step FY_ISA_NAME(fy_lookahead_step)
 #define fy_normalise FY_ISA_NAME(fy_normalise)
 #define fy_narrow FY_ISA_NAME(fy_narrow)
 
-/* Each gathers the batch's pixels and returns them: as they are, or converted. */
+/* Each gathers the batch's pixels and returns them: as they are; as a byte from each tile in
+ * turn; or converted. */
 const fy_u32v *fy_gather_words(const fy_batch_work *work);
+const uint8_t *fy_gather_bytes(const fy_batch_work *work);
 const fy_f32v *fy_gather_singles(const fy_batch_work *work);
 
 void fy_score_bytes(const fy_batch_work *work);
@@ -53,55 +58,27 @@ typedef struct fy_line_cursor {
     int64_t index[3];
 } fy_line_cursor;
 
-FY_INLINE void fy_next_line(const fy_tile_shape *shape, fy_line_cursor *cursor)
-{
-    for (int axis = 0; axis < 3; axis++) {
-        if (++cursor->index[axis] < shape->line_counts[axis]) {
-            cursor->offset += shape->strides[axis];
-            return;
-        }
-        cursor->offset -= (shape->line_counts[axis] - 1) * shape->strides[axis];
-        cursor->index[axis] = 0;
-    }
-}
-
-/* Fetches the next batch into the cache a little at a time, so that the wait for memory overlaps
- * the arithmetic on this one. */
-typedef struct fy_lookahead {
-    const fy_batch *batch;
+/* Walks the cache lines of some tiles, or of their places in the map. */
+typedef struct fy_fetcher {
+    const char *starts[FY_LANES];
+    const fy_tile_shape *shape;
     fy_line_cursor line;
     int64_t byte;
     int64_t lines_left;
     int64_t pace; /* cache lines of each tile in one step */
+} fy_fetcher;
+
+/* Fetches the next batch's pixels and this batch's part of the map into the cache, a little at a
+ * time, so that the wait for memory overlaps the arithmetic. */
+typedef struct fy_lookahead {
+    fy_fetcher pixels;
+    fy_fetcher scores;
+    fy_tile_shape map_shape;
 } fy_lookahead;
 
-FY_INLINE fy_lookahead fy_lookahead_begin(const fy_batch *batch, int64_t steps)
-{
-    if (!batch || batch->shape.line_bytes < 32)
-        return (fy_lookahead){0};
-    int64_t cache_lines = batch->shape.lines * fy_ceil_div(batch->shape.line_bytes, 64);
-    return (fy_lookahead){
-        .batch = batch,
-        .lines_left = batch->shape.lines,
-        .pace = fy_ceil_div(cache_lines, steps),
-    };
-}
-
-FY_INLINE void fy_lookahead_step(fy_lookahead *ahead)
-{
-    for (int64_t step = 0; step < ahead->pace && ahead->lines_left > 0; step++) {
-        int64_t offset = ahead->line.offset + ahead->byte;
-        FY_UNROLL
-        for (int lane = 0; lane < FY_LANES; lane++)
-            __builtin_prefetch(ahead->batch->tiles[lane].pixels + offset, 0, 2);
-        ahead->byte += 64;
-        if (ahead->byte >= ahead->batch->shape.line_bytes) {
-            fy_next_line(&ahead->batch->shape, &ahead->line);
-            ahead->byte = 0;
-            ahead->lines_left--;
-        }
-    }
-}
+/* Everything will have been fetched after `steps` steps. */
+void fy_lookahead_begin(fy_lookahead *ahead, const fy_batch_work *work, int64_t steps);
+void fy_lookahead_step(fy_lookahead *ahead);
 
 FY_INLINE fy_f64v fy_splat_double(double value)
 {

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#define CACHE_LINE 64
+
 /* Transposes FY_LANES vectors of 32-bit words: within 128-bit quarters, then among them. */
 #if defined(FY_TARGET_AVX512)
 FY_INLINE void transpose(fy_f32v rows[FY_LANES])
@@ -62,8 +64,42 @@ FY_INLINE void transpose(fy_f32v rows[FY_LANES])
 }
 #endif
 
+FY_INLINE void next_line(const fy_tile_shape *shape, fy_line_cursor *cursor)
+{
+    for (int axis = 0; axis < 3; axis++) {
+        if (++cursor->index[axis] < shape->line_counts[axis]) {
+            cursor->offset += shape->strides[axis];
+            return;
+        }
+        cursor->offset -= (shape->line_counts[axis] - 1) * shape->strides[axis];
+        cursor->index[axis] = 0;
+    }
+}
+
+/* Every lane's first byte, then every lane's second, and so on. */
+FY_INLINE fy_u32v spread_bytes(fy_u32v words)
+{
+#if defined(FY_TARGET_AVX512)
+    const __m512i order = _mm512_set_epi32(15, 11, 7, 3, 14, 10, 6, 2, 13, 9, 5, 1, 12, 8, 4, 0);
+    const __m512i within = _mm512_set4_epi32(0x0f0b0703, 0x0e0a0602, 0x0d090501, 0x0c080400);
+    return (fy_u32v)_mm512_permutexvar_epi32(order, _mm512_shuffle_epi8((__m512i)words, within));
+#elif defined(FY_TARGET_AVX2)
+    const __m256i order = _mm256_set_epi32(7, 3, 6, 2, 5, 1, 4, 0);
+    const __m256i within =
+        _mm256_broadcastsi128_si256(_mm_set_epi32(0x0f0b0703, 0x0e0a0602, 0x0d090501, 0x0c080400));
+    return (fy_u32v)_mm256_permutevar8x32_epi32(_mm256_shuffle_epi8((__m256i)words, within), order);
+#else
+    const fy_u32v shifts = {0, 8, 16, 24};
+    fy_u32v spread = {0};
+    FY_UNROLL
+    for (int lane = 0; lane < FY_LANES; lane++)
+        spread |= (words[lane] >> shifts & 255) << 8 * lane;
+    return spread;
+#endif
+}
+
 /* One vector's worth of each lane's line, from `offset` bytes into its tile. */
-FY_INLINE void gather_square(const char *const *tiles, int64_t offset, fy_u32v *target)
+FY_INLINE void gather_square(const char *const *tiles, int64_t offset, bool spread, fy_u32v *target)
 {
     fy_f32v square[FY_LANES];
     FY_UNROLL
@@ -72,18 +108,18 @@ FY_INLINE void gather_square(const char *const *tiles, int64_t offset, fy_u32v *
     transpose(square);
     FY_UNROLL
     for (int word = 0; word < FY_LANES; word++)
-        target[word] = (fy_u32v)square[word];
+        target[word] = spread ? spread_bytes((fy_u32v)square[word]) : (fy_u32v)square[word];
 }
 
 /* Never reads past the line: the last square overlaps the one before it, and what is too short
  * for a square goes a word or a byte at a time. */
-static void gather_line(const char *const *tiles, int64_t offset, int64_t bytes, fy_u32v *target)
+FY_INLINE void gather_line(const char *const *tiles, int64_t offset, int64_t bytes, bool spread, fy_u32v *target)
 {
     int64_t words = bytes / 4;
     if (words >= FY_LANES) {
         for (int64_t word = 0; word < words; word += FY_LANES) {
             int64_t first = fy_min(word, words - FY_LANES);
-            gather_square(tiles, offset + 4 * first, target + first);
+            gather_square(tiles, offset + 4 * first, spread, target + first);
         }
     } else {
         for (int64_t word = 0; word < words; word++) {
@@ -97,9 +133,11 @@ static void gather_line(const char *const *tiles, int64_t offset, int64_t bytes,
         for (int lane = 0; lane < FY_LANES; lane++)
             ((char *)&target[words])[4 * lane + byte % 4] = tiles[lane][offset + byte];
     }
+    for (int64_t word = words >= FY_LANES ? words : 0; spread && 4 * word < bytes; word++)
+        target[word] = spread_bytes(target[word]);
 }
 
-const fy_u32v *fy_gather_words(const fy_batch_work *work)
+FY_INLINE const fy_u32v *gather(const fy_batch_work *work, bool spread)
 {
     const fy_tile_shape *shape = &work->batch->shape;
     const char *tiles[FY_LANES];
@@ -109,10 +147,20 @@ const fy_u32v *fy_gather_words(const fy_batch_work *work)
     int64_t line_words = shape->words / shape->lines;
     fy_line_cursor cursor = {0};
     for (int64_t line = 0; line < shape->lines; line++) {
-        gather_line(tiles, cursor.offset, shape->line_bytes, words + line * line_words);
-        fy_next_line(shape, &cursor);
+        gather_line(tiles, cursor.offset, shape->line_bytes, spread, words + line * line_words);
+        next_line(shape, &cursor);
     }
     return words;
+}
+
+const fy_u32v *fy_gather_words(const fy_batch_work *work)
+{
+    return gather(work, false);
+}
+
+const uint8_t *fy_gather_bytes(const fy_batch_work *work)
+{
+    return (const uint8_t *)gather(work, true);
 }
 
 FY_INLINE void convert_fields(const fy_u32v *words, int64_t count, int bits, fy_f32v *pixels)
@@ -165,13 +213,19 @@ static void scatter_line(const fy_f32v *scores, int64_t count, char *const *line
     }
 }
 
-static void scatter(const fy_batch_work *work, const ferry_array *map)
+/* Whether a tile's scores are one contiguous run of the map. */
+static bool is_one_line(const fy_tile_shape *shape, const ferry_array *map)
 {
+    return shape->columns == map->shape[2] && map->strides[1] == 4 * shape->columns;
+}
+
+static void scatter(const fy_batch_work *work)
+{
+    const ferry_array *map = work->map;
     const fy_batch *batch = work->batch;
     int64_t rows = batch->shape.rows;
     int64_t columns = batch->shape.columns;
-    /* Tiles that span a packed map are one line each. */
-    bool joined = columns == map->shape[2] && map->strides[1] == 4 * columns;
+    bool joined = is_one_line(&batch->shape, map);
     int64_t count = joined ? rows * columns : columns;
 
     for (int64_t y = 0; y < (joined ? 1 : rows); y++) {
@@ -179,14 +233,65 @@ static void scatter(const fy_batch_work *work, const ferry_array *map)
         int64_t from[FY_LANES];
         for (int lane = 0; lane < FY_LANES; lane++) {
             const fy_tile *tile = &batch->tiles[lane];
-            lines[lane] = (char *)map->data + tile->image * map->strides[0] +
-                          (tile->y + y) * map->strides[1] + 4 * tile->x;
+            lines[lane] = fy_tile_scores(tile, map) + y * map->strides[1];
             from[lane] = joined ? tile->skip_y * columns : tile->skip_x;
             if (lane >= batch->count || (!joined && y < tile->skip_y))
                 from[lane] = count;
         }
         scatter_line((const fy_f32v *)work->memory->scores + y * columns, count, lines, from);
     }
+}
+
+static void begin_fetching(fy_fetcher *fetcher, const fy_tile_shape *shape, int64_t steps)
+{
+    fetcher->shape = shape;
+    fetcher->lines_left = shape->line_bytes < CACHE_LINE / 2 ? 0 : shape->lines;
+    fetcher->pace = fy_ceil_div(shape->lines * fy_ceil_div(shape->line_bytes, CACHE_LINE), steps);
+}
+
+void fy_lookahead_begin(fy_lookahead *ahead, const fy_batch_work *work, int64_t steps)
+{
+    *ahead = (fy_lookahead){0};
+    if (work->next) {
+        for (int lane = 0; lane < FY_LANES; lane++)
+            ahead->pixels.starts[lane] = work->next->tiles[lane].pixels;
+        begin_fetching(&ahead->pixels, &work->next->shape, steps);
+    }
+    if (work->map) {
+        const fy_tile_shape *shape = &work->batch->shape;
+        int64_t lines = is_one_line(shape, work->map) ? 1 : shape->rows;
+        ahead->map_shape = (fy_tile_shape){
+            .strides = {work->map->strides[1]},
+            .line_bytes = 4 * shape->columns * (shape->rows / lines),
+            .line_counts = {lines, 1, 1},
+            .lines = lines,
+        };
+        for (int lane = 0; lane < FY_LANES; lane++)
+            ahead->scores.starts[lane] = fy_tile_scores(&work->batch->tiles[lane], work->map);
+        begin_fetching(&ahead->scores, &ahead->map_shape, steps);
+    }
+}
+
+FY_INLINE void fetch(fy_fetcher *fetcher)
+{
+    for (int64_t step = 0; step < fetcher->pace && fetcher->lines_left > 0; step++) {
+        int64_t offset = fetcher->line.offset + fetcher->byte;
+        FY_UNROLL
+        for (int lane = 0; lane < FY_LANES; lane++)
+            __builtin_prefetch(fetcher->starts[lane] + offset, 0, 2);
+        fetcher->byte += CACHE_LINE;
+        if (fetcher->byte >= fetcher->shape->line_bytes) {
+            next_line(fetcher->shape, &fetcher->line);
+            fetcher->byte = 0;
+            fetcher->lines_left--;
+        }
+    }
+}
+
+void fy_lookahead_step(fy_lookahead *ahead)
+{
+    fetch(&ahead->pixels);
+    fetch(&ahead->scores);
 }
 
 static void lowest_costs(const fy_batch_work *work, double *costs)

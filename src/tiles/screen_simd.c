@@ -12,12 +12,14 @@
 
 typedef float level;
 typedef fy_f32v levelv;
+typedef fy_f32v pixelv;
 
 FY_INLINE levelv add_distance(bool squared, levelv sum, levelv a, levelv b)
 {
     return squared ? fy_fma(a - b, a - b, sum) : sum + fy_abs(a - b);
 }
 
+#define level_of(pixels) (*(pixels))
 #define lower fy_lower
 
 #include "tiles/block_bounds.h"

@@ -197,14 +197,14 @@ typedef struct row_scorer {
     fy_f64v *spare[3];
 } row_scorer;
 
-static row_scorer begin_rows(const fy_batch_work *work, const realv *pixels, const int64_t *steps,
+static void begin_rows(row_scorer *scorer, const fy_batch_work *work, const realv *pixels, const int64_t *steps,
                              const real *weights)
 {
     const fy_query *query = work->plan->query;
     const fy_tile_shape *shape = &work->batch->shape;
     int64_t pitch = fy_row_vectors(shape);
     fy_f64v *rows = work->memory->rows;
-    row_scorer scorer = {
+    *scorer = (row_scorer){
         .query = query,
         .pixels = pixels,
         .steps = {steps[0], steps[1], steps[2]},
@@ -218,14 +218,13 @@ static row_scorer begin_rows(const fy_batch_work *work, const realv *pixels, con
         .partial = (realv *)rows + 10 * pitch,
         .means = (realv *)rows + FY_ROW_ARRAYS * pitch,
     };
-    scorer.segment_rows = SEGMENT_TERMS / scorer.segment_columns;
-    scorer.segments = query->channels * fy_ceil_div(query->height, scorer.segment_rows) *
-                      fy_ceil_div(query->width, scorer.segment_columns);
+    scorer->segment_rows = SEGMENT_TERMS / scorer->segment_columns;
+    scorer->segments = query->channels * fy_ceil_div(query->height, scorer->segment_rows) *
+                      fy_ceil_div(query->width, scorer->segment_columns);
     int64_t blocks = fy_max(1, (shape->columns + FY_WINDOW_BLOCK / 2 - 1) / FY_WINDOW_BLOCK);
-    scorer.ahead = fy_lookahead_begin(work->next, shape->rows * scorer.segments * blocks);
+    fy_lookahead_begin(&scorer->ahead, work, shape->rows * scorer->segments * blocks);
     if (query->metric > FERRY_METRIC_SSD)
-        memset(scorer.means, 0, (size_t)(query->channels * pitch) * sizeof(realv));
-    return scorer;
+        memset(scorer->means, 0, (size_t)(query->channels * pitch) * sizeof(realv));
 }
 
 static term_form main_form(const fy_query *query)
