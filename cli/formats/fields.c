@@ -10,8 +10,6 @@ static bool is_padding(char c)
     case '\'':
     case '[':
     case ']':
-    case '(':
-    case ')':
     case '\x1a': /* the end of a DOS file */
         return true;
     default:
@@ -33,13 +31,20 @@ static bool starts_comment(span text)
            !span_starts_with(text, "#NAME?");
 }
 
+static bool holds(span text, char c)
+{
+    return memchr(text.begin, c, span_size(text)) != NULL;
+}
+
+/* Parentheses round a whole row go. Those round one number stay, as they may mean a minus. */
 static span trimmed(span text)
 {
     for (;;) {
         size_t size = span_size(text);
-        if (size >= 1 && is_padding(text.begin[0]))
+        if (size >= 1 && (is_padding(text.begin[0]) || (text.begin[0] == '(' && !holds(text, ')'))))
             text.begin++;
-        else if (size >= 1 && is_padding(text.end[-1]))
+        else if (size >= 1 &&
+                 (is_padding(text.end[-1]) || (text.end[-1] == ')' && !holds(text, '('))))
             text.end--;
         else if (size >= 2 && is_hard_space(text.begin))
             text.begin += 2;
@@ -53,8 +58,8 @@ static span trimmed(span text)
 fields fields_of(span line, char separator)
 {
     span content = trimmed(line);
-    if (span_starts_with(content, "%") || span_starts_with(content, "//") ||
-        starts_comment(content))
+    if (span_size(content) == 0 || span_starts_with(content, "%") ||
+        span_starts_with(content, "//") || starts_comment(content))
         line.end = line.begin;
     for (const char *c = line.begin; c + 1 < line.end; c++)
         if (c[1] == '#' && is_space(c[0]) && starts_comment((span){c + 1, line.end}))
@@ -99,7 +104,7 @@ static bool could_group_thousands(span number, const char *comma)
 bool field_to_number(span field, double *value, decimal_mark *mark)
 {
     if (span_to_double(field, value)) {
-        *mark = memchr(field.begin, '.', span_size(field)) ? MARK_POINT : MARK_NONE;
+        *mark = holds(field, '.') ? MARK_POINT : MARK_NONE;
         return true;
     }
 
@@ -124,7 +129,7 @@ bool field_to_number(span field, double *value, decimal_mark *mark)
     if (comma)
         *mark = could_group_thousands(number, comma) ? MARK_DOUBTFUL_COMMA : MARK_COMMA;
     else
-        *mark = memchr(copy, '.', span_size(number)) ? MARK_POINT : MARK_NONE;
+        *mark = holds(number, '.') ? MARK_POINT : MARK_NONE;
     return true;
 }
 

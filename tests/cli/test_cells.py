@@ -144,6 +144,7 @@ SAVED_TABLES = {
     "savetxt": "# " + table(" ", NAMES, style="{:.18e}"),
     "fortran": table(" ", style="{:20.10E}").replace("E", "D"),
     "printed array": str(BOXES),
+    "tuples": "".join(f"({line}),\n" for line in table(", ").splitlines()),
     "typeset minus": table().replace("-", "\u2212"),
     "corners first": table(
         header=[f"{NAMES[i][1:]}_{NAMES[i][0]} (m)" for i in ORDER], boxes=BOXES[:, ORDER]
@@ -174,6 +175,7 @@ def test_boxes_in_fortran_order(ferry, dtype):
         ("0,1,O,1,0,1\n0,1,0,1,0,1\n", 'line 1, field 3: "O" is not a number'),
         ("0,1,0,1,0,1\n0,,0,1,0,1\n", 'line 2, field 2: "" is not a number'),
         ("0,1,0,1,0,1\n#N/A,1,0,1,0,1\n", '"#N/A" is not a number'),
+        ("0,1,0,1,(2),(1)\n", '"(2)" is not a number'),
         ("0,1,0,1,0,1e999\n", '"1e999" is not a number'),
         ("0;1,5;0;1;0;1\n0;1.5;0;1;0;1\n", "use one decimal mark"),
         ('0,"1,234",0,1,0,1\n', "decimals or thousands"),
