@@ -133,12 +133,13 @@ static inline double *workload_boxes(const tetra_mesh *mesh, int64_t count, doub
     return boxes;
 }
 
-/* The size at which a box has about 10 hits, or with `many` about 100. */
+/* The size at which a box has about 10 hits, or with `many` about 100. Graded cells are slanted and
+ * their bounds overlap, so there even the smallest box has 17. */
 static inline double workload_box_size(bool graded, bool many)
 {
     if (graded)
-        return many ? 0.6 : 0.01;
-    return many ? 1.25 : 0.25;
+        return many ? 0.9 : 0.01;
+    return many ? 1.3 : 0.25;
 }
 
 #endif

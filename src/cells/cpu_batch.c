@@ -2,7 +2,6 @@
 
 #include "base/checked.h"
 #include "base/memory.h"
-#include "base/pool.h"
 #include "cells/arrays.h"
 
 enum {
@@ -14,6 +13,7 @@ enum {
     CELLS_WORTH_SORTING = 16384,
     TASK_KEYS = 8192,
     SMALLEST_GROUP = 16,
+    LONGEST_RUN = 16, /* groups */
 };
 
 struct chunk {
@@ -31,6 +31,31 @@ struct chunk {
 int64_t fy_group_size(const fy_request *request, int64_t count)
 {
     return fy_clamp(count / (8 * request->locator->device->threads), SMALLEST_GROUP, FY_GROUP);
+}
+
+struct runs {
+    int64_t groups;
+    int64_t length;
+    fy_task task;
+    void *context;
+};
+
+static ferry_status do_run(void *context, int64_t run, int worker)
+{
+    const struct runs *runs = context;
+    int64_t end = fy_min((run + 1) * runs->length, runs->groups);
+    for (int64_t group = run * runs->length; group < end; group++)
+        FY_TRY(runs->task(runs->context, group, worker));
+    return FERRY_OK;
+}
+
+ferry_status fy_for_each_group(const fy_request *request, int64_t groups, fy_task task,
+                               void *context, const ferry_progress *progress)
+{
+    int threads = request->locator->device->threads;
+    int64_t length = threads == 1 ? 1 : fy_clamp(groups / (32 * threads), 1, LONGEST_RUN);
+    struct runs runs = {groups, length, task, context};
+    return fy_parallel_for(threads, fy_ceil_div(groups, length), do_run, &runs, progress);
 }
 
 static ferry_status find_keys(void *context, int64_t task, int worker)
@@ -95,13 +120,12 @@ static ferry_status run_group(void *context, int64_t index, int worker)
     return chunk->task(chunk->context, &group);
 }
 
-/* The pool counts groups of a chunk, and the caller is told of queries of the batch. */
+/* The pool counts tasks of a chunk, and the caller is told of queries of the batch. */
 static bool report_queries(void *user, int64_t done, int64_t total)
 {
-    (void)total;
     const struct chunk *chunk = user;
     const fy_request *request = chunk->request;
-    int64_t queries = chunk->first + fy_min(done * chunk->group_size, chunk->count);
+    int64_t queries = chunk->first + chunk->count * done / total;
     return request->progress.report(request->progress.user, queries, request->count);
 }
 
@@ -121,8 +145,8 @@ ferry_status fy_batch_run_chunk(const fy_request *request, int64_t first, fy_sto
     if (count >= QUERIES_WORTH_SORTING && request->locator->tree.cells >= CELLS_WORTH_SORTING)
         FY_TRY(sort_chunk(&chunk, scratch));
     ferry_progress progress = {report_queries, &chunk};
-    return fy_parallel_for(request->locator->device->threads, fy_ceil_div(count, chunk.group_size),
-                           run_group, &chunk, request->progress.report ? &progress : NULL);
+    return fy_for_each_group(request, fy_ceil_div(count, chunk.group_size), run_group, &chunk,
+                             request->progress.report ? &progress : NULL);
 }
 
 ferry_status fy_batch_run(const fy_request *request, fy_group_task task, void *context)

@@ -3,6 +3,7 @@
 #ifndef FY_CELLS_CPU_BATCH_H
 #define FY_CELLS_CPU_BATCH_H
 
+#include "base/pool.h"
 #include "cells/locator.h"
 #include "cells/walk.h"
 
@@ -32,6 +33,10 @@ bool fy_group_walk(const fy_group *group, fy_match_taker take, void *context);
 
 /* How many of a chunk's `count` queries make a group: few enough to share out evenly. */
 int64_t fy_group_size(const fy_request *request, int64_t count);
+
+/* fy_parallel_for over groups. A thread takes a run of them, as neighbours use the same nodes. */
+ferry_status fy_for_each_group(const fy_request *request, int64_t groups, fy_task task,
+                               void *context, const ferry_progress *progress);
 
 static inline const fy_walk_kernels *fy_walk_kernels_of(const ferry_locator *locator)
 {

@@ -7,7 +7,6 @@
 
 #include "base/checked.h"
 #include "base/memory.h"
-#include "base/pool.h"
 #include "cells/arrays.h"
 #include "cells/cpu_batch.h"
 
@@ -116,13 +115,15 @@ static ferry_status search_group(void *context, const fy_group *group)
     record->worker = group->worker;
     record->count = group->count;
     record->first_match = worker->match_count;
+    for (int i = 0; i < group->count; i++) {
+        record->rows[i] = (uint32_t)(group->rows[i] - find->first);
+        __builtin_prefetch(find->offsets + record->rows[i] + 1, 1);
+    }
     if (!fy_group_walk(group, gather_matches, &harvest))
         return FERRY_ERROR_MEMORY;
     record->match_count = worker->match_count - record->first_match;
-    for (int i = 0; i < group->count; i++) {
-        record->rows[i] = (uint32_t)(group->rows[i] - find->first);
+    for (int i = 0; i < group->count; i++)
         find->offsets[record->rows[i] + 1] = harvest.hits[i];
-    }
     return FERRY_OK;
 }
 
@@ -224,7 +225,7 @@ static ferry_status find_chunk(const fy_request *request, int64_t first, ferry_h
     hits->total = total;
     FY_TRY(fy_store_reserve(&hits->ids, total, sizeof(int32_t)));
     find.ids = hits->ids.data;
-    return fy_parallel_for(request->locator->device->threads, groups, list_group, &find, NULL);
+    return fy_for_each_group(request, groups, list_group, &find, NULL);
 }
 
 ferry_status fy_cells_cpu_find(const fy_request *request, ferry_hits *hits)
