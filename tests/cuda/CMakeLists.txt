@@ -30,3 +30,21 @@ target_link_libraries(cuda-planted PRIVATE ferry_static Threads::Threads)
 add_library(abi-cuda OBJECT ../abi/cuda.c)
 target_include_directories(abi-cuda PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(abi-cuda SYSTEM PRIVATE ${CUDA_INCLUDE})
+
+set(on_driver ${PROJECT_BINARY_DIR}/on-test-driver)
+foreach(subject IN LISTS subjects)
+  foreach(seed RANGE 2)
+    ferry_test(cuda-${subject}-order-${seed} ${CMAKE_COMMAND} -E env FERRY_TEST_CUDA_SEED=${seed}
+               ${on_driver} ${conformance} --device cuda --small ${words_${subject}})
+    # The first compiles the kernels, and the others find them in the cache.
+    set_tests_properties(cuda-${subject}-order-${seed} PROPERTIES RESOURCE_LOCK cuda-${subject})
+  endforeach()
+endforeach()
+ferry_test(cuda-example ${on_driver} $<TARGET_FILE:example-pipeline> cuda)
+ferry_pytest(cuda-driver ${CMAKE_CURRENT_SOURCE_DIR})
+foreach(job IN ITEMS tiles channelizer cells)
+  ferry_pytest(cuda-budgets-${job} ${PROJECT_SOURCE_DIR}/tests/kernels -k ${job})
+endforeach()
+
+get_directory_property(cuda_tests TESTS)
+set_tests_properties(${cuda_tests} PROPERTIES LABELS cuda)

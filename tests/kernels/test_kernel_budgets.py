@@ -70,5 +70,7 @@ def test_global_traffic_is_near_its_minimum(job, words, limit):
         modelled[name] += int(sectors)
         minimum[name] += int(least)
     factor = sum(modelled.values()) / sum(minimum.values())
-    print(job, *words, f"{factor:.2f}x", {name: (modelled[name], minimum[name]) for name in minimum})
+    print(
+        job, *words, f"{factor:.2f}x", {name: (modelled[name], minimum[name]) for name in minimum}
+    )
     assert 1 <= factor <= limit

@@ -11,3 +11,14 @@ target_compile_options(oclgrind-sectors PRIVATE -fno-rtti)
 target_link_libraries(oclgrind-sectors PRIVATE ${OCLGRIND_LIBRARY})
 
 configure_file(on-oclgrind.in ${PROJECT_BINARY_DIR}/on-oclgrind @ONLY)
+
+foreach(subject IN LISTS subjects)
+  ferry_test(oclgrind-${subject} ${PROJECT_BINARY_DIR}/on-oclgrind ${conformance} --device opencl
+             --small ${words_${subject}})
+endforeach()
+
+add_executable(oclgrind-racy racy.c)
+target_link_libraries(oclgrind-racy PRIVATE ferry)
+ferry_test(oclgrind-catches-a-race ${PROJECT_BINARY_DIR}/on-oclgrind $<TARGET_FILE:oclgrind-racy>)
+set_tests_properties(oclgrind-catches-a-race PROPERTIES
+                     PASS_REGULAR_EXPRESSION "data race.*Oclgrind reported the errors above")

@@ -24,20 +24,22 @@ __shared__ __attribute__((used)) char section_is_never_empty;
 extern "C" __attribute__((visibility("hidden"))) char __start_shared_memory[];
 extern "C" __attribute__((visibility("hidden"))) char __stop_shared_memory[];
 
-#define VECTORS(name, type)                                             \
-    struct alignas(2 * sizeof(type)) name##2 {                          \
-        type x, y;                                                      \
-    };                                                                  \
-    struct alignas(4 * sizeof(type)) name##4 {                          \
-        type x, y, z, w;                                                \
-    };                                                                  \
-    static inline name##2 make_##name##2(type x, type y)                \
-    {                                                                   \
-        return {x, y};                                                  \
-    }                                                                   \
+#define VECTORS(name, type)                                              \
+    struct alignas(2 * sizeof(type)) name##2                             \
+    {                                                                    \
+        type x, y;                                                       \
+    };                                                                   \
+    struct alignas(4 * sizeof(type)) name##4                             \
+    {                                                                    \
+        type x, y, z, w;                                                 \
+    };                                                                   \
+    static inline name##2 make_##name##2(type x, type y)                 \
+    {                                                                    \
+        return {x, y};                                                   \
+    }                                                                    \
     static inline name##4 make_##name##4(type x, type y, type z, type w) \
-    {                                                                   \
-        return {x, y, z, w};                                            \
+    {                                                                    \
+        return {x, y, z, w};                                             \
     }
 VECTORS(float, float)
 VECTORS(int, int)
@@ -47,9 +49,9 @@ VECTORS(ushort, unsigned short)
 VECTORS(char, signed char)
 VECTORS(uchar, unsigned char)
 
-#define MATHS(name, parameters, arguments)                  \
-    template <class T> static inline T name parameters      \
-    {                                                       \
+#define MATHS(name, parameters, arguments)                                                  \
+    template <class T> static inline T name parameters                                      \
+    {                                                                                       \
         return sizeof(T) == 4 ? __builtin_##name##f arguments : __builtin_##name arguments; \
     }
 MATHS(fabs, (T x), (x))
@@ -110,12 +112,16 @@ template <class... Parameters, void (*kernel)(Parameters...)> struct on_host<ker
 
     static constexpr host_kernel describe(const char *name)
     {
-        return {name, run, sizeof...(Parameters), {sizeof(Parameters)...}, {is_pointer_on_host<Parameters>...}};
+        return {name,
+                run,
+                sizeof...(Parameters),
+                {sizeof(Parameters)...},
+                {is_pointer_on_host<Parameters>...}};
     }
 };
 
 #define KERNEL_ON_HOST(name) on_host<name>::describe(#name),
-#define MODULE_ON_HOST(kernels)                                                             \
-    static const host_kernel kernels_on_host[] = {kernels{}};                               \
+#define MODULE_ON_HOST(kernels)                                                            \
+    static const host_kernel kernels_on_host[] = {kernels{}};                              \
     extern "C" __attribute__((visibility("default"))) const host_module module_on_host = { \
         &state_on_host, kernels_on_host, __start_shared_memory, __stop_shared_memory};

@@ -1,0 +1,52 @@
+# A thin front for CMake's presets. Plain `make` only builds; the other targets first install the
+# packages that they lack.
+
+JOBS ?= $(shell nproc)
+MAKEFLAGS += --no-print-directory
+
+BUILD_PACKAGES = gcc libc6-dev cmake pkg-config libpng-dev libjpeg-dev libtiff-dev libsndfile1-dev \
+                 libjansson-dev libexpat1-dev zlib1g-dev liblz4-dev liblzma-dev
+TEST_PACKAGES = $(BUILD_PACKAGES) g++ libcmocka-dev pocl-opencl-icd ocl-icd-opencl-dev oclgrind \
+                liboclgrind-dev python3-pytest python3-numpy python3-pil python3-opencv
+PEER_PACKAGES = $(BUILD_PACKAGES) g++ libliquid-dev libboost-dev libopencv-imgproc-dev
+LINT_PACKAGES = clang clang-format clang-tidy libclang-rt-dev shellcheck git
+
+# $(call build,PRESET[,OPTIONS])
+build = cmake --preset $(1) --log-level=WARNING $(2) && cmake --build build --parallel $(JOBS)
+ctest = ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
+with_nvrtc = -DFERRY_CUDA_ROOT="$$(scripts/need-nvrtc)"
+
+.PHONY: all demo test test-cuda bench lint clean
+.NOTPARALLEL:
+
+all:
+	$(call build,default)
+
+demo:
+	@scripts/need $(BUILD_PACKAGES)
+	$(call build,default)
+	build/ferry demo -o build/demo
+
+test:
+	@scripts/need $(TEST_PACKAGES)
+	$(call build,test)
+	$(ctest)
+
+test-cuda:
+	@scripts/need $(TEST_PACKAGES)
+	$(call build,test-cuda,$(with_nvrtc))
+	$(ctest) --label-regex cuda
+
+bench:
+	@scripts/need $(PEER_PACKAGES)
+	$(call build,bench)
+	bench/run
+
+lint:
+	@scripts/need $(TEST_PACKAGES) $(PEER_PACKAGES) $(LINT_PACKAGES)
+	cmake --preset clang --log-level=WARNING $(with_nvrtc)
+	cmake --build build-clang --parallel $(JOBS)
+	scripts/lint build-clang
+
+clean:
+	rm -rf build build-clang build-sanitize build-gpu-check
