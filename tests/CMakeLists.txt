@@ -12,14 +12,14 @@ include(Testing.cmake)
 # The suite runs in parts, so that they can run side by side.
 set(conformance $<TARGET_FILE:ferry-conformance>)
 set(subjects runtime tiles channelizer cells)
-set(words_runtime array_ buffer_ pipeline_ program_ queue_)
-set(words_tiles tiles_)
-set(words_channelizer channelizer_)
-set(words_cells cells_)
 foreach(subject IN LISTS subjects)
-  ferry_test(cpu-${subject} ${conformance} --device cpu --isa each --threads 3 ${words_${subject}})
-  ferry_test(opencl-${subject} ${conformance} --device opencl ${words_${subject}})
+  ferry_test(cpu-${subject} ${conformance} --device cpu --isa each --threads 3 ${subject}_)
+  ferry_test(opencl-${subject} ${conformance} --device opencl ${subject}_)
 endforeach()
+ferry_test(every-test-has-a-subject ${conformance} --list)
+list(JOIN subjects | any_subject)
+set_tests_properties(every-test-has-a-subject PROPERTIES
+                     PASS_REGULAR_EXPRESSION "^((${any_subject})_[a-z0-9_]*\n)+$")
 
 # Each unit/NAME.c is a cmocka program, which may call the library's and the CLI's inner functions.
 find_package(PkgConfig REQUIRED)

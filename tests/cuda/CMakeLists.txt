@@ -35,7 +35,7 @@ set(on_driver ${PROJECT_BINARY_DIR}/on-test-driver)
 foreach(subject IN LISTS subjects)
   foreach(seed RANGE 2)
     ferry_test(cuda-${subject}-order-${seed} ${CMAKE_COMMAND} -E env FERRY_TEST_CUDA_SEED=${seed}
-               ${on_driver} ${conformance} --device cuda --small ${words_${subject}})
+               ${on_driver} ${conformance} --device cuda --small ${subject}_)
     # The first compiles the kernels, and the others find them in the cache.
     set_tests_properties(cuda-${subject}-order-${seed} PROPERTIES RESOURCE_LOCK cuda-${subject})
   endforeach()

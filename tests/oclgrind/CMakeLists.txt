@@ -14,7 +14,7 @@ configure_file(on-oclgrind.in ${PROJECT_BINARY_DIR}/on-oclgrind @ONLY)
 
 foreach(subject IN LISTS subjects)
   ferry_test(oclgrind-${subject} ${PROJECT_BINARY_DIR}/on-oclgrind ${conformance} --device opencl
-             --small ${words_${subject}})
+             --small ${subject}_)
 endforeach()
 
 add_executable(oclgrind-racy racy.c)

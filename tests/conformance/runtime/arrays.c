@@ -11,7 +11,7 @@ static uint8_t *random_bytes(test *t, int64_t count)
     return bytes;
 }
 
-TEST(buffer_returns_what_was_written)
+TEST(runtime_buffer_returns_what_was_written)
 {
     /* The last is more than two staging chunks. */
     const int64_t sizes[] = {0, 1, 4095, 4097, 70001, (9 << 20) + 13};
@@ -28,7 +28,7 @@ TEST(buffer_returns_what_was_written)
     }
 }
 
-TEST(buffer_refuses_ranges_outside_it)
+TEST(runtime_buffer_refuses_ranges_outside_it)
 {
     uint8_t bytes[32] = {0};
     ferry_buffer *buffer;
@@ -43,7 +43,7 @@ TEST(buffer_refuses_ranges_outside_it)
     ferry_buffer_destroy(buffer);
 }
 
-TEST(buffer_wraps_foreign_memory_and_outlives_its_device_handle)
+TEST(runtime_buffer_wraps_foreign_memory_and_outlives_its_device_handle)
 {
     const uint8_t *written = random_bytes(t, 100);
     ferry_buffer *owner;
@@ -67,7 +67,7 @@ TEST(buffer_wraps_foreign_memory_and_outlives_its_device_handle)
     ferry_buffer_destroy(owner);
 }
 
-TEST(queue_waits_for_a_foreign_queue)
+TEST(runtime_queue_waits_for_a_foreign_queue)
 {
     enum {
         BYTES = 4000
@@ -168,7 +168,7 @@ static void check_copy(test *t, const ferry_array *like, bool from_device, bool 
     ferry_buffer_destroy(target.array.buffer);
 }
 
-TEST(array_copies_between_any_strides_and_places)
+TEST(runtime_array_copies_between_any_strides_and_places)
 {
     const ferry_type types[] = {FERRY_UINT8, FERRY_UINT16, FERRY_FLOAT32, FERRY_CF32};
     for (int round = 0; round < (t->small ? 40 : 400); round++) {
@@ -183,7 +183,7 @@ TEST(array_copies_between_any_strides_and_places)
                    true);
 }
 
-TEST(array_upload_packs_its_source)
+TEST(runtime_array_upload_packs_its_source)
 {
     int16_t columns[] = {1, 4, 2, 5, 3, 6};
     ferry_array source = {
@@ -202,7 +202,7 @@ TEST(array_upload_packs_its_source)
     ferry_buffer_destroy(resident.buffer);
 }
 
-TEST(array_that_is_malformed_is_named)
+TEST(runtime_array_that_is_malformed_is_named)
 {
     float memory[8] = {0};
     const ferry_array good = {.data = memory, .type = FERRY_FLOAT32, .rank = 1, .shape = {4}};

@@ -130,7 +130,7 @@ static void *produce(void *context)
     return NULL;
 }
 
-TEST(pipeline_delivers_a_stream_in_order_between_two_threads)
+TEST(runtime_pipeline_delivers_a_stream_in_order_between_two_threads)
 {
     for (int64_t slots = 1; slots <= 5; slots += 2) {
         test_describe("%lld slots", (long long)slots);
@@ -161,7 +161,7 @@ TEST(pipeline_delivers_a_stream_in_order_between_two_threads)
     }
 }
 
-TEST(pipeline_pushes_back_and_times_out)
+TEST(runtime_pipeline_pushes_back_and_times_out)
 {
     fixture *f = set_up(t, 2);
     ferry_slot slot;
@@ -176,7 +176,7 @@ TEST(pipeline_pushes_back_and_times_out)
     tear_down(f); /* with a block in flight and a slot in hand */
 }
 
-TEST(pipeline_cancel_wakes_a_wait_and_reset_starts_afresh)
+TEST(runtime_pipeline_cancel_wakes_a_wait_and_reset_starts_afresh)
 {
     fixture *f = set_up(t, 2);
     producer *p = test_alloc(1, sizeof *p);
@@ -196,7 +196,7 @@ TEST(pipeline_cancel_wakes_a_wait_and_reset_starts_afresh)
     tear_down(f);
 }
 
-TEST(pipeline_delivers_what_came_before_a_failure)
+TEST(runtime_pipeline_delivers_what_came_before_a_failure)
 {
     fixture *f = set_up(t, 4);
     CHECK_OK(send(f->pipeline, 0, 10, 0));
@@ -215,7 +215,7 @@ TEST(pipeline_delivers_what_came_before_a_failure)
     tear_down(f);
 }
 
-TEST(pipeline_slot_grows_for_a_large_result)
+TEST(runtime_pipeline_slot_grows_for_a_large_result)
 {
     fixture *f = set_up(t, 1);
     CHECK_OK(send(f->pipeline, 0, SLOT_WORDS, GROW_HERE));
@@ -227,7 +227,7 @@ TEST(pipeline_slot_grows_for_a_large_result)
     tear_down(f);
 }
 
-TEST(pipeline_refuses_calls_out_of_order)
+TEST(runtime_pipeline_refuses_calls_out_of_order)
 {
     fixture *f = set_up(t, 0);
     ferry_slot slot;

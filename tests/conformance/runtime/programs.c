@@ -69,7 +69,7 @@ static void check_item(const uint32_t *words, int i, const uint32_t *got)
                    wanted[k]);
 }
 
-KERNEL_TEST(program_dialect_means_the_same_on_every_device)
+KERNEL_TEST(runtime_program_dialect_means_the_same_on_every_device)
 {
     uint32_t words[WORDS];
     uint32_t sum = 0;
@@ -124,7 +124,7 @@ KERNEL_TEST(program_dialect_means_the_same_on_every_device)
         ferry_buffer_destroy(buffers[i]);
 }
 
-TEST(program_that_cannot_compile_says_why)
+TEST(runtime_program_that_cannot_compile_says_why)
 {
     ferry_program *program;
     ferry_status status =
