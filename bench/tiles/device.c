@@ -12,7 +12,8 @@ static void time_workload(const race_settings *settings, ferry_metric metric, fe
     bool planar = type == FERRY_FLOAT32;
     char title[80];
     snprintf(title, sizeof title, "tiles %s %s %s %s%s", ferry_metric_name(metric),
-             ferry_type_name(type), planar ? "planar" : "interleaved", top ? "top 10 " : "", resident ? "resident" : "end to end");
+             ferry_type_name(type), planar ? "planar" : "interleaved", top ? "top 10 " : "",
+             resident ? "resident" : "end to end");
     if (!race_wanted(title))
         return;
     workload work = workload_headline(metric, type, planar,

@@ -79,7 +79,7 @@ FY_INLINE levelv lowest_bounds(const fy_batch_work *work, const pixelv *pixels, 
     int64_t steps = shape->extent[2] * shape->extent[0] +
                     shape->rows * fy_ceil_div(shape->columns, FY_WINDOW_BLOCK);
     fy_lookahead ahead;
- fy_lookahead_begin(&ahead, work, steps);
+    fy_lookahead_begin(&ahead, work, steps);
     levelv *boxes = work->memory->boxes;
     for (int64_t channel = 0; channel < shape->extent[2]; channel++)
         sum_blocks(work, pixels + channel * shape->steps[2], pitch, boxes + channel * plane,

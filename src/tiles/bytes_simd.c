@@ -155,7 +155,8 @@ void fy_score_bytes(const fy_batch_work *work)
     fy_u64v *groups = work->memory->pixels;
     form_groups(shape, fy_gather_words(work), groups);
     fy_lookahead ahead;
- fy_lookahead_begin(&ahead, work, 2 * shape->rows * fy_ceil_div(shape->columns, FY_WINDOW_BLOCK));
+    fy_lookahead_begin(&ahead, work,
+                       2 * shape->rows * fy_ceil_div(shape->columns, FY_WINDOW_BLOCK));
     fy_u64v *first = work->memory->rows;
     fy_u64v *last = first + fy_row_vectors(shape);
     group_rows rows = {.first = first,

@@ -98,7 +98,7 @@ void fy_score_doubles(const fy_batch_work *work)
     gather(query->pixel_type, work->batch, pixels);
     const int64_t steps[] = {shape->extent[1], 1, shape->extent[0] * shape->extent[1]};
     row_scorer scorer;
- begin_rows(&scorer, work, pixels, steps, query->weights);
+    begin_rows(&scorer, work, pixels, steps, query->weights);
     int64_t row_bytes = shape->columns * FY_DOUBLE_LANES * ferry_type_bytes(query->score_type);
     for (int64_t y = 0; y < shape->rows; y++) {
         scorer.pixels = pixels + y * steps[0];

@@ -113,7 +113,8 @@ FY_INLINE void gather_square(const char *const *tiles, int64_t offset, bool spre
 
 /* Never reads past the line: the last square overlaps the one before it, and what is too short
  * for a square goes a word or a byte at a time. */
-FY_INLINE void gather_line(const char *const *tiles, int64_t offset, int64_t bytes, bool spread, fy_u32v *target)
+FY_INLINE void gather_line(const char *const *tiles, int64_t offset, int64_t bytes, bool spread,
+                           fy_u32v *target)
 {
     int64_t words = bytes / 4;
     if (words >= FY_LANES) {

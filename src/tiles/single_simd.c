@@ -111,7 +111,7 @@ void fy_score_singles(const fy_batch_work *work)
     const float *values = work->plan->singles;
     const fy_f32v *pixels = fy_gather_singles(work);
     row_scorer scorer;
- begin_rows(&scorer, work, pixels, shape->steps, values + query->terms);
+    begin_rows(&scorer, work, pixels, shape->steps, values + query->terms);
     bool normed = fy_metric_is_normed(query->metric);
     bool stays_float = !normed && !fy_query_is_exact(query) && scorer.segments <= SEGMENTS_IN_FLOAT;
     int64_t row_bytes = shape->columns * FY_LANES * ferry_type_bytes(query->score_type);

@@ -3,6 +3,9 @@
 /* A work-item scores this many neighbouring windows of a row. */
 #define TILES_STRIP 12
 
+/* a % b. Beside a / b that would compile to an instruction that Oclgrind cannot follow. */
+#define TILES_REMAINDER(a, b) (((a) + (b)) % (b))
+
 /* One launch of tiles_score. Triples are in the order image, y, x. */
 typedef struct tiles_score_layout {
     i64 pixel_offset; /* these are in elements */

@@ -188,7 +188,8 @@ DEVICE void find_pivot(strip *windows, LOCAL const number *pixels, u32 pitch,
         windows->has_pivot = taps->shares[first + tap] != 0;
         UNROLL
         for (int window = 0; window < STRIP; window++)
-            windows->pivot[window] = pixels[tap / size.x * pitch + tap % size.x + window];
+            windows->pivot[window] =
+                pixels[tap / size.x * pitch + TILES_REMAINDER(tap, size.x) + window];
     }
 }
 
@@ -254,7 +255,7 @@ DEVICE void stage_taps(LOCAL staged_taps *taps, GLOBAL const number *given,
     i64 terms = (i64)layout->query[0] * layout->query[1] * channels;
     i64 first = ((i64)start.channel * layout->query[0] + start.y) * layout->query[1] + start.x;
     for (u32 tap = local_id(0); tap < size.channel * size.y * size.x; tap += GROUP) {
-        i64 from = first + (i64)(tap / size.x) * layout->query[1] + tap % size.x;
+        i64 from = first + (i64)(tap / size.x) * layout->query[1] + TILES_REMAINDER(tap, size.x);
         taps->values[tap] = given[from];
         if (WEIGHTED)
             taps->weights[tap] = given[terms + from];
@@ -311,15 +312,15 @@ KERNEL GROUP_SIZE(GROUP) void tiles_score(GLOBAL const u8 *RESTRICT pixels,
     u32 across = (layout.map[2] + layout.tile[2] - 1) / layout.tile[2];
     u32 down = (layout.map[1] + layout.tile[1] - 1) / layout.tile[1];
     box start = {group_id(0) / across / down * layout.tile[0],
-                 group_id(0) / across % down * layout.tile[1],
-                 group_id(0) % across * layout.tile[2], 0};
+                 TILES_REMAINDER(group_id(0) / across, down) * layout.tile[1],
+                 TILES_REMAINDER(group_id(0), across) * layout.tile[2], 0};
     box size = {min(layout.tile[0], layout.map[0] - start.image),
                 min(layout.tile[1], layout.map[1] - start.y),
                 min(layout.tile[2], layout.map[2] - start.x), 0};
 
     /* The work-item's. */
-    u32 row = local_id(0) % layout.tile[1];
-    u32 image = local_id(0) / layout.tile[1] % layout.tile[0];
+    u32 row = TILES_REMAINDER(local_id(0), layout.tile[1]);
+    u32 image = TILES_REMAINDER(local_id(0) / layout.tile[1], layout.tile[0]);
     u32 column = local_id(0) / layout.tile[1] / layout.tile[0] * STRIP;
     bool active = image < size.image && row < size.y && column < size.x;
     strip windows;
@@ -337,14 +338,16 @@ KERNEL GROUP_SIZE(GROUP) void tiles_score(GLOBAL const u8 *RESTRICT pixels,
     u32 chunks = (layout.query[0] + layout.chunk[0] - 1) / layout.chunk[0] * chunks_across;
     u32 steps = CENTRED ? 2 * chunks : chunks;
     for (u32 step = 0; step < channels * steps; step++) {
-        box from = {0, step % chunks / chunks_across * layout.chunk[0],
-                    step % chunks_across * layout.chunk[1], step / steps};
+        u32 channel_step = TILES_REMAINDER(step, steps);
+        u32 chunk = channel_step < chunks ? channel_step : channel_step - chunks;
+        box from = {0, chunk / chunks_across * layout.chunk[0],
+                    TILES_REMAINDER(chunk, chunks_across) * layout.chunk[1], step / steps};
         box part = {0, min(layout.chunk[0], layout.query[0] - from.y),
                     min(layout.chunk[1], layout.query[1] - from.x), layout.chunk[2]};
         u32 staged_channel = from.channel % layout.chunk[2];
 
         group_barrier();
-        if (chunks > 1 || (step % steps == 0 && staged_channel == 0)) {
+        if (chunks > 1 || (channel_step == 0 && staged_channel == 0)) {
             box corner = {start.image, start.y + from.y, start.x + from.x, from.channel};
             box extent = {size.image, size.y + part.y - 1, size.x + part.x - 1,
                           PACKED ? layout.query[2] : part.channel};
@@ -353,7 +356,7 @@ KERNEL GROUP_SIZE(GROUP) void tiles_score(GLOBAL const u8 *RESTRICT pixels,
         }
         group_barrier();
 
-        if (CENTRED && step % steps == 0) {
+        if (CENTRED && channel_step == 0) {
             clear_sum(&windows.offset);
             windows.has_pivot = false;
         }
@@ -361,7 +364,7 @@ KERNEL GROUP_SIZE(GROUP) void tiles_score(GLOBAL const u8 *RESTRICT pixels,
             LOCAL const number *under = patch + (image * layout.chunk[2] + staged_channel) * plane +
                                         row * layout.patch_pitch + column;
             u32 first = staged_channel * part.y * part.x;
-            if (CENTRED && step % steps < chunks) {
+            if (CENTRED && channel_step < chunks) {
                 find_pivot(&windows, under, layout.patch_pitch, &taps, first, part);
                 add_chunk(&windows, true, under, layout.patch_pitch, &taps, first, part);
             } else {

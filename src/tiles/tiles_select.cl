@@ -101,7 +101,7 @@ KERNEL GROUP_SIZE(GROUP) void tiles_select(GLOBAL const u8 *RESTRICT source,
     SHARED selection state;
     SHARED u32 placed;
     u32 item = local_id(0);
-    u32 start = group_id(0) % layout.spans * layout.span;
+    u32 start = TILES_REMAINDER(group_id(0), layout.spans) * layout.span;
     u32 first = group_id(0) / layout.spans * layout.contest_length + start;
     u32 length = min(layout.span, layout.contest_length - start);
 

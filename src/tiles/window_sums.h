@@ -197,8 +197,8 @@ typedef struct row_scorer {
     fy_f64v *spare[3];
 } row_scorer;
 
-static void begin_rows(row_scorer *scorer, const fy_batch_work *work, const realv *pixels, const int64_t *steps,
-                             const real *weights)
+static void begin_rows(row_scorer *scorer, const fy_batch_work *work, const realv *pixels,
+                       const int64_t *steps, const real *weights)
 {
     const fy_query *query = work->plan->query;
     const fy_tile_shape *shape = &work->batch->shape;
@@ -220,7 +220,7 @@ static void begin_rows(row_scorer *scorer, const fy_batch_work *work, const real
     };
     scorer->segment_rows = SEGMENT_TERMS / scorer->segment_columns;
     scorer->segments = query->channels * fy_ceil_div(query->height, scorer->segment_rows) *
-                      fy_ceil_div(query->width, scorer->segment_columns);
+                       fy_ceil_div(query->width, scorer->segment_columns);
     int64_t blocks = fy_max(1, (shape->columns + FY_WINDOW_BLOCK / 2 - 1) / FY_WINDOW_BLOCK);
     fy_lookahead_begin(&scorer->ahead, work, shape->rows * scorer->segments * blocks);
     if (query->metric > FERRY_METRIC_SSD)
