@@ -48,6 +48,22 @@ bridge::shape shape_of(const channelizer_options &options)
     return {input_size, sample_size, outputs};
 }
 
+// 0 is the library's choice. On a processor that is small enough for the cache, but each slot also
+// costs the scheduler a visit to every port, which with many ports is the greater cost.
+int64_t choose_slot_samples(const channelizer_options &options, int decimation,
+                            const ferry_device *device)
+{
+    constexpr int many_ports = 16;
+    constexpr int64_t slot_values = 1 << 19;
+    constexpr int64_t least_frames = 16;
+    auto info = sized<ferry_device_info>();
+    check(ferry_device_get_info(device, &info));
+    if (options.pipeline.slot_items != 0 || info.runs_kernels ||
+        shape_of(options).ports < many_ports)
+        return options.pipeline.slot_items;
+    return decimation * std::max(least_frames, slot_values / options.numchans);
+}
+
 handle<ferry_channelizer> create(const channelizer_options &options, int decimation)
 {
     if (!(options.samp_rate >= 0 && std::isfinite(options.samp_rate)))
@@ -61,11 +77,11 @@ handle<ferry_channelizer> create(const channelizer_options &options, int decimat
     settings.attenuation = options.taps.empty() ? options.atten : 0;
     settings.select = select.empty() ? nullptr : select.data();
     settings.select_count = static_cast<int64_t>(select.size());
-    settings.slot_samples = options.pipeline.slot_items;
     settings.slots = options.pipeline.slots;
     settings.format = options.format;
     settings.order = options.vector ? FERRY_FRAME_MAJOR : FERRY_CHANNEL_MAJOR;
     const auto device = open_device(options.pipeline.device, options.pipeline.threads);
+    settings.slot_samples = choose_slot_samples(options, decimation, device.get());
     return make_handle(ferry_channelizer_create, ferry_channelizer_destroy, device.get(),
                        &settings);
 }

@@ -17,6 +17,11 @@ def test_it_equals_the_stock_block_to_the_last_frame(device, channels, decimatio
     assert_close(Graph(SAMPLES, block).result(), stock(SAMPLES, channels, decimation))
 
 
+def test_many_ports_over_several_slots():
+    samples = noise(1_200_003)
+    assert_close(Graph(samples, ferry.channelizer_ccf(64, TAPS)).result(), stock(samples, 64))
+
+
 def test_default_taps_are_those_of_create_taps():
     taps = ferry.channelizer_ccf.create_taps(8, 60)
     block = ferry.channelizer_ccf(8, atten=60)
