@@ -121,8 +121,9 @@ static void *run_stages(void *context)
             pthread_cond_signal(&pipeline->wake_watcher);
         } else {
             fail_block(pipeline, stream->staged, status);
-            wake_callers(pipeline);
         }
+        if (stream->cancelled) /* a reset may be waiting for this block */
+            pthread_cond_broadcast(&pipeline->wake_consumer);
     }
     pthread_mutex_unlock(&pipeline->lock);
     return NULL;
