@@ -22,6 +22,7 @@ typedef long i64;
 
 #define KERNEL __kernel
 #define GROUP_SIZE(items) __attribute__((reqd_work_group_size(items, 1, 1)))
+#define GROUP_SIZE_AND_COUNT(items, groups) GROUP_SIZE(items)
 #define DEVICE static inline __attribute__((always_inline))
 #define GLOBAL __global
 #define CONSTANT __constant
@@ -58,6 +59,7 @@ typedef long long i64;
 
 #define KERNEL extern "C" __global__
 #define GROUP_SIZE(items) __launch_bounds__(items)
+#define GROUP_SIZE_AND_COUNT(items, groups) __launch_bounds__(items, groups)
 #define DEVICE static __device__ __forceinline__
 #define GLOBAL
 #define CONSTANT const

@@ -300,9 +300,10 @@ DEVICE void write_scores(GLOBAL u8 *scores, LOCAL const sum_type *staged, u32 pi
     }
 }
 
-KERNEL GROUP_SIZE(GROUP) void tiles_score(GLOBAL const u8 *RESTRICT pixels,
-                                          GLOBAL const number *RESTRICT given_taps,
-                                          GLOBAL u8 *RESTRICT scores, tiles_score_layout layout)
+KERNEL GROUP_SIZE_AND_COUNT(GROUP, 2) void tiles_score(GLOBAL const u8 *RESTRICT pixels,
+                                                       GLOBAL const number *RESTRICT given_taps,
+                                                       GLOBAL u8 *RESTRICT scores,
+                                                       tiles_score_layout layout)
 {
     SHARED sum_type storage[PATCH_BYTES / sizeof(sum_type)];
     SHARED staged_taps taps;

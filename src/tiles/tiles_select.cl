@@ -114,23 +114,23 @@ KERNEL GROUP_SIZE(GROUP) void tiles_select(GLOBAL const u8 *RESTRICT source,
         state.winners = layout.keep;
         placed = 0;
     }
+    group_barrier();
 
-    for (int place = layout.key_bytes + TILES_INDEX_BYTES - 1; place >= 0; place--) {
+    /* No two windows have the same index, so the last byte settles it. */
+    for (int place = layout.key_bytes + TILES_INDEX_BYTES - 1; state.wanted > 0; place--) {
         for (u32 byte = item; byte < 256; byte += GROUP)
             state.counts[byte] = 0;
         group_barrier();
-        bool open = state.wanted > 0;
-        if (open)
-            count_bytes(&state, cache, source, &layout, first, length, place);
+        count_bytes(&state, cache, source, &layout, first, length, place);
         group_barrier();
-        for (u32 part = item; part < 16 && open; part += GROUP) {
+        for (u32 part = item; part < 16; part += GROUP) {
             u32 subtotal = 0;
             for (u32 byte = 0; byte < 16; byte++)
                 subtotal += state.counts[16 * part + (byte + part) % 16];
             state.subtotals[part] = subtotal;
         }
         group_barrier();
-        if (item == 0 && open)
+        if (item == 0)
             choose_byte(&state, place);
         group_barrier();
     }
