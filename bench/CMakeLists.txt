@@ -8,4 +8,7 @@ endif()
 
 # Each job's folder builds bench-JOB-device, which needs only libferry and times the job resident
 # and end to end; and, with FERRY_PEERS, bench-JOB, which races it against its peers.
-ferry_subdirectories(runtime tiles channelizer cells)
+add_subdirectory(runtime)
+add_subdirectory(tiles)
+add_subdirectory(channelizer)
+add_subdirectory(cells)

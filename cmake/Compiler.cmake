@@ -21,12 +21,3 @@ if(FERRY_SANITIZE)
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${FERRY_SANITIZE})
 endif()
-
-# Adds each of these folders that has a CMakeLists.txt.
-function(ferry_subdirectories)
-  foreach(folder IN LISTS ARGN)
-    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-      add_subdirectory(${folder})
-    endif()
-  endforeach()
-endfunction()

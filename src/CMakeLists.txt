@@ -1,1 +1,7 @@
-ferry_subdirectories(base device pipeline fft tiles channelizer cells)
+add_subdirectory(base)
+add_subdirectory(device)
+add_subdirectory(pipeline)
+add_subdirectory(fft)
+add_subdirectory(tiles)
+add_subdirectory(channelizer)
+add_subdirectory(cells)

@@ -32,9 +32,9 @@ typedef struct stream {
     bool uploads;
     bool computes;
     bool downloads;
+    bool checking; /* a timed run neither fills nor reads the slots */
     int64_t slots;
     ferry_pipeline *pipeline;
-    bool checking; /* a timed run neither fills nor reads the slots */
     int64_t wrong;
 } stream;
 

@@ -1,5 +1,1 @@
 ferry_sources(isa.c memory.c options.c pool.c status.c thread.c)
-ferry_simd_sources(simd.h)
-foreach(isa IN LISTS ferry_isas)
-  set_target_properties(ferry_${isa} PROPERTIES LINKER_LANGUAGE C)
-endforeach()
