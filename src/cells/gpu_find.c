@@ -124,18 +124,22 @@ static ferry_status find_block(void *context, const fy_gpu_rows *rows, ferry_blo
 {
     struct find *find = context;
     const fy_cells_gpu *gpu = rows->request->locator->gpu;
-    ferry_buffer *offsets = gpu->buffers[FY_BUFFER_OFFSETS];
+    int64_t offset_bytes = result_bytes(rows->count, 0);
     int64_t total;
-    FY_TRY(find_offsets(rows, offsets, &total));
-    if (rows->count > 1 && result_bytes(rows->count, total) > find->most_bytes)
+    FY_TRY(fy_gpu_size_result(gpu, block, offset_bytes));
+    FY_TRY(find_offsets(rows, block->output, &total));
+    int64_t bytes = result_bytes(rows->count, total);
+    if (rows->count > 1 && bytes > find->most_bytes)
         find->overflowed = true;
     if (find->overflowed)
-        total = 0;
+        return FERRY_OK;
 
-    int64_t offset_bytes = result_bytes(rows->count, 0);
-    FY_TRY(fy_gpu_size_result(gpu, block, result_bytes(rows->count, total)));
-    FY_TRY(ferry_queue_copy(rows->queue, block->output, 0, offsets, 0, offset_bytes));
-    return list_hits(rows, offsets, total, block->output, offset_bytes / 4);
+    /* A result that grows loses its offsets, but the counts are still there. */
+    bool grows = bytes > ferry_buffer_bytes(block->output);
+    FY_TRY(fy_gpu_size_result(gpu, block, bytes));
+    if (grows)
+        FY_TRY(fy_gpu_scan(gpu, rows->queue, rows->count, block->output));
+    return list_hits(rows, block->output, total, block->output, offset_bytes / 4);
 }
 
 static ferry_status collect_hits(void *context, int64_t first, int64_t count,
