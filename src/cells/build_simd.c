@@ -205,7 +205,7 @@ FY_INLINE void store_side(const struct frame *frame, int axis, const double *exa
     for (int lane = 0; lane < FY_FANOUT; lane += FY_LANES) {
         lanes some = fy_load(near + lane);
         some = lanes_min(lanes_max(some, lanes_of(-LOCAL_EMPTY)), lanes_of(LOCAL_EMPTY));
-        fy_store(side + lane, (lanes)((fy_i32v)some & (fy_abs(some) >= LOCAL_TINY)));
+        lanes_stream(side + lane, (lanes)((fy_i32v)some & (fy_abs(some) >= LOCAL_TINY)));
     }
 }
 

@@ -93,6 +93,16 @@ FY_INLINE void pair_stream(double *target, pair both)
 #endif
 }
 
+/* Likewise, to a `target` that is aligned to a vector. */
+FY_INLINE void lanes_stream(float *target, lanes all)
+{
+#ifdef X86
+    X86(stream_ps)(target, all);
+#else
+    fy_store(target, all);
+#endif
+}
+
 FY_INLINE void end_streaming(void)
 {
 #ifdef X86
