@@ -150,8 +150,8 @@ class Track
         if (!race_wanted(title.c_str()))
             return;
         point_batch batch = point_batch_make(&scene_, count_, false);
-        /* Bins of one size hold thousands of the graded mesh's small cells. */
-        const int64_t binned = share(scene_.graded ? 2000 : 10);
+        /* Bins of one size are slow where small cells crowd together. */
+        const int64_t binned = share(scene_.graded ? 50 : 10);
         Points tree{tree_, &batch, share(10)};
         Points bins{bins_, &batch, binned};
         Points octree{octree_, &batch, binned};
