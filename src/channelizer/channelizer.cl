@@ -44,9 +44,8 @@ DEVICE u32 turned(batch b, u32 frame, u32 branch)
 }
 
 /* Only the runs at the two ends of a piece test each index. */
-DEVICE void filter_any_run(GLOBAL const wire *RESTRICT samples, GLOBAL const float2 *RESTRICT ring,
-                           stream s, GLOBAL const float *RESTRICT bank, batch b, u32 frame,
-                           u32 branch, float2 *sums)
+DEVICE void filter_any_run(GLOBAL const wire *samples, GLOBAL const float2 *ring, stream s,
+                           GLOBAL const float *bank, batch b, u32 frame, u32 branch, float2 *sums)
 {
     i32 index = first_sample(b, frame, branch);
     if (index >= 0 && index + (i32)(b.branch_taps + RUN - 2) * CHANNELS < s.count)

@@ -37,8 +37,8 @@ typedef struct stream {
 } stream;
 
 /* `inside` is a constant, for callers that know the index to be within the piece. */
-DEVICE float2 read_sample(GLOBAL const wire *RESTRICT samples, GLOBAL const float2 *RESTRICT ring,
-                          stream s, i32 index, bool inside)
+DEVICE float2 read_sample(GLOBAL const wire *samples, GLOBAL const float2 *ring, stream s,
+                          i32 index, bool inside)
 {
     if (inside || (index >= 0 && index < s.count))
         return decode(samples[s.offset + index * s.stride]);
@@ -47,9 +47,8 @@ DEVICE float2 read_sample(GLOBAL const wire *RESTRICT samples, GLOBAL const floa
 
 /* One branch of RUN frames that are a row apart, from its first sample and first tap. The window
  * slides through registers, so each sample and each tap is loaded once. */
-DEVICE void filter_run(GLOBAL const wire *RESTRICT samples, GLOBAL const float2 *RESTRICT ring,
-                       stream s, i32 index, GLOBAL const float *RESTRICT taps, u32 branch_taps,
-                       bool inside, float2 *sums)
+DEVICE void filter_run(GLOBAL const wire *samples, GLOBAL const float2 *ring, stream s, i32 index,
+                       GLOBAL const float *taps, u32 branch_taps, bool inside, float2 *sums)
 {
     float2 window[RUN + TAP_GROUP - 1];
     UNROLL
@@ -75,8 +74,8 @@ DEVICE void filter_run(GLOBAL const wire *RESTRICT samples, GLOBAL const float2 
 }
 
 /* One branch of one frame, for any decimation and any length. */
-DEVICE float2 filter_frame(GLOBAL const wire *RESTRICT samples, GLOBAL const float2 *RESTRICT ring,
-                           stream s, i32 index, GLOBAL const float *RESTRICT taps, u32 branch_taps)
+DEVICE float2 filter_frame(GLOBAL const wire *samples, GLOBAL const float2 *ring, stream s,
+                           i32 index, GLOBAL const float *taps, u32 branch_taps)
 {
     float2 total = make_float2(0.0f, 0.0f);
     for (u32 first = 0; first < branch_taps; first += SEGMENT_TAPS) {

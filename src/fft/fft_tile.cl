@@ -94,7 +94,7 @@ DEVICE void fft_butterfly_even(float2 *x, u32 radix)
 }
 
 /* Points n and radix - n meet the same cosine and opposite sines, and so do those two outputs. */
-DEVICE void fft_butterfly_odd(float2 *x, u32 radix, GLOBAL const float2 *RESTRICT roots)
+DEVICE void fft_butterfly_odd(float2 *x, u32 radix, GLOBAL const float2 *roots)
 {
     float2 root[7];
     float2 sums[7];
@@ -125,7 +125,7 @@ DEVICE void fft_butterfly_odd(float2 *x, u32 radix, GLOBAL const float2 *RESTRIC
 }
 
 /* Turns each transform of `span` points into `radix` shorter ones, and gives their length. */
-DEVICE u32 fft_pass(LOCAL float2 *tile, GLOBAL const float2 *RESTRICT roots, u32 span, u32 radix)
+DEVICE u32 fft_pass(LOCAL float2 *tile, GLOBAL const float2 *roots, u32 span, u32 radix)
 {
     if (radix == 1)
         return span;
@@ -155,7 +155,7 @@ DEVICE u32 fft_pass(LOCAL float2 *tile, GLOBAL const float2 *RESTRICT roots, u32
 }
 
 /* The passes are written out so that every compiler sees each radix as a constant. */
-DEVICE void fft_transform(LOCAL float2 *tile, GLOBAL const float2 *RESTRICT roots)
+DEVICE void fft_transform(LOCAL float2 *tile, GLOBAL const float2 *roots)
 {
     group_barrier();
     u32 span = fft_pass(tile, roots, FFT_POINTS, FFT_RADIX(0));
