@@ -13,20 +13,45 @@
 #define DEFAULT_SLOTS 4
 #define MAX_SLOTS 64
 
-/* ---- Settings ---- */
+/* ---- The history ---- */
 
 /* The size of the ring that this many taps need, if the device can hold it. */
 static ferry_status history_size_for(const ferry_channelizer *channelizer, int64_t tap_count,
                                      int64_t *size)
 {
     const ferry_device_info *info = &channelizer->device->info;
-    *size = fy_history_size_for(fy_bank_window(&channelizer->engine->layout, tap_count));
+    int64_t window = fy_bank_window(&channelizer->engine->layout, tap_count);
+    *size = 1;
+    while (*size < window)
+        *size *= 2;
     if (*size * FY_SAMPLE_BYTES > info->max_buffer_bytes)
         return FY_FAIL(FERRY_ERROR_LIMIT,
                        "%" PRId64 " taps need more history than a buffer on %s can hold", tap_count,
                        info->name);
     return FERRY_OK;
 }
+
+/* Enlarges the ring, if need be, keeping the samples that lead up to `position`. */
+static ferry_status reserve_history(ferry_channelizer *channelizer, ferry_queue *queue,
+                                    int64_t size, int64_t position)
+{
+    fy_history *history = &channelizer->history;
+    if (size <= history->size)
+        return FERRY_OK;
+    fy_history larger = {.size = size};
+    FY_TRY(ferry_buffer_create(channelizer->device, size * FY_SAMPLE_BYTES, &larger.ring));
+
+    fy_engine *engine = channelizer->engine;
+    ferry_status status = engine->refill(engine, queue, &larger, *history, position);
+    if (status == FERRY_OK)
+        status = ferry_queue_finish(queue);
+    ferry_buffer_destroy(status == FERRY_OK ? history->ring : larger.ring);
+    if (status == FERRY_OK)
+        *history = larger;
+    return status;
+}
+
+/* ---- Settings ---- */
 
 ferry_status ferry_channelizer_set_taps(ferry_channelizer *channelizer, const float *taps,
                                         int64_t count)
@@ -176,8 +201,7 @@ static ferry_status start(ferry_channelizer *channelizer, ferry_device *requeste
 
     FY_TRY(ferry_channelizer_set_select(channelizer, options->select, options->select_count));
     FY_TRY(start_taps(channelizer, options));
-    return fy_history_reserve(&channelizer->history, device, channelizer->queue,
-                              channelizer->history_size, 0);
+    return reserve_history(channelizer, channelizer->queue, channelizer->history_size, 0);
 }
 
 ferry_status ferry_channelizer_create(ferry_device *device,
@@ -318,7 +342,7 @@ ferry_status fy_channelizer_run(ferry_channelizer *channelizer, ferry_queue *que
     int64_t count = piece->samples.shape[0];
     if (count == 0)
         return FERRY_OK;
-    FY_TRY(fy_history_reserve(history, channelizer->device, queue, history_size, piece->position));
+    FY_TRY(reserve_history(channelizer, queue, history_size, piece->position));
     if (piece->output.shape[1] > 0)
         FY_TRY(engine->run(engine, queue, history, piece));
 

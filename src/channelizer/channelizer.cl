@@ -195,9 +195,9 @@ KERNEL GROUP_SIZE(ITEMS) void measure_power(GLOBAL const float2 *RESTRICT rows, 
 
 #endif
 
-/* Adds the rows of `partial` to `power`. A group takes STRIP channels, and its items share out
- * the rows. There can be thousands, so the sum is Kahan's. */
-KERNEL GROUP_SIZE(ITEMS) void total_power(GLOBAL const float *RESTRICT partial, u32 rows,
+/* Writes or adds the sum of `partial`'s rows to `power`. A group takes STRIP channels, and its
+ * items share out the rows. There can be thousands, so the sum is Kahan's. */
+KERNEL GROUP_SIZE(ITEMS) void total_power(GLOBAL const float *RESTRICT partial, u32 rows, u32 adds,
                                           GLOBAL float *RESTRICT power, i64 offset)
 {
     SHARED float sums[ITEMS];
@@ -219,6 +219,6 @@ KERNEL GROUP_SIZE(ITEMS) void total_power(GLOBAL const float *RESTRICT partial, 
     if (works && item < STRIP) {
         for (u32 other = item + STRIP; other < ITEMS; other += STRIP)
             sum += sums[other];
-        power[offset + channel] += sum;
+        power[offset + channel] = adds ? power[offset + channel] + sum : sum;
     }
 }

@@ -136,6 +136,20 @@ static ferry_status remember(fy_engine *base, ferry_queue *queue, fy_history *hi
     return FERRY_OK;
 }
 
+static ferry_status refill(fy_engine *base, ferry_queue *queue, fy_history *history,
+                           fy_history older, int64_t position)
+{
+    (void)base;
+    (void)queue;
+    float *ring = ferry_buffer_native(history->ring);
+    const float *old_ring = older.ring ? ferry_buffer_native(older.ring) : ring;
+    memset(ring, 0, (size_t)(history->size * FY_SAMPLE_BYTES));
+    for (int64_t sample = position - older.size; sample < position; sample++)
+        memcpy(ring + 2 * (sample & (history->size - 1)),
+               old_ring + 2 * (sample & (older.size - 1)), FY_SAMPLE_BYTES);
+    return FERRY_OK;
+}
+
 /* ---- One block ---- */
 
 /* Turning a frame costs little: the filter writes its row up to half a row out of place... */
@@ -406,7 +420,7 @@ ferry_status fy_channelizer_cpu_create(ferry_device *device, fy_shape shape, fy_
     fy_isa isa = fit_isa(device->isa, shape.channels);
     const struct fy_filter_kernels *kernels = FY_ISA_PICK(fy_filter_kernels, isa);
     *made = (cpu_engine){
-        .base = {.run = run, .remember = remember, .destroy = destroy},
+        .base = {.run = run, .remember = remember, .refill = refill, .destroy = destroy},
         .kernels = kernels,
         .shape = shape,
         .threads = device->threads,

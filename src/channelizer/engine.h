@@ -11,7 +11,6 @@
 #ifndef FY_CHANNELIZER_ENGINE_H
 #define FY_CHANNELIZER_ENGINE_H
 
-#include "channelizer/history.h"
 #include "channelizer/settings.h"
 
 /* A longer branch is summed in segments of this many taps, which bounds its rounding error. */
@@ -19,6 +18,15 @@
 
 /* Indices within a piece, and within its windows, fit in 32 bits. */
 #define FY_MAX_PIECE_SAMPLES (1 << 28)
+
+#define FY_SAMPLE_BYTES ((int64_t)(2 * sizeof(float)))
+
+/* The latest samples of the stream, decoded, in a ring on the device: sample s is at s modulo the
+ * ring's size. Each call writes only its own samples, so short calls stay cheap. */
+typedef struct fy_history {
+    ferry_buffer *ring;
+    int64_t size; /* in samples: a power of two, or 0 with no ring */
+} fy_history;
 
 typedef struct fy_shape {
     int64_t channels;
@@ -45,6 +53,9 @@ struct fy_engine {
     /* Adds samples to the history, which has room for them. */
     ferry_status (*remember)(fy_engine *engine, ferry_queue *queue, fy_history *history,
                              const ferry_array *samples, int64_t position);
+    /* Fills a ring with the samples before `position` that `older` has, and zeroes before them. */
+    ferry_status (*refill)(fy_engine *engine, ferry_queue *queue, fy_history *history,
+                           fy_history older, int64_t position);
     void (*destroy)(fy_engine *engine);
 
     fy_bank_layout layout;

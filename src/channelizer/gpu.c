@@ -49,10 +49,11 @@ typedef struct gpu_engine {
     int64_t strip;
     int64_t step;
     int64_t batch_frames;
-    ferry_program *programs[4]; /* for each type of sample, once it has been seen */
-    ferry_buffer *roots;        /* if the FFT is fused... */
-    fy_gpu_fft *fft;            /* ...and if it is not */
-    ferry_buffer *rows;         /* scratch */
+    ferry_program *programs[4];   /* for each type of sample, once it has been seen */
+    ferry_program *first_program; /* one of those, for kernels that read no samples */
+    ferry_buffer *roots;          /* if the FFT is fused... */
+    fy_gpu_fft *fft;              /* ...and if it is not */
+    ferry_buffer *rows;           /* scratch */
     ferry_buffer *partial;
 } gpu_engine;
 
@@ -65,6 +66,7 @@ typedef struct launch {
     const ferry_buffer *ring;
     stream samples;
     batch frames;
+    bool follows; /* another batch of the same piece */
 } launch;
 
 static ferry_status program_for(gpu_engine *engine, ferry_type type, ferry_program **program)
@@ -140,7 +142,7 @@ static ferry_status total_power(const launch *with, int64_t rows)
     return FY_LAUNCH(with->program, with->queue, "total_power",
                      fy_ceil_div(engine->shape.channels, engine->strip), engine->tile.items,
                      FERRY_BUFFER(engine->partial), FERRY_VALUE(uint32_t, rows),
-                     FERRY_BUFFER(with->piece->power),
+                     FERRY_VALUE(uint32_t, with->follows), FERRY_BUFFER(with->piece->power),
                      FERRY_VALUE(int64_t, with->piece->power_offset / (int64_t)sizeof(float)));
 }
 
@@ -222,13 +224,11 @@ static ferry_status run(fy_engine *base, ferry_queue *queue, const fy_history *h
         .samples = stream_of(&piece->samples, history, piece->position),
     };
     FY_TRY(program_for(engine, piece->samples.type, &with.program));
-    if (piece->power)
-        FY_TRY(ferry_queue_fill(queue, piece->power, piece->power_offset, 0,
-                                engine->shape.channels * (int64_t)sizeof(float)));
 
     int64_t frames = piece->output.shape[1];
     for (int64_t first = 0; first < frames; first += engine->batch_frames) {
         int64_t count = fy_min(engine->batch_frames, frames - first);
+        with.follows = first > 0;
         with.frames = batch_of(engine->shape, piece, first, count);
         FY_TRY(engine->fft ? run_staged(&with) : run_fused(&with));
     }
@@ -245,6 +245,17 @@ static ferry_status remember(fy_engine *base, ferry_queue *queue, fy_history *hi
                      fy_ceil_div(samples->shape[0], engine->tile.items), engine->tile.items,
                      FERRY_BUFFER(samples->buffer), FERRY_BUFFER(history->ring),
                      samples_argument(&with));
+}
+
+static ferry_status refill(fy_engine *base, ferry_queue *queue, fy_history *history,
+                           fy_history older, int64_t position)
+{
+    gpu_engine *engine = (gpu_engine *)base;
+    return FY_LAUNCH(engine->first_program, queue, "refill",
+                     fy_ceil_div(history->size, engine->tile.items), engine->tile.items,
+                     FERRY_BUFFER(history->ring), FERRY_VALUE(uint32_t, history->size),
+                     FERRY_BUFFER(older.ring), FERRY_VALUE(uint32_t, older.size),
+                     FERRY_VALUE(uint32_t, position & (history->size - 1)));
 }
 
 static void destroy(fy_engine *base)
@@ -292,7 +303,7 @@ ferry_status fy_channelizer_gpu_create(ferry_device *device, fy_shape shape, fer
     if (!made)
         return FERRY_ERROR_MEMORY;
     *made = (gpu_engine){
-        .base = {.run = run, .remember = remember, .destroy = destroy},
+        .base = {.run = run, .remember = remember, .refill = refill, .destroy = destroy},
         .device = device,
         .shape = shape,
     };
@@ -300,6 +311,5 @@ ferry_status fy_channelizer_gpu_create(ferry_device *device, fy_shape shape, fer
     made->base.layout = (fy_bank_layout){shape.channels, .width = shape.channels, .copies = 1,
                                          .row_multiple = TAP_GROUP};
     FY_TRY(plan_kernels(made));
-    ferry_program *program;
-    return program_for(made, format, &program);
+    return program_for(made, format, &made->first_program);
 }

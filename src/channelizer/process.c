@@ -274,7 +274,8 @@ static ferry_status restart(ferry_channelizer *channelizer, int64_t position, in
         memset(channelizer->power, 0, (size_t)channelizer->shape.channels * sizeof(double));
     pthread_mutex_unlock(&channelizer->lock);
 
-    FY_TRY(fy_history_clear(&channelizer->history, channelizer->queue));
+    fy_engine *engine = channelizer->engine;
+    FY_TRY(engine->refill(engine, channelizer->queue, &channelizer->history, (fy_history){0}, 0));
     fy_piece no_frames = {.position = position - before->shape[0], .samples = *before};
     return run_and_wait(channelizer, history_size, &no_frames);
 }

@@ -99,3 +99,13 @@ KERNEL GROUP_SIZE(ITEMS) void remember(GLOBAL const wire *RESTRICT samples,
     if (index < s.count)
         ring[(s.ring_start + index) & s.ring_mask] = decode(samples[s.offset + index * s.stride]);
 }
+
+/* `older` has `older_size` samples, which may be none, and both rings end just before `end`. */
+KERNEL GROUP_SIZE(ITEMS) void refill(GLOBAL float2 *RESTRICT ring, u32 size,
+                                     GLOBAL const float2 *RESTRICT older, u32 older_size, u32 end)
+{
+    u32 index = (u32)global_id(0);
+    u32 age = (end - 1 - index) & (size - 1);
+    if (index < size)
+        ring[index] = age < older_size ? older[index & (older_size - 1)] : make_float2(0.0f, 0.0f);
+}

@@ -7,8 +7,9 @@
 #include "base/memory.h"
 #include "fft/passes.h"
 
-#define GROUP_POINTS 512 /* short transforms go several at a time, to share the cost of each pass \
-                          */
+#define GROUP_POINTS                                                             \
+    512 /* short transforms go several at a time, to share the cost of each pass \
+         */
 
 enum method {
     DIRECT,
