@@ -42,7 +42,13 @@ typedef long i64;
 #define atomic_max_u32(pointer, value) atomic_max((pointer), (u32)(value))
 #define atomic_or_u32(pointer, value) atomic_or((pointer), (u32)(value))
 
+#ifdef ON_OCLGRIND
+/* Oclgrind splits the store of a vector literal into an undefined value and then each element, and
+ * reports the first. A shuffle that changes nothing hides the literal from it. */
+#define make_float2(x, y) shuffle((float2)((x), (y)), (uint2)(0, 1))
+#else
 #define make_float2(x, y) ((float2)((x), (y)))
+#endif
 #define make_float4(x, y, z, w) ((float4)((x), (y), (z), (w)))
 #define make_uint2(x, y) ((uint2)((x), (y)))
 #define make_uint4(x, y, z, w) ((uint4)((x), (y), (z), (w)))

@@ -57,6 +57,10 @@ static void start_server(void)
 
 static word call_in_server(const char *name, PARAMETERS)
 {
+    /* A new buffer in a freed one's place would inherit its record of what is initialised. */
+    if (strcmp(name, "clReleaseMemObject") == 0)
+        return 0;
+
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_server);
     struct call call = {{dlsym(RTLD_NEXT, name)}, {a, b, c, d, e, f, g, h, i, j}, 0};
