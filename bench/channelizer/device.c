@@ -81,7 +81,7 @@ static void measure(const race_settings *settings, int64_t channels, int64_t dec
 
     int64_t samples = settings->info.is_gpu ? 1 << 26 : 1 << 23;
     if (settings->small)
-        samples = channels <= 256 ? 32768 / channels * decimation : 32 * decimation;
+        samples = (channels <= 256 ? 16384 / channels : 4) * decimation;
     workload load = workload_create(channels, decimation, format, samples);
     blocking_call call;
     contender ferry = blocking_call_start(&call, "ferry", &load, settings->device, way == RESIDENT);

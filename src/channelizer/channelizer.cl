@@ -25,7 +25,7 @@ typedef struct batch {
 
 DEVICE u32 first_of_run(u32 run)
 {
-    return run / SPACING * (RUN * SPACING) + run % SPACING;
+    return run / SPACING * (RUN * SPACING) + modulo(run, SPACING);
 }
 
 DEVICE bool slides(batch b)
@@ -76,9 +76,10 @@ KERNEL GROUP_SIZE(ITEMS) void channelize(GLOBAL const wire *RESTRICT samples,
     u32 frames = min(b.frames - first, (u32)FFT_LANES);
 
     if (slides(b)) {
-        for (u32 work = local_id(0); work < CHANNELS * (FFT_LANES / RUN); work += ITEMS) {
+        u32 runs = (frames + RUN * SPACING - 1) / (RUN * SPACING) * SPACING;
+        for (u32 work = local_id(0); work < CHANNELS * runs; work += ITEMS) {
             u32 lane = first_of_run(work / CHANNELS);
-            u32 branch = work % CHANNELS;
+            u32 branch = modulo(work, CHANNELS);
             float2 sums[RUN];
             filter_any_run(samples, ring, s, bank, b, first + lane, branch, sums);
             u32 point = turned(b, first + lane, branch);
@@ -87,24 +88,26 @@ KERNEL GROUP_SIZE(ITEMS) void channelize(GLOBAL const wire *RESTRICT samples,
                 tile[fft_slot(point, lane + i * STEP)] = sums[i];
         }
     } else {
-        for (u32 work = local_id(0); work < CHANNELS * FFT_LANES; work += ITEMS) {
+        for (u32 work = local_id(0); work < CHANNELS * frames; work += ITEMS) {
             u32 lane = work / CHANNELS;
-            u32 branch = work % CHANNELS;
+            u32 branch = modulo(work, CHANNELS);
             i32 index = first_sample(b, first + lane, branch);
-            tile[fft_slot(turned(b, first + lane, branch), lane)] = filter_frame(
-                samples, ring, s, index, bank + branch, lane < frames ? b.branch_taps : 0);
+            tile[fft_slot(turned(b, first + lane, branch), lane)] =
+                filter_frame(samples, ring, s, index, bank + branch, b.branch_taps);
         }
     }
 
-    fft_transform(tile, roots);
+    fft_transform(tile, roots, frames);
 
     /* Items run along whichever axis of the output is packed. */
     bool frames_first = b.output_stride != 1;
     output += b.offset + first * b.frame_stride;
-    for (u32 work = local_id(0); work < b.outputs * FFT_LANES; work += ITEMS) {
+    u32 values = b.outputs * (frames_first ? FFT_LANES : frames);
+    for (u32 work = local_id(0); work < values; work += ITEMS) {
         u32 row = select ? work / b.outputs : work / CHANNELS;
+        u32 column = select ? modulo(work, b.outputs) : modulo(work, CHANNELS);
         u32 lane = frames_first ? work % FFT_LANES : row;
-        u32 i = frames_first ? work / FFT_LANES : work - row * b.outputs;
+        u32 i = frames_first ? work / FFT_LANES : column;
         if (lane < frames) {
             u32 channel = select ? (u32)select[i] : i;
             output[i * b.output_stride + lane * b.frame_stride] =
@@ -129,7 +132,7 @@ KERNEL GROUP_SIZE(ITEMS) void filter(GLOBAL const wire *RESTRICT samples,
                                      GLOBAL float2 *RESTRICT rows)
 {
     u32 work = (u32)global_id(0);
-    u32 branch = work % CHANNELS;
+    u32 branch = modulo(work, CHANNELS);
     u32 first = first_of_run(work / CHANNELS);
     if (first >= b.frames)
         return;
@@ -157,7 +160,7 @@ KERNEL GROUP_SIZE(ITEMS) void select_channels(GLOBAL const float2 *RESTRICT rows
 {
     SHARED float2 square[SQUARE][SQUARE + 1];
     u32 across = (b.outputs + SQUARE - 1) / SQUARE;
-    u32 first_output = group_id(0) % across * SQUARE;
+    u32 first_output = modulo(group_id(0), across) * SQUARE;
     u32 first_frame = group_id(0) / across * SQUARE;
 
     for (u32 work = local_id(0); work < SQUARE * SQUARE; work += ITEMS) {
@@ -188,7 +191,7 @@ KERNEL GROUP_SIZE(ITEMS) void measure_power(GLOBAL const float2 *RESTRICT rows, 
     u32 first = work / CHANNELS * RUN;
     float sum = 0.0f;
     for (u32 frame = first; frame < min(first + RUN, frames); frame++)
-        sum = add_square(sum, rows[frame * CHANNELS + work % CHANNELS]);
+        sum = add_square(sum, rows[frame * CHANNELS + modulo(work, CHANNELS)]);
     if (first < frames)
         partial[work] = sum;
 }

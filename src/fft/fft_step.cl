@@ -26,20 +26,28 @@ typedef struct spot {
     u32 point;
     u32 index; /* in its transform */
     i64 address;
-    bool exists;
 } spot;
 
-DEVICE spot locate(u32 work, side s, u32 parts, u32 strands)
+DEVICE u32 lane_of(u32 work, side s)
+{
+    return s.lanes_first ? work % FFT_LANES : work / FFT_POINTS;
+}
+
+DEVICE u32 work_for(u32 lanes, side s)
+{
+    return FFT_POINTS * (s.lanes_first ? FFT_LANES : lanes);
+}
+
+DEVICE spot locate(u32 work, side s, u32 parts)
 {
     spot at;
-    at.lane = s.lanes_first ? work % FFT_LANES : work / FFT_POINTS;
-    at.point = s.lanes_first ? work / FFT_LANES : work % FFT_POINTS;
+    at.lane = lane_of(work, s);
+    at.point = s.lanes_first ? work / FFT_LANES : modulo(work, FFT_POINTS);
     u32 strand = group_id(0) * FFT_LANES + at.lane;
     u32 transform = strand / parts;
-    u32 part = strand - transform * parts;
+    u32 part = modulo(strand, parts);
     at.index = s.interleaved ? at.point * parts + part : part * FFT_POINTS + at.point;
     at.address = s.offset + transform * s.transform_stride + at.index * s.point_stride;
-    at.exists = strand < strands && at.index < s.length;
     return at;
 }
 
@@ -55,11 +63,14 @@ KERNEL GROUP_SIZE(ITEMS) void fft_step(GLOBAL const float2 *source, side in,
                                        GLOBAL const float2 *RESTRICT roots, u32 parts, u32 strands)
 {
     SHARED float2 tile[FFT_TILE];
+    u32 lanes = min(strands - group_id(0) * FFT_LANES, (u32)FFT_LANES);
 
-    for (u32 work = local_id(0); work < FFT_POINTS * FFT_LANES; work += ITEMS) {
-        spot at = locate(work, in, parts, strands);
+    for (u32 work = local_id(0); work < work_for(lanes, in); work += ITEMS) {
+        if (lane_of(work, in) >= lanes)
+            continue;
+        spot at = locate(work, in, parts);
         float2 x = make_float2(0.0f, 0.0f);
-        if (at.exists) {
+        if (at.index < in.length) {
             x = conjugate_if(source[at.address], in.conjugates & IN_MEMORY);
             if (before)
                 x = complex_multiply(x, before[at.index]);
@@ -67,11 +78,13 @@ KERNEL GROUP_SIZE(ITEMS) void fft_step(GLOBAL const float2 *source, side in,
         tile[fft_slot(at.point, at.lane)] = conjugate_if(x, in.conjugates & IN_TILE);
     }
 
-    fft_transform(tile, roots);
+    fft_transform(tile, roots, lanes);
 
-    for (u32 work = local_id(0); work < FFT_POINTS * FFT_LANES; work += ITEMS) {
-        spot at = locate(work, out, parts, strands);
-        if (at.exists) {
+    for (u32 work = local_id(0); work < work_for(lanes, out); work += ITEMS) {
+        if (lane_of(work, out) >= lanes)
+            continue;
+        spot at = locate(work, out, parts);
+        if (at.index < out.length) {
             float2 x = tile[fft_slot(fft_place(at.point), at.lane)];
             x = conjugate_if(x, out.conjugates & IN_TILE);
             if (after)

@@ -2,8 +2,8 @@
  * defines: ITEMS work-items do FFT_LANES forward transforms of FFT_POINTS, with FFT_RADICES.
  *
  *     SHARED float2 tile[FFT_TILE];
- *     tile[fft_slot(n, lane)] = ...;                       for every point of every lane
- *     fft_transform(tile, roots);                          all items; it holds the barriers
+ *     tile[fft_slot(n, lane)] = ...;                       for every point of the first `lanes`
+ *     fft_transform(tile, roots, lanes);                   all items; it holds the barriers
  *     ... = tile[fft_slot(fft_place(k), lane)];
  *
  * The passes decimate in frequency and work in place, so a tile may fill local memory. Neighbouring
@@ -15,6 +15,16 @@
 /* Four bits to a pass hold its radix less one, so the passes past the last have radix 1. */
 #define FFT_RADIX(pass) ((FFT_RADICES >> 4 * (pass)&15) + 1)
 #define FFT_PASSES 8
+
+/* x % divisor, for where x / divisor is taken too. LLVM pairs those two operators with an
+ * instruction that Oclgrind cannot run, unless a call hides that their operands are the same. */
+DEVICE u32 modulo(u32 x, u32 divisor)
+{
+#ifdef ON_OCLGRIND
+    x = min(x, x);
+#endif
+    return x % divisor;
+}
 
 /* Folding an index's upper bits into its lowest four spreads any power-of-two stride over all the
  * banks, with no padding. */
@@ -30,7 +40,7 @@ DEVICE u32 fft_place(u32 frequency)
     u32 place = 0;
     UNROLL
     for (u32 pass = 0; pass < FFT_PASSES; pass++) {
-        place = place * FFT_RADIX(pass) + frequency % FFT_RADIX(pass);
+        place = place * FFT_RADIX(pass) + modulo(frequency, FFT_RADIX(pass));
         frequency /= FFT_RADIX(pass);
     }
     return place;
@@ -125,14 +135,16 @@ DEVICE void fft_butterfly_odd(float2 *x, u32 radix, GLOBAL const float2 *roots)
 }
 
 /* Turns each transform of `span` points into `radix` shorter ones, and gives their length. */
-DEVICE u32 fft_pass(LOCAL float2 *tile, GLOBAL const float2 *roots, u32 span, u32 radix)
+DEVICE u32 fft_pass(LOCAL float2 *tile, GLOBAL const float2 *roots, u32 lanes, u32 span, u32 radix)
 {
     if (radix == 1)
         return span;
     u32 step = span / radix;
     for (u32 work = local_id(0); work < FFT_POINTS / radix * FFT_LANES; work += ITEMS) {
         u32 lane = work % FFT_LANES;
-        u32 butterfly = work / FFT_LANES % step;
+        if (lane >= lanes)
+            continue;
+        u32 butterfly = modulo(work / FFT_LANES, step);
         u32 first = work / FFT_LANES / step * span + butterfly;
 
         float2 x[16];
@@ -155,15 +167,15 @@ DEVICE u32 fft_pass(LOCAL float2 *tile, GLOBAL const float2 *roots, u32 span, u3
 }
 
 /* The passes are written out so that every compiler sees each radix as a constant. */
-DEVICE void fft_transform(LOCAL float2 *tile, GLOBAL const float2 *roots)
+DEVICE void fft_transform(LOCAL float2 *tile, GLOBAL const float2 *roots, u32 lanes)
 {
     group_barrier();
-    u32 span = fft_pass(tile, roots, FFT_POINTS, FFT_RADIX(0));
-    span = fft_pass(tile, roots, span, FFT_RADIX(1));
-    span = fft_pass(tile, roots, span, FFT_RADIX(2));
-    span = fft_pass(tile, roots, span, FFT_RADIX(3));
-    span = fft_pass(tile, roots, span, FFT_RADIX(4));
-    span = fft_pass(tile, roots, span, FFT_RADIX(5));
-    span = fft_pass(tile, roots, span, FFT_RADIX(6));
-    fft_pass(tile, roots, span, FFT_RADIX(7));
+    u32 span = fft_pass(tile, roots, lanes, FFT_POINTS, FFT_RADIX(0));
+    span = fft_pass(tile, roots, lanes, span, FFT_RADIX(1));
+    span = fft_pass(tile, roots, lanes, span, FFT_RADIX(2));
+    span = fft_pass(tile, roots, lanes, span, FFT_RADIX(3));
+    span = fft_pass(tile, roots, lanes, span, FFT_RADIX(4));
+    span = fft_pass(tile, roots, lanes, span, FFT_RADIX(5));
+    span = fft_pass(tile, roots, lanes, span, FFT_RADIX(6));
+    fft_pass(tile, roots, lanes, span, FFT_RADIX(7));
 }

@@ -1,5 +1,6 @@
 /* The frames themselves, through the blocking call. */
 #include <math.h>
+#include <string.h>
 
 #include "support.h"
 
@@ -23,7 +24,7 @@ TEST(channelizer_matches_the_definition_at_common_shapes)
     for (int i = 0; i < (t->small ? 4 : 16); i++) {
         bank_shape shape = common_shape(i);
         int64_t taps = test_awkward_size(t, (t->small ? 4 : 20) * shape.channels);
-        check_shape(t, t->device, shape, taps, t->small ? 70 : 64 + test_awkward_size(t, 600));
+        check_shape(t, t->device, shape, taps, t->small ? 35 : 64 + test_awkward_size(t, 600));
     }
     if (t->small)
         return;
@@ -58,7 +59,7 @@ TEST(channelizer_reaches_the_largest_size_and_the_largest_prime)
         options.max_local_bytes = 16384;
         ferry_device *device;
         CHECK_OK(ferry_device_create(t->info.name, &options, &device));
-        check_shape(t, device, (bank_shape){2304, 2304, FERRY_CF32}, 3000, 2);
+        check_shape(t, device, (bank_shape){2304, 2304, FERRY_CF32}, 3000, 1);
         ferry_device_destroy(device);
         return;
     }
@@ -95,7 +96,7 @@ TEST(channelizer_gives_the_same_bits_however_the_input_is_cut)
     for (int i = 0; i < (t->small ? 2 : 12); i++) {
         bank_shape shape = common_shape(t->small ? 3 * i : i);
         int64_t taps = test_awkward_size(t, (t->small ? 4 : 20) * shape.channels);
-        trial given = trial_create(t, shape, taps, t->small ? 36 : 700);
+        trial given = trial_create(t, shape, taps, t->small ? 10 : 700);
         ferry_array whole = trial_run(t->device, &given);
 
         given.options.slot_samples = t->small ? 1500 : 200 + test_awkward_size(t, 5000);
@@ -118,7 +119,7 @@ TEST(channelizer_gives_the_same_bits_with_any_threads_and_buffer_limit)
 {
     for (int i = 0; i < (t->small ? 1 : 4); i++) {
         bank_shape shape = common_shape(t->small ? 3 : i);
-        trial given = trial_create(t, shape, 3 * shape.channels, t->small ? 20 : 5000);
+        trial given = trial_create(t, shape, 3 * shape.channels, t->small ? 15 : 5000);
         ferry_array usual = trial_run(t->device, &given);
 
         ferry_device_options options = t->device_options;
@@ -168,8 +169,11 @@ static ferry_array make_resident(test *t, const ferry_array *host, int64_t bytes
     ferry_array resident = *host;
     resident.data = NULL;
     resident.offset = 24;
-    CHECK_OK(ferry_buffer_create(t->device, resident.offset + bytes, &resident.buffer));
-    CHECK_OK(ferry_buffer_write(resident.buffer, resident.offset, host->data, bytes));
+    bytes += resident.offset;
+    char *whole = test_alloc(bytes, 1);
+    memcpy(whole + resident.offset, host->data, (size_t)(bytes - resident.offset));
+    CHECK_OK(ferry_buffer_create(t->device, bytes, &resident.buffer));
+    CHECK_OK(ferry_buffer_write(resident.buffer, 0, whole, bytes));
     return resident;
 }
 
@@ -177,7 +181,7 @@ TEST(channelizer_reads_and_writes_resident_arrays)
 {
     for (int i = 0; i < (t->small ? 3 : 12); i++) {
         bank_shape shape = common_shape(t->small ? 3 * i : i);
-        trial given = trial_create(t, shape, 2 * shape.channels, t->small ? 18 : 300);
+        trial given = trial_create(t, shape, 2 * shape.channels, t->small ? 5 : 300);
         ferry_array wanted = trial_run(t->device, &given);
 
         ferry_array got = trial_output(&given, i / 2 % 2 ? FERRY_CHANNEL_MAJOR : FERRY_FRAME_MAJOR);
@@ -211,7 +215,7 @@ TEST(channelizer_continues_a_stream_from_a_seek)
     for (int i = 0; i < (t->small ? 1 : 8); i++) {
         bank_shape shape = common_shape(i + 2);
         int64_t taps = test_awkward_size(t, 5 * shape.channels);
-        trial given = trial_create(t, shape, taps, 60);
+        trial given = trial_create(t, shape, taps, 30);
         ferry_array whole = trial_run(t->device, &given);
 
         /* The formula repeats every M * D samples, so the stream may be moved far along. */
@@ -258,7 +262,7 @@ TEST(channelizer_can_be_stopped_and_resumed)
     bool in_slots = t->info.runs_kernels;
     if (t->small && !in_slots)
         return;
-    trial given = trial_create(t, shape, 100, in_slots ? 8 : 270000);
+    trial given = trial_create(t, shape, 100, in_slots ? 5 : 270000);
     given.options.select = (const int64_t[]){5};
     given.options.select_count = 1;
     given.options.slot_samples = 100;

@@ -16,7 +16,7 @@ TEST(channelizer_returns_only_the_selected_channels)
 {
     for (int i = 0; i < (t->small ? 2 : 12); i++) {
         bank_shape shape = i % 2 ? PRIME_SHAPE : FUSED_SHAPE;
-        trial given = trial_create(t, shape, 2 * shape.channels, t->small ? 9 : 150);
+        trial given = trial_create(t, shape, 2 * shape.channels, t->small ? 4 : 150);
         ferry_array all = trial_run(t->device, &given);
 
         int64_t count = i == 4 ? shape.channels : test_awkward_size(t, 2 * shape.channels);
@@ -45,7 +45,7 @@ TEST(channelizer_returns_only_the_selected_channels)
 TEST(channelizer_switches_taps_without_a_transient)
 {
     bank_shape shape = UNEVEN_SHAPE;
-    trial given = trial_create(t, shape, 40, t->small ? 90 : 400);
+    trial given = trial_create(t, shape, 40, t->small ? 30 : 400);
     given.options.max_tap_count = 300;
     ferry_channelizer *channelizer = trial_open(t->device, &given);
     ferry_array output = trial_output(&given, FERRY_FRAME_MAJOR);
@@ -116,11 +116,11 @@ TEST(channelizer_measures_the_power_of_every_channel)
 {
     for (int i = 0; i < (t->small ? 2 : 6); i++) {
         bank_shape shape = i % 2 ? PRIME_SHAPE : FUSED_SHAPE;
-        trial given = trial_create(t, shape, 2 * shape.channels, t->small ? 24 : 3000);
+        trial given = trial_create(t, shape, 2 * shape.channels, t->small ? 7 : 3000);
         ferry_array all = trial_run(t->device, &given);
 
         given.options.measure_power = true;
-        given.options.slot_samples = 50000;
+        given.options.slot_samples = t->small ? 1000 : 50000;
         if (i < 2) {
             given.options.select = random_selection(t, shape.channels, 1);
             given.options.select_count = 1;
