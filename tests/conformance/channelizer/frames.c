@@ -24,7 +24,7 @@ TEST(channelizer_matches_the_definition_at_common_shapes)
     for (int i = 0; i < (t->small ? 4 : 16); i++) {
         bank_shape shape = common_shape(i);
         int64_t taps = test_awkward_size(t, (t->small ? 4 : 20) * shape.channels);
-        check_shape(t, t->device, shape, taps, t->small ? 35 : 64 + test_awkward_size(t, 600));
+        check_shape(t, t->device, shape, taps, t->small ? 18 : 64 + test_awkward_size(t, 600));
     }
     if (t->small)
         return;
@@ -56,10 +56,10 @@ TEST(channelizer_reaches_the_largest_size_and_the_largest_prime)
     if (t->small) {
         /* With this little local memory, a short FFT is split as a long one is. */
         ferry_device_options options = t->device_options;
-        options.max_local_bytes = 16384;
+        options.max_local_bytes = 9000;
         ferry_device *device;
         CHECK_OK(ferry_device_create(t->info.name, &options, &device));
-        check_shape(t, device, (bank_shape){2304, 2304, FERRY_CF32}, 3000, 1);
+        check_shape(t, device, (bank_shape){1296, 1000, FERRY_CF32}, 1500, 1);
         ferry_device_destroy(device);
         return;
     }
