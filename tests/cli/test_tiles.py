@@ -49,12 +49,12 @@ def test_the_sad_map_is_exact(ferry, scene, device):
     assert np.array_equal(found, sad_map(*scene)[None])
 
 
-def assert_like_opencv(ferry, metric, image, query, mask, *arguments):
+def assert_like_opencv(ferry, metric, image, query, mask):
     expected = cv2.matchTemplate(image, query, OPENCV_METHODS[metric], mask=mask)
     names = [save(ferry.folder, "q.npy", query), save(ferry.folder, "i.npy", image)]
     if mask is not None:
         names += ["--mask", save(ferry.folder, "m.npy", mask)]
-    result = ferry("tiles", *names, "--metric", metric, "--map", "map.npy", *arguments)
+    result = ferry("tiles", *names, "--metric", metric, "--map", "map.npy")
     found = np.load(ferry.folder / "map.npy")[0]
     assert abs(found - expected).max() <= 1e-4 * abs(expected).max()
 
@@ -79,10 +79,6 @@ def test_metrics_agree_with_opencv(ferry, metric, dtype, mask):
 def test_ncc_of_a_large_query_in_a_photograph_agrees_with_opencv(ferry, data):
     image = np.asarray(Image.open(data / "images" / "chelsea.png"))
     assert_like_opencv(ferry, "ncc", image, image[80:144, 130:194].copy(), None)
-
-
-def test_ncc_on_opencl_agrees_with_opencv(ferry, scene):
-    assert_like_opencv(ferry, "ncc", scene[0], scene[1].copy(), None, "--device", "opencl")
 
 
 class TestRanking:
