@@ -23,9 +23,9 @@ enum {
 #define LEAST_LOCAL_BYTES (4 << 10)
 #define GROUP_SIZE 128
 
-/* A tile is about square at this many strips, and a chunk of a large query at this width. */
+/* A tile is about square at this many strips, and a large query is staged in chunks this big. */
 #define TILE_STRIPS 4
-#define CHUNK_COLUMNS 24
+#define CHUNK_SIDE 24
 
 static int choose_arithmetic(const fy_query *query, bool has_float64)
 {
@@ -148,7 +148,8 @@ static uint32_t even_share(int64_t size, int64_t most)
     return (uint32_t)fy_ceil_div(size, fy_ceil_div(size, most));
 }
 
-/* Gives every work-item a strip if it can, and stages as much of the query as then fits. */
+/* Gives every work-item a strip if it can, and stages all channels at once if they then fit. A
+ * chunk's sides set the order of the sums, so they depend on the query alone. */
 static void choose_tile(const fy_gpu_query *prepared, tiles_score_layout *layout)
 {
     const fy_query *query = prepared->query;
@@ -158,20 +159,17 @@ static void choose_tile(const fy_gpu_query *prepared, tiles_score_layout *layout
                    fy_clamp(items / layout->map[1], fy_min(TILE_STRIPS, items), items));
     layout->tile[1] = even_share(layout->map[1], items / strips);
     layout->tile[2] = (uint32_t)strips * TILES_STRIP;
-    layout->chunk[0] = layout->query[0];
-    layout->chunk[1] = layout->query[1];
+    layout->chunk[1] = (uint32_t)fy_min(query->width, CHUNK_SIDE);
+    layout->chunk[0] =
+        even_share(query->height, fy_min(CHUNK_SIDE, prepared->tap_capacity / layout->chunk[1]));
     layout->chunk[2] = (uint32_t)count_planes(prepared);
-    if (query->height * query->width * layout->chunk[2] > prepared->tap_capacity ||
-        query->width > 2 * CHUNK_COLUMNS || fit_patch(prepared, layout) == 0) {
-        layout->chunk[1] = (uint32_t)fy_min(query->width, CHUNK_COLUMNS);
-        layout->chunk[0] = even_share(query->height, prepared->tap_capacity / layout->chunk[1]);
+    int64_t area = query->height * query->width;
+    if (area > (int64_t)layout->chunk[0] * layout->chunk[1] ||
+        area * layout->chunk[2] > prepared->tap_capacity || fit_patch(prepared, layout) == 0)
         layout->chunk[2] = 1;
-    }
     while (fit_patch(prepared, layout) == 0) {
-        if (strips > TILE_STRIPS || (layout->tile[1] == 1 && layout->chunk[0] == 1))
+        if (strips > TILE_STRIPS || layout->tile[1] == 1)
             layout->tile[2] = (uint32_t)--strips * TILES_STRIP;
-        else if (layout->chunk[0] > layout->tile[1])
-            layout->chunk[0] /= 2;
         else
             layout->tile[1] = even_share(layout->map[1], layout->tile[1] - 1);
     }

@@ -63,7 +63,7 @@ uint32_t fy_screen(const fy_batch_work *work, const double *cutoffs)
         double error = drift * largest[lane];
         double least = bounds[lane] * shrink - blocks * error;
         if (squared) {
-            double root = fmax(0, sqrt(bounds[lane]) * shrink - sqrt(blocks) * error);
+            double root = fmax(0, sqrt((double)bounds[lane]) * shrink - sqrt(blocks) * error);
             least = root * root / area - (double)query->terms * FLT_MIN;
         }
         bool ruled_out = largest[lane] < LARGEST_PIXEL && least > cutoffs[lane];

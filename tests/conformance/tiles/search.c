@@ -109,6 +109,28 @@ TEST(tiles_ties_go_by_image_then_y_then_x)
     ferry_image_set_destroy(set);
 }
 
+TEST(tiles_equal_windows_tie_in_images_of_any_size)
+{
+    int64_t height = t->small ? 2 : 17;
+    ferry_array small = tiles_images(FERRY_FLOAT32, INTERLEAVED, 1, height, 29, 1);
+    tiles_fill_noise(t, &small);
+    ferry_array large =
+        tiles_images(FERRY_FLOAT32, PLANAR, 1, t->small ? 3 : 90, t->small ? 30 : 700, 1);
+    tiles_fill(t, &large, 50, 60);
+    ferry_array window = tiles_crop(&small, 0, 0, 0, height, 29);
+    tiles_paste(&window, &large, 0, 1, 1);
+    ferry_image_set *set = tiles_borrow(t->device, &large);
+    CHECK_OK(ferry_image_set_borrow(set, &small));
+    for (int round = 0; round < (t->small ? 1 : 8); round++) {
+        ferry_tiles_query query = tiles_random_query(t, FERRY_FLOAT32, NO_MASK, height, 29, 1);
+        tiles_matches pair =
+            tiles_search(set, &query, 1, &FERRY_INIT(ferry_tiles_options, .top = 2));
+        CHECK(pair.count == 2 && pair.items[0].image == 0 && pair.items[1].image == 1);
+        CHECK(pair.items[0].score == pair.items[1].score);
+    }
+    ferry_image_set_destroy(set);
+}
+
 TEST(tiles_pruning_changes_no_match)
 {
     static const ferry_type types[] = {FERRY_UINT8, FERRY_FLOAT32, FERRY_UINT16};
