@@ -56,10 +56,13 @@ static void remeasure_flat_windows(row_scorer *scorer, const fy_f64v *squares,
                                    const fy_f64v *excess)
 {
     int64_t count = 2 * scorer->windows;
-    fy_i64v any = {0};
+    fy_i64v flat = {0};
     for (int64_t at = 0; at < count; at++)
-        any |= scorer->energies[at] < squares[at] * NEARLY_FLAT;
-    if (memcmp(&any, &(fy_i64v){0}, sizeof any) == 0)
+        flat |= scorer->energies[at] < squares[at] * NEARLY_FLAT;
+    int64_t any = 0;
+    for (int lane = 0; lane < FY_DOUBLE_LANES; lane++)
+        any |= flat[lane];
+    if (!any)
         return;
     fy_f64v *direct = scorer->spare[0];
     sum_windows(scorer, ENERGY, scorer->weights, 0, scorer->query->channels, direct);
