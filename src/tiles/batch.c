@@ -66,7 +66,8 @@ static ferry_status prepare_byte_groups(fy_cpu_query *plan)
             for (int mask = 0; mask < 3; mask++)
                 if (group == masked_groups[mask])
                     plan->byte_masks[phase][mask] |= (uint64_t)UINT8_MAX << shift;
-            uint64_t *words = plan->byte_groups + (phase * count + group % count) * query->width;
+            uint64_t *words =
+                plan->byte_groups + (phase * count + (group < count ? group : 0)) * query->width;
             for (int64_t x = 0; x < query->width; x++)
                 words[x] |= (uint64_t)values[x] << shift;
         }
