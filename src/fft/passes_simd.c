@@ -198,6 +198,20 @@ FY_INLINE fy_fft_view lanes_of(fy_fft_view view, int64_t vector)
     return view;
 }
 
+/* Rows that are too short to fold, but are one butterfly, never leave the registers. */
+FY_INLINE void transform_in_registers(const fy_fft_passes *passes, int radix, fy_fft_view source,
+                                      fy_fft_view target, int64_t vectors)
+{
+    static const int32_t in_order[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    fy_f32v turn = quarter_turn(passes);
+    for (int64_t i = 0; i < vectors; i++) {
+        fy_f32v x[16];
+        load_rows(x, lanes_of(source, i), radix, LANES);
+        butterfly(x, radix, turn, passes->twiddles);
+        store_rows(x, in_order, lanes_of(target, i), radix, LANES);
+    }
+}
+
 static void transform(const fy_fft_passes *passes, fy_fft_view source, fy_fft_view target,
                       int64_t count, float *scratch)
 {
@@ -205,6 +219,15 @@ static void transform(const fy_fft_passes *passes, fy_fft_view source, fy_fft_vi
     int64_t length = passes->length;
     int64_t full = count / LANES;
     int64_t rest = count % LANES;
+    bool whole_rows = rest == 0 && source.point_stride == 1 && target.point_stride == 1;
+    if (whole_rows && (length == LANES || length == 2 * LANES)) {
+        if (length == LANES)
+            transform_in_registers(passes, LANES, source, target, full);
+        else
+            transform_in_registers(passes, 2 * LANES, source, target, full);
+        return;
+    }
+
     for (int64_t i = 0; i < full; i++)
         load(work + i * length, lanes_of(source, i), length, LANES);
     if (rest > 0)
