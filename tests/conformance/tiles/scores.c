@@ -126,7 +126,7 @@ TEST(tiles_score_type_holds_the_worst_case)
 {
     static const struct {
         variant kind;
-        int64_t width;
+        int width;
         ferry_type wanted;
     } cases[] = {
         {{FERRY_METRIC_SSD, FERRY_UINT8, NO_MASK}, 66051, FERRY_UINT32},
