@@ -75,6 +75,17 @@ static char choose_separator(const parser *p, span text)
     return best;
 }
 
+/* What stands where a number was meant: a spreadsheet's mark for a missing one, or full-width
+ * digits. */
+static bool is_spoilt_number(span field)
+{
+    if (field_is_named(field, "na") || field_is_named(field, "null") ||
+        field_is_named(field, "none"))
+        return true;
+    return span_size(field) >= 3 && span_starts_with(field, "\xef\xbc") &&
+           (uint8_t)field.begin[2] >= 0x8d && (uint8_t)field.begin[2] <= 0x99;
+}
+
 /* Whether a line above the first row is a row itself, perhaps a damaged one, and not a title. */
 static bool starts_the_rows(const parser *p, fields line)
 {
@@ -89,6 +100,8 @@ static bool starts_the_rows(const parser *p, fields line)
         return false;
     if (!fields_next(&line, &first))
         return false;
+    if (is_spoilt_number(first))
+        return true;
     while (span_size(first) > 0 && strchr("+-.$", *first.begin))
         first.begin++;
     return span_size(first) > 0 && is_digit(*first.begin);

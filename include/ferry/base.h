@@ -41,7 +41,7 @@
  */
 #ifdef __cplusplus
 #define FERRY_INIT(type, ...) (type{.size = sizeof(type), __VA_ARGS__})
-#define FERRY_EMPTY(type) (type{sizeof(type)})
+#define FERRY_EMPTY(type) (type{sizeof(type)}) /* NOLINT(bugprone-macro-parentheses) */
 #else
 #define FERRY_INIT(type, ...) ((type){.size = sizeof(type), __VA_ARGS__})
 #define FERRY_EMPTY(type) ((type){.size = sizeof(type)})

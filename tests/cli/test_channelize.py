@@ -85,6 +85,13 @@ def test_default_taps_pass_a_tone_and_meet_the_attenuation(ferry):
     assert lengths[0] < lengths[1]
 
 
+@pytest.mark.parametrize("spoilt", ["n/a", "NULL", "０.２５"])
+def test_a_spoilt_first_tap_is_not_taken_for_a_title(ferry, samples, spoilt):
+    (ferry.folder / "spoilt.txt").write_text(f"tap\n{spoilt}\n0.5\n0.25\n", encoding="utf-8")
+    options = ["--channels", 2, "--taps", "spoilt.txt", "-o", "out.npy"]
+    assert "spoilt.txt: line 2" in ferry.fails("channelize", "in.ci16", *options)
+
+
 def test_the_table_gives_frequency_and_power(ferry, samples):
     actual, result = split(ferry, "in.ci16", "--rate", "2.4M", "--center", "433.92 MHz")
     rows = list(csv.DictReader(result.stdout.splitlines()))

@@ -55,7 +55,7 @@ static void start_server(void)
         abort();
 }
 
-static word call_in_server(const char *name, PARAMETERS)
+static word forward(const char *name, PARAMETERS)
 {
     /* A new buffer in a freed one's place would inherit its record of what is initialised. */
     if (strcmp(name, "clReleaseMemObject") == 0)
@@ -74,27 +74,6 @@ static word call_in_server(const char *name, PARAMETERS)
     word result = pending.result;
     pthread_mutex_unlock(&turn);
     return result;
-}
-
-/* The --uninitialized check also keeps what it knew of a freed buffer, size included, for the next
- * buffer at that address, and reports the rest of a larger one. A byte that is never freed takes
- * the address out of use. */
-static word release_buffer(word buffer)
-{
-    word context = 0;
-    call_in_server("clGetMemObjectInfo", buffer, FY_CL_MEM_CONTEXT, sizeof context, (word)&context,
-                   0, 0, 0, 0, 0, 0);
-    call_in_server("clRetainContext", context, 0, 0, 0, 0, 0, 0, 0, 0, 0);
-    word result = call_in_server("clReleaseMemObject", buffer, 0, 0, 0, 0, 0, 0, 0, 0, 0);
-    call_in_server("clCreateBuffer", context, FY_CL_MEM_READ_WRITE, 1, 0, 0, 0, 0, 0, 0, 0);
-    return result;
-}
-
-static word forward(const char *name, PARAMETERS)
-{
-    if (!is_server && strcmp(name, "clReleaseMemObject") == 0)
-        return release_buffer(a);
-    return call_in_server(name, a, b, c, d, e, f, g, h, i, j);
 }
 
 #define FORWARD(result, name, parameters)                         \
