@@ -22,6 +22,7 @@ function(ferry_test name)
       FERRY_SANITIZE=${FERRY_SANITIZE}
       FERRY_CACHE_DIR=${PROJECT_BINARY_DIR}/cache/ferry
       POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/cache/pocl
+      POCL_WORK_GROUP_SPECIALIZATION=0 # Else PoCL compiles each kernel again for each launch size.
       LSAN_OPTIONS=suppressions=${PROJECT_SOURCE_DIR}/tests/leaks.supp:print_suppressions=0)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "${environment}")
 endfunction()
