@@ -49,7 +49,7 @@ int main(void)
     ferry_array images = {
         .data = pixels, .type = FERRY_UINT8, .rank = 4, .shape = {IMAGES, SIDE, SIDE, 3}};
     ferry_image_set *set;
-    require(ferry_image_set_create(NULL, &set));
+    require(ferry_image_set_create(NULL, NULL, &set));
     require(ferry_image_set_add(set, &images));
 
     ferry_tiles_query query = {

@@ -45,7 +45,7 @@ double time_scores(ferry_device *device, ferry_type type, void *images, void *qu
 
     ferry_image_set *set = NULL;
     bool ok = ferry_tiles_score_type(&tile, FERRY_METRIC_SAD, &map.type) == FERRY_OK &&
-              ferry_image_set_create(device, &set) == FERRY_OK &&
+              ferry_image_set_create(device, NULL, &set) == FERRY_OK &&
               ferry_image_set_borrow(set, &pixels) == FERRY_OK &&
               ferry_tiles_scores(set, &tile, 1, NULL, &map) == FERRY_OK;
     ferry_image_set_destroy(set);

@@ -229,7 +229,7 @@ contender ferry_enter(ferry_entry *entry, const char *name, ferry_device *device
         .work = work,
         .options = FERRY_INIT(ferry_tiles_options, .metric = work->metric, .top = top),
     };
-    race_require(ferry_image_set_create(device, &entry->set));
+    race_require(ferry_image_set_create(device, NULL, &entry->set));
     race_require(
         (resident ? ferry_image_set_add : ferry_image_set_borrow)(entry->set, &work->images));
     if (top > 0)

@@ -114,7 +114,7 @@ static bool find_best(ferry_device *device, atlas *world, ferry_match *best, dou
     ferry_tiles_query query = {
         .pixels = {.data = world->query, .type = FERRY_UINT8, .rank = 3, .shape = {SIDE, SIDE, 3}}};
     ferry_image_set *set = NULL;
-    bool ok = succeeded(ferry_image_set_create(device, &set)) &&
+    bool ok = succeeded(ferry_image_set_create(device, NULL, &set)) &&
               succeeded(ferry_image_set_add(set, &maps));
     for (int run = 0; ok && run < 2; run++) {
         ferry_matches *matches = NULL;

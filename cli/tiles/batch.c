@@ -43,7 +43,7 @@ bool batch_create(tile_search *search, image_batch **created)
     batch->numbers = calloc(search->queries.count, sizeof *batch->numbers);
     if (!batch->fitting || !batch->numbers)
         return FAIL("out of memory");
-    return succeeded(ferry_image_set_create(search->device, &batch->set));
+    return succeeded(ferry_image_set_create(search->device, NULL, &batch->set));
 }
 
 void batch_destroy(image_batch *batch)

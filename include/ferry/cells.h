@@ -49,6 +49,8 @@ typedef struct ferry_mesh {
 typedef struct ferry_locator_options {
     size_t size;
     ferry_progress progress;
+    /* For "auto": the queries to come (plan.h). Default: one batch, as many as the cells. */
+    const struct ferry_workload *workload;
 } ferry_locator_options;
 
 FERRY_API ferry_status ferry_locator_create(ferry_device *device, const ferry_mesh *mesh,

@@ -62,6 +62,10 @@ typedef struct ferry_channelizer_options {
 
     bool measure_power; /* for ferry_channelizer_get_power */
     uint8_t reserved[7];
+
+    /* For "auto": the stream's samples and calls, or its rate and max_latency (plan.h). Without
+     * it, the channelizer is on "cpu". */
+    const struct ferry_workload *workload;
 } ferry_channelizer_options;
 
 /* How things stand for the next sample. */

@@ -7,6 +7,8 @@
 FERRY_BEGIN_DECLS
 
 typedef struct ferry_device ferry_device;
+typedef struct ferry_trace ferry_trace; /* trace.h */
+struct ferry_workload;                  /* plan.h */
 
 typedef struct ferry_device_options {
     size_t size;
@@ -22,6 +24,7 @@ typedef struct ferry_device_options {
     int64_t max_group_size;
     bool without_float64; /* in kernels, where most consumer cards are slow at it */
     uint8_t reserved[7];
+    ferry_trace *trace; /* records the device's work */
 } ferry_device_options;
 
 typedef struct ferry_device_info {
@@ -41,12 +44,16 @@ typedef struct ferry_device_info {
     bool runs_kernels; /* false for "cpu" alone */
     bool is_gpu;       /* false for "cpu", and for an OpenCL device that is really a processor */
     bool has_float64;
-    uint8_t reserved[4];
+    bool is_auto; /* then the rest describes "cpu" */
+    uint8_t reserved[3];
 } ferry_device_info;
 
 /* Opens "auto", "cpu", "opencl[:N]" or "cuda[:N]". NULL means $FERRY_DEVICE, else "auto".
  * OpenCL devices are numbered with GPUs first. A device that is not there gives
  * FERRY_ERROR_UNAVAILABLE and the reason, never another device.
+ *
+ * An image set, channelizer or locator that is created on "auto" chooses its own device (plan.h).
+ * For everything else, "auto" is "cpu".
  *
  * GPU drivers do not survive fork(): in the child of a process that has used one, its devices
  * give an error and "cpu" works on. */

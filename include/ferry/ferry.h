@@ -10,10 +10,14 @@
 #include <ferry/pipeline.h>
 #include <ferry/program.h>
 #include <ferry/queue.h>
+#include <ferry/trace.h>
 
 /* The jobs. */
 #include <ferry/cells.h>
 #include <ferry/channelizer.h>
 #include <ferry/tiles.h>
+
+/* Where to run them. */
+#include <ferry/plan.h>
 
 #endif

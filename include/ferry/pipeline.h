@@ -69,6 +69,12 @@ typedef struct ferry_pipeline_counters {
     int64_t released;
     int64_t input_bytes;  /* of the blocks submitted */
     int64_t output_bytes; /* of the blocks downloaded */
+    /* Waits for a free slot, which mean that the device or the consumer sets the pace... */
+    int64_t producer_stalls;
+    double producer_stall_seconds;
+    /* ...and for a result, which mean that the device or the producer does. */
+    int64_t consumer_stalls;
+    double consumer_stall_seconds;
 } ferry_pipeline_counters;
 
 FERRY_API ferry_status ferry_pipeline_create(ferry_device *device,

@@ -1,7 +1,7 @@
 /* Tile search: slide a query over images, and score every window where it fits.
  * docs/tiles.md has the definitions and the guarantees.
  *
- *     ferry_image_set_create(device, &set);
+ *     ferry_image_set_create(device, NULL, &set);
  *     ferry_image_set_add(set, &images);
  *     ferry_tiles_search(set, &query, 1, &options, &matches);      as often as you like
  *
@@ -35,7 +35,15 @@ FERRY_API bool ferry_metric_lowest_is_best(ferry_metric metric);
  * (uint8, uint16, float32 or float64) and one channel count, and may differ in size. */
 typedef struct ferry_image_set ferry_image_set;
 
-FERRY_API ferry_status ferry_image_set_create(ferry_device *device, ferry_image_set **set);
+typedef struct ferry_image_set_options {
+    size_t size;
+    /* For "auto": the images and queries to come (plan.h). Without it, the set is on "cpu". */
+    const struct ferry_workload *workload;
+} ferry_image_set_options;
+
+FERRY_API ferry_status ferry_image_set_create(ferry_device *device,
+                                              const ferry_image_set_options *options,
+                                              ferry_image_set **set);
 FERRY_API void ferry_image_set_destroy(ferry_image_set *set);
 
 /* Copies images to the set's device, where they stay. `images` is [H, W], [H, W, C] or

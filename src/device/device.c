@@ -130,8 +130,8 @@ ferry_status ferry_device_create(const char *name, const ferry_device_options *o
     *device = NULL;
     if (!name)
         name = getenv("FERRY_DEVICE");
-    /* The CPU is the one device that is known to cost nothing to reach. */
-    if (!name || !*name || !strcmp(name, "auto"))
+    bool is_auto = !name || !*name || !strcmp(name, "auto");
+    if (is_auto)
         name = "cpu";
 
     ferry_device_options own;
@@ -155,6 +155,7 @@ ferry_status ferry_device_create(const char *name, const ferry_device_options *o
         fy_free(made);
         return FY_FAIL(status, "device %s is unavailable: %s", name, ferry_last_error());
     }
+    made->info.is_auto = is_auto;
     *device = made;
     return FERRY_OK;
 }

@@ -5,6 +5,7 @@
 
 #include "base/checked.h"
 #include "base/memory.h"
+#include "base/options.h"
 #include "device/array.h"
 #include "device/buffer.h"
 #include "device/device.h"
@@ -69,10 +70,13 @@ ferry_array fy_images_packed_like(const ferry_array *images)
     return packed;
 }
 
-ferry_status ferry_image_set_create(ferry_device *device, ferry_image_set **set)
+ferry_status ferry_image_set_create(ferry_device *device, const ferry_image_set_options *options,
+                                    ferry_image_set **set)
 {
     FY_REQUIRE(set, "set: the pointer is null");
     *set = NULL;
+    ferry_image_set_options own;
+    FY_TRY(FY_OPTIONS_READ(&own, options));
     ferry_image_set *made = fy_alloc_zeroed(1, sizeof *made);
     if (!made)
         return FERRY_ERROR_MEMORY;

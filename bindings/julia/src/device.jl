@@ -24,7 +24,8 @@ struct CDeviceInfo
     runs_kernels::Bool
     is_gpu::Bool
     has_float64::Bool
-    reserved::NTuple{4,UInt8}
+    is_auto::Bool
+    reserved::NTuple{3,UInt8}
 end
 
 """

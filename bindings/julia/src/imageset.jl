@@ -27,7 +27,8 @@ mutable struct ImageSet <: Resource
     function ImageSet(; device=nothing, threads=nothing)
         opened = resolve_device(device, threads)
         handle = new_handle() do set
-            @checked ferry_image_set_create(opened::Ptr{Cvoid}, set::Ref{Ptr{Cvoid}})
+            @checked ferry_image_set_create(
+                opened::Ptr{Cvoid}, C_NULL::Ptr{Cvoid}, set::Ref{Ptr{Cvoid}})
         end
         return finalizer(close, new(handle, opened, [], nothing, (0, 0)))
     end

@@ -147,7 +147,7 @@ ferry_tiles_query tiles_random_query(test *t, ferry_type type, tiles_mask mask, 
 ferry_image_set *tiles_borrow(ferry_device *device, const ferry_array *images)
 {
     ferry_image_set *set = NULL;
-    CHECK_OK(ferry_image_set_create(device, &set));
+    CHECK_OK(ferry_image_set_create(device, NULL, &set));
     CHECK_OK(ferry_image_set_borrow(set, images));
     return set;
 }

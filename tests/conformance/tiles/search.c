@@ -18,7 +18,7 @@ static collection collect(test *t, ferry_device *device, const ferry_tiles_query
 {
     collection made = {0};
     const int64_t *shape = query->pixels.shape;
-    CHECK_OK(ferry_image_set_create(device, &made.set));
+    CHECK_OK(ferry_image_set_create(device, NULL, &made.set));
     int64_t rows = 0;
     int64_t columns = 0;
     for (int part = 0; part < PARTS; part++) {
@@ -250,7 +250,7 @@ TEST(tiles_subpixel_peaks_find_a_shift_between_pixels)
 
     for (int resident = 0; resident < 2; resident++) {
         ferry_image_set *set = NULL;
-        CHECK_OK(ferry_image_set_create(t->device, &set));
+        CHECK_OK(ferry_image_set_create(t->device, NULL, &set));
         CHECK_OK((resident ? ferry_image_set_add : ferry_image_set_borrow)(set, &images));
         ferry_metric metric = resident && !t->small ? FERRY_METRIC_SSD : FERRY_METRIC_NCC;
         tiles_matches matches = tiles_search(set, &query, 1,

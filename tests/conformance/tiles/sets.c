@@ -17,7 +17,7 @@ TEST(tiles_added_images_are_copies_and_borrowed_ones_are_not)
     tiles_fill_noise(t, &images);
     ferry_tiles_query query = tiles_random_query(t, FERRY_UINT8, NO_MASK, 3, 3, 3);
     ferry_image_set *set = NULL;
-    CHECK_OK(ferry_image_set_create(t->device, &set));
+    CHECK_OK(ferry_image_set_create(t->device, NULL, &set));
     CHECK_OK(ferry_image_set_add(set, &images));
     CHECK_OK(ferry_image_set_borrow(set, &images));
     tiles_paste(&query.pixels, &images, 1, 2, 4);
