@@ -51,13 +51,6 @@ static sf_count_t view_read(void *target, sf_count_t wanted, void *user)
     return count;
 }
 
-bool wav_recognise(const input *start)
-{
-    return start->size >= 12 && memcmp(start->bytes + 8, "WAVE", 4) == 0 &&
-           (input_starts_with(start, "RIFF") || input_starts_with(start, "RIFX") ||
-            input_starts_with(start, "RF64") || input_starts_with(start, "BW64"));
-}
-
 static bool read_format(const input *start, const SF_INFO *sound, sample_format *format)
 {
     static const struct {

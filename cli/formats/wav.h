@@ -5,8 +5,15 @@
 #include "formats/input.h"
 #include "formats/recording.h"
 
+#include <string.h>
+
 /* Looks at the first 12 bytes. */
-bool wav_recognise(const input *start);
+static inline bool wav_recognise(const input *start)
+{
+    return start->size >= 12 && memcmp(start->bytes + 8, "WAVE", 4) == 0 &&
+           (input_starts_with(start, "RIFF") || input_starts_with(start, "RIFX") ||
+            input_starts_with(start, "RF64") || input_starts_with(start, "BW64"));
+}
 
 /* `start` holds the file at least up to its samples, and `file_bytes` is the size of the whole,
  * or -1 for a pipe. */

@@ -98,3 +98,11 @@ void canvas_line(canvas *picture, double x0, double y0, double x1, double y1, co
             canvas_blend(picture, steep ? near : u, steep ? u : near, ink, 1 - fabs(v - near));
     }
 }
+
+bool canvas_save(const canvas *picture, const char *path)
+{
+    output *out = NULL;
+    bool ok = output_open(path, &out) && canvas_write_png(picture, out) && output_commit(out);
+    output_destroy(out);
+    return ok;
+}

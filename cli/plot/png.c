@@ -17,11 +17,3 @@ bool canvas_write_png(const canvas *picture, output *out)
         png_image_write_to_stdio(&header, output_stream(out), 0, picture->pixels, 0, NULL);
     return output_check(out) && (encoded || FAIL("%s: %s", output_name(out), header.message));
 }
-
-bool canvas_save(const canvas *picture, const char *path)
-{
-    output *out = NULL;
-    bool ok = output_open(path, &out) && canvas_write_png(picture, out) && output_commit(out);
-    output_destroy(out);
-    return ok;
-}
