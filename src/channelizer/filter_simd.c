@@ -10,9 +10,13 @@
 #define RUN (FY_VECTOR_REGISTERS / 2)
 #define HELD (FY_VECTOR_REGISTERS / 4)
 
-/* At 16 taps a branch, a fetch every so many rows spreads a block's fetches over its whole filter.
- */
+/* At 16 taps a branch, a fetch every so many rows spreads a block's fetches over its filter. */
 #define FETCH_ROWS (FY_VECTOR_BYTES == 64 ? 3 : 12)
+
+/* Rows of a multiple of CROWDED_FLOATS are filtered in strips, which fit the first-level cache. */
+#define CROWDED_FLOATS 1024
+#define STRIP_FLOATS 128
+#define STRIP_ROWS 48
 
 /* ---- Decoding. The compiler vectorises these as they stand. ---- */
 
@@ -77,10 +81,9 @@ FY_INLINE fy_f32v accumulate(fy_f32v sum, fy_f32v tap, fy_f32v x)
 
 /* Adds `count` taps to the sums of RUN frames that are a row apart. Each sample is loaded once and
  * meets every tap that is held, so there are several products to a load. */
-FY_INLINE void slide(fy_filter_block *block, fy_f32v *sums, const float *samples, const float *bank,
-                     int count)
+FY_INLINE void slide(fy_filter_block *block, fy_f32v *sums, const float *samples,
+                     int64_t row_floats, const float *bank, int count)
 {
-    int64_t row_floats = 2 * block->channels;
     fy_f32v taps[HELD];
     FY_UNROLL
     for (int tap = 0; tap < count; tap++)
@@ -100,28 +103,69 @@ FY_INLINE void slide(fy_filter_block *block, fy_f32v *sums, const float *samples
     }
 }
 
+/* Columns `first` up to `end` of the rows that a run of frames reads, counted in floats. */
+typedef struct strip {
+    const float *samples;
+    int64_t row_floats;
+    int64_t first;
+    int64_t end;
+} strip;
+
 /* Frames first, first + step, ... of the block, one vector of branches at a time. */
-static void filter_run(fy_filter_block *block, int64_t first)
+FY_INLINE void filter_strip(fy_filter_block *given, int64_t first, strip part)
 {
-    int64_t row_floats = 2 * block->channels;
-    const float *bank = block->bank;
-    for (int64_t column = 0; column < row_floats; column += FY_LANES) {
-        const float *samples = block->window + 2 * first * block->decimation + column;
+    fy_filter_block block = *given; /* so that what is fetched is counted in registers */
+    const float *bank = block.bank + part.first * block.branch_taps;
+    for (int64_t column = part.first; column < part.end; column += FY_LANES) {
+        const float *samples = part.samples + (column - part.first);
         fy_f32v sums[RUN];
         FY_UNROLL
         for (int frame = 0; frame < RUN; frame++)
             sums[frame] = fy_splat(0);
 
-        int64_t left = block->branch_taps;
-        for (; left >= HELD; left -= HELD, samples += HELD * row_floats, bank += HELD * FY_LANES)
-            slide(block, sums, samples, bank, HELD);
-        for (; left > 0; left--, samples += row_floats, bank += FY_LANES)
-            slide(block, sums, samples, bank, 1);
+        int64_t left = block.branch_taps;
+        for (; left >= HELD; left -= HELD) {
+            slide(&block, sums, samples, part.row_floats, bank, HELD);
+            samples += HELD * part.row_floats;
+            bank += HELD * FY_LANES;
+        }
+        for (; left > 0; left--, samples += part.row_floats, bank += FY_LANES)
+            slide(&block, sums, samples, part.row_floats, bank, 1);
 
         FY_UNROLL
         for (int frame = 0; frame < RUN; frame++)
-            fy_store(block->rows[first + frame * block->step] + column, sums[frame]);
+            fy_store(block.rows[first + frame * block.step] + column, sums[frame]);
     }
+    given->input = block.input;
+    given->output = block.output;
+}
+
+/* Where rows are a large power of two apart, a column falls in a few sets of the cache, and each
+ * of its lines is lost before its next use. Strips of such rows are first copied side by side. */
+static __attribute__((noinline)) void filter_crowded_run(fy_filter_block *block, int64_t first,
+                                                         strip whole, int64_t rows)
+{
+    _Alignas(LINE_BYTES) float copy[STRIP_ROWS][STRIP_FLOATS];
+    for (int64_t column = 0; column < whole.end; column += STRIP_FLOATS) {
+        for (int64_t row = 0; row < rows; row++) {
+            const float *source = whole.samples + row * whole.row_floats + column;
+            FY_UNROLL
+            for (int i = 0; i < STRIP_FLOATS; i += FY_LANES)
+                fy_store(copy[row] + i, fy_load(source + i));
+        }
+        filter_strip(block, first, (strip){copy[0], STRIP_FLOATS, column, column + STRIP_FLOATS});
+    }
+}
+
+static void filter_run(fy_filter_block *block, int64_t first)
+{
+    int64_t row_floats = 2 * block->channels;
+    int64_t rows = RUN + block->branch_taps - 1;
+    strip whole = {block->window + 2 * first * block->decimation, row_floats, 0, row_floats};
+    if (row_floats % CROWDED_FLOATS == 0 && rows <= STRIP_ROWS)
+        filter_crowded_run(block, first, whole, rows);
+    else
+        filter_strip(block, first, whole);
 }
 
 /* Any `count` consecutive frames, which share their taps but not their samples. */

@@ -31,6 +31,12 @@ TEST(channelizer_matches_the_definition_at_common_shapes)
     check_shape(t, t->device, (bank_shape){1, 1, FERRY_CF32}, 31, 1000);
     check_shape(t, t->device, (bank_shape){143, 143, FERRY_CF32}, 1000, 70);
     check_shape(t, t->device, (bank_shape){1000, 250, FERRY_CI16}, 5001, 150);
+    if (t->info.runs_kernels)
+        return;
+    /* The CPU filters these rows in strips, up to some 40 taps a branch. */
+    static const int64_t branch_taps[] = {16, 33, 34, 41, 42};
+    for (int i = 0; i < 5; i++)
+        check_shape(t, t->device, (bank_shape){512, 256, FERRY_CF32}, 512 * branch_taps[i], 130);
 }
 
 /* A device would compile kernels for each shape, so it gets one. */
