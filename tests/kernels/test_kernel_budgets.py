@@ -11,16 +11,14 @@ import pytest
 
 BUILD = Path(os.environ.get("FERRY_BUILD", Path(__file__).resolve().parents[2] / "build"))
 
-# The only kernels that may have a stack frame, and its size in bytes: a traversal stack.
-STACK_FRAMES = {}
-
 # Words that pick one benchmark, and the most that its modelled sectors may be of the minimum.
+# A tree is far from it because every query reads the upper nodes, and the model has no cache.
 SECTOR_FACTORS = [
     ("tiles", ["sad float32", "planar", "resident"], 2),
     ("tiles", ["sad uint8", "interleaved", "resident"], 2),
     ("channelizer", [" 64 channels cf32 resident"], 2),
     ("channelizer", [" 64 channels ci16 resident"], 2),
-    ("cells", ["boxes 10 hits uniform resident"], 100),
+    ("cells", ["boxes 10 hits uniform resident"], 30),
 ]
 
 
@@ -57,7 +55,7 @@ def test_kernels_stay_in_registers(job, capability, tmp_path):
     assert 0 < report.count(f"for 'sm_{capability}'") <= len(kernels)
     for name, frame, stores, loads in kernels:
         assert (int(stores), int(loads)) == (0, 0), f"{name} spills"
-        assert int(frame) <= STACK_FRAMES.get(name, 0), f"{name} has a stack frame"
+        assert int(frame) == 0, f"{name} has a stack frame"
 
 
 @pytest.mark.parametrize(("job", "words", "limit"), SECTOR_FACTORS, ids=str)
