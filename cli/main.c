@@ -3,6 +3,7 @@
 #include "formats/output.h"
 #include "options.h"
 #include "signals.h"
+#include "tracing.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -99,7 +100,8 @@ int main(int argc, char **argv)
 {
     const command *chosen = NULL;
     bool ok = hold_standard_descriptors() && signals_install() && dispatch(argc, argv, &chosen) &&
-              flush_results();
+              flush_results() && tracing_write();
+    tracing_end();
     output_abandon_all();
     console_clear();
     if (ok)

@@ -1,6 +1,7 @@
 #include "options.h"
 
 #include "console.h"
+#include "tracing.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -17,6 +18,7 @@ enum {
 
 static struct {
     invocation run;
+    const char *trace;
     bool help;
     bool version;
 } common;
@@ -27,6 +29,8 @@ static const option common_options[] = {
     {"threads", "N", "host threads (default: all that the process may use)",
      .integer = &common.run.threads, .least = 1, .most = MOST_THREADS},
     {"json", NULL, "print results as JSON", .flag = &common.run.json},
+    {"trace", "OUT.json", "record each copy and kernel, for ui.perfetto.dev",
+     .text = &common.trace},
     {"quiet", NULL, "no progress, notes or warnings", 'q', .flag = &common.run.quiet},
     {"help", NULL, "print this help", 'h', .flag = &common.help},
     {"version", NULL, "print the version", .flag = &common.version},
@@ -200,7 +204,7 @@ bool options_parse(const command_syntax *syntax, int argc, char **argv, invocati
                           syntax->usage);
     if (run->operand_count > syntax->most_operands)
         return FAIL_USAGE("unexpected argument '%s'", run->operands[syntax->most_operands]);
-    return true;
+    return !common.trace || tracing_start(common.trace);
 }
 
 int options_count_common(int argc, char **argv)
@@ -216,9 +220,14 @@ int options_count_common(int argc, char **argv)
     return count < argc ? count : argc;
 }
 
+ferry_device_options options_for_device(const invocation *run)
+{
+    return FERRY_INIT(ferry_device_options, .threads = run->threads, .trace = tracing_trace());
+}
+
 bool options_open_device(const invocation *run, ferry_device **device)
 {
-    ferry_device_options options = FERRY_INIT(ferry_device_options, .threads = run->threads);
+    ferry_device_options options = options_for_device(run);
     ferry_status status = ferry_device_create(run->device, &options, device);
     if (status == FERRY_ERROR_ARGUMENT && run->device)
         return FAIL_USAGE("%s", ferry_last_error());

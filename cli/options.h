@@ -55,7 +55,10 @@ typedef struct invocation {
  * anywhere before "--". After --help or --version, this prints and exits. */
 bool options_parse(const command_syntax *syntax, int argc, char **argv, invocation *run);
 
-/* Opens the device that --device and --threads ask for. */
+/* What --threads and --trace ask of a device. */
+ferry_device_options options_for_device(const invocation *run);
+
+/* Opens the one that --device names, in that way. */
 bool options_open_device(const invocation *run, ferry_device **device);
 
 /* How many words at the start of argv are common flags and their values. */

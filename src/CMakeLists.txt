@@ -1,4 +1,5 @@
 add_subdirectory(base)
+add_subdirectory(trace)
 add_subdirectory(device)
 add_subdirectory(pipeline)
 add_subdirectory(fft)

@@ -1,1 +1,1 @@
-ferry_sources(isa.c memory.c options.c pool.c status.c thread.c)
+ferry_sources(isa.c memory.c options.c pool.c status.c text.c thread.c)

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/options.h"
+#include "base/thread.h"
 #include "cells/arrays.h"
 #include "cells/flat.h"
 #include "cells/locator.h"
@@ -17,7 +18,9 @@ static ferry_status build(ferry_locator *locator, const fy_cell_source *source,
                           const ferry_progress *progress)
 {
     const ferry_device *device = locator->device;
+    double start = fy_now();
     FY_TRY(fy_tree_build(&locator->tree, source, device->isa, device->threads, progress));
+    fy_device_trace(device, FERRY_LANE_COMPUTE, "build", start, FERRY_OK);
     return device->info.runs_kernels ? fy_cells_gpu_create(locator) : FERRY_OK;
 }
 

@@ -4,6 +4,7 @@
 #include "base/checked.h"
 #include "base/memory.h"
 #include "base/options.h"
+#include "base/thread.h"
 #include "cells/arrays.h"
 #include "cells/locator.h"
 
@@ -129,7 +130,9 @@ static ferry_status find_on_device(const fy_request *request, bool resident, fer
     FY_TRY(fy_store_reserve(&hits->offsets, fy_size_add(request->count, 1), sizeof(int64_t)));
     if (locator->gpu)
         return fy_cells_gpu_find(request, hits);
-    FY_TRY(fy_cells_cpu_find(request, hits));
+    double start = fy_now();
+    FY_TRY(fy_device_trace(locator->device, FERRY_LANE_COMPUTE, "find", start,
+                           fy_cells_cpu_find(request, hits)));
     if (!resident)
         return FERRY_OK;
     FY_TRY(wrap_store(locator->device, &hits->offsets, &hits->offset_buffer));
@@ -165,7 +168,9 @@ static ferry_status count(const fy_request *request, const ferry_array *counts)
 {
     if (request->locator->gpu)
         return fy_cells_gpu_count(request, counts);
-    return fy_cells_cpu_count(request, counts);
+    double start = fy_now();
+    return fy_device_trace(request->locator->device, FERRY_LANE_COMPUTE, "count", start,
+                           fy_cells_cpu_count(request, counts));
 }
 
 ferry_status ferry_locator_count(const ferry_locator *locator, ferry_shape shape,

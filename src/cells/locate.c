@@ -3,6 +3,7 @@
 
 #include "base/options.h"
 #include "base/status.h"
+#include "base/thread.h"
 #include "cells/arrays.h"
 #include "cells/locator.h"
 
@@ -91,5 +92,7 @@ ferry_status ferry_locator_locate(const ferry_locator *locator, const ferry_arra
     FY_TRY(check_outputs(&request, locations, outputs));
     if (locator->gpu)
         return fy_cells_gpu_locate(&request, outputs);
-    return fy_cells_cpu_locate(&request, outputs);
+    double start = fy_now();
+    return fy_device_trace(locator->device, FERRY_LANE_COMPUTE, "locate", start,
+                           fy_cells_cpu_locate(&request, outputs));
 }

@@ -5,6 +5,7 @@
 
 #include "base/checked.h"
 #include "base/status.h"
+#include "base/thread.h"
 #include "channelizer/state.h"
 #include "device/array.h"
 #include "device/device.h"
@@ -147,7 +148,10 @@ static ferry_status process_in_place(call *in)
         FY_TRY(check_not_cancelled(channelizer));
         fy_piece piece = cut(in, in->done, most);
         piece.power = channelizer->piece_power;
+        double start = fy_now();
         FY_TRY(run_and_wait(channelizer, in->whole.history_size, &piece));
+        if (!channelizer->device->info.runs_kernels)
+            fy_device_trace(channelizer->device, FERRY_LANE_COMPUTE, "channelize", start, FERRY_OK);
         if (piece.power && piece.output.shape[1] > 0)
             FY_TRY(read_power(channelizer, piece.output.shape[1]));
         complete(in, piece.samples.shape[0]);

@@ -69,6 +69,11 @@ typedef struct fy_backend {
 
     /* The rest are NULL where there is no compiler. */
 
+    /* For traces: on such a queue, such events keep the time at which they passed. */
+    ferry_status (*timed_queue_create)(fy_context *context, void **queue);
+    ferry_status (*timed_event_create)(fy_context *context, void **event);
+    ferry_status (*event_interval)(fy_context *context, void *from, void *to, double *seconds);
+
     /* All that a binary depends on besides its text: the compiler and its target. */
     ferry_status (*target)(fy_context *context, char *text, size_t capacity);
     /* Gives a module, and a binary for `load` if the driver has one to give. */

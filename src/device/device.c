@@ -13,6 +13,8 @@
 #include "device/backend.h"
 #include "device/program.h"
 #include "device/queue.h"
+#include "device/timeline.h"
+#include "trace/trace.h"
 
 static const fy_backend *const backends[] = {&fy_cpu_backend, &fy_opencl_backend, &fy_cuda_backend};
 
@@ -156,8 +158,15 @@ ferry_status ferry_device_create(const char *name, const ferry_device_options *o
         return FY_FAIL(status, "device %s is unavailable: %s", name, ferry_last_error());
     }
     made->info.is_auto = is_auto;
-    *device = made;
-    return FERRY_OK;
+    made->options = own;
+    made->options.isa = made->info.isa;
+    if (fy_trace_retain(own.trace) && made->info.runs_kernels)
+        status = fy_timeline_start(made);
+    if (status == FERRY_OK)
+        *device = made;
+    else
+        ferry_device_destroy(made);
+    return status;
 }
 
 static bool lost_to_fork(const ferry_device *device)
@@ -170,6 +179,8 @@ void ferry_device_destroy(ferry_device *device)
     if (!device || --device->references > 0)
         return;
     ferry_queue_destroy(device->queue);
+    fy_timeline_stop(device);
+    ferry_trace_destroy(device->options.trace);
     fy_program_forget_all(device);
     if (!lost_to_fork(device))
         device->backend->close(device->context);
@@ -199,6 +210,19 @@ ferry_device *fy_device_retain(ferry_device *device)
 {
     device->references++;
     return device;
+}
+
+ferry_status fy_device_trace(const ferry_device *device, ferry_lane lane, const char *name,
+                             double start, ferry_status status)
+{
+    if (!device->options.trace)
+        return status;
+    bool on_host = lane == FERRY_LANE_COMPUTE;
+    ferry_span span = fy_trace_span(on_host ? "cpu" : device->info.name, lane, name, 0);
+    span.start = start;
+    span.seconds = fy_now() - start;
+    fy_trace_add(device->options.trace, &span);
+    return status;
 }
 
 bool fy_device_same(const ferry_device *a, const ferry_device *b)

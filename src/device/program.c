@@ -13,6 +13,7 @@
 #include "device/cache.h"
 #include "device/program_text.h"
 #include "device/queue.h"
+#include "device/timeline.h"
 
 /* A device keeps this many modules that no program is using. */
 enum {
@@ -258,7 +259,7 @@ static ferry_status launch_locked(ferry_program *program, ferry_queue *queue,
                        kernel->name, items, kernel->max_group_size, program->device->info.name);
     if (launch->groups[0] == 0)
         return FERRY_OK;
-    return FY_CALL(program->device, launch, queue->native, kernel->native, launch);
+    return FY_ENQUEUE(queue, FERRY_LANE_COMPUTE, kernel->name, 0, launch, kernel->native, launch);
 }
 
 ferry_status ferry_program_launch(ferry_program *program, ferry_queue *queue,

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "device/backend.h"
 #include "device/buffer.h"
+#include "device/timeline.h"
 
 /* Completes `prototype` with an event and, if it is to be owned, a queue of the driver's. */
 static ferry_status make_queue(ferry_queue prototype, ferry_queue **queue)
@@ -15,7 +16,8 @@ static ferry_status make_queue(ferry_queue prototype, ferry_queue **queue)
         fy_device_retain(made->device);
     ferry_status status = FY_CALL(made->device, event_create, &made->event);
     if (status == FERRY_OK && made->owned)
-        status = FY_CALL(made->device, queue_create, &made->native);
+        status = made->device->timeline ? FY_CALL(made->device, timed_queue_create, &made->native)
+                                        : FY_CALL(made->device, queue_create, &made->native);
     if (status == FERRY_OK)
         *queue = made;
     else
@@ -74,8 +76,8 @@ ferry_status ferry_queue_copy(ferry_queue *queue, ferry_buffer *target, int64_t 
     FY_REQUIRE(source->native != target->native || source_offset + bytes <= target_offset ||
                    target_offset + bytes <= source_offset,
                "source and target overlap");
-    return FY_CALL(queue->device, copy, queue->native, target->native, target_offset,
-                   source->native, source_offset, bytes);
+    return FY_ENQUEUE(queue, FERRY_LANE_COMPUTE, "copy", bytes, copy, target->native, target_offset,
+                      source->native, source_offset, bytes);
 }
 
 ferry_status ferry_queue_fill(ferry_queue *queue, ferry_buffer *target, int64_t offset,
@@ -85,7 +87,8 @@ ferry_status ferry_queue_fill(ferry_queue *queue, ferry_buffer *target, int64_t 
     FY_TRY(fy_buffer_check(target, "target", queue->device, offset, bytes));
     if (bytes == 0)
         return FERRY_OK;
-    return FY_CALL(queue->device, fill, queue->native, target->native, offset, value, bytes);
+    return FY_ENQUEUE(queue, FERRY_LANE_COMPUTE, "fill", bytes, fill, target->native, offset, value,
+                      bytes);
 }
 
 ferry_status ferry_queue_wait(ferry_queue *queue, ferry_queue *other)

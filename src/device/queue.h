@@ -8,7 +8,8 @@ struct ferry_queue {
     ferry_device *device;
     void *native;
     void *event;
-    struct fy_staging *staging; /* made on first use */
+    struct fy_staging *staging;     /* made on first use */
+    struct fy_timed_command *timed; /* the one that is being queued, if the device is traced */
     bool owned;
     bool holds_device; /* all but the device's own queue do */
 };

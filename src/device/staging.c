@@ -9,6 +9,7 @@
 #include "device/backend.h"
 #include "device/buffer.h"
 #include "device/queue.h"
+#include "device/timeline.h"
 
 enum {
     SMALLEST_CHUNK = 4 << 10,
@@ -88,8 +89,8 @@ ferry_status fy_queue_write(ferry_queue *queue, ferry_buffer *target, int64_t of
         if (i >= 2)
             FY_TRY(FY_CALL(device, event_wait, next.transferred));
         memcpy(next.pinned, (const char *)source + next.start, next.bytes);
-        FY_TRY(FY_CALL(device, upload, queue->native, target->native, offset + next.start,
-                       next.pinned, next.bytes));
+        FY_TRY(FY_ENQUEUE(queue, FERRY_LANE_UPLOAD, "write", next.bytes, upload, target->native,
+                          offset + next.start, next.pinned, next.bytes));
         FY_TRY(FY_CALL(device, event_record, next.transferred, queue->native));
     }
     return FY_CALL(device, event_wait, chunk_at(queue->staging, count - 1, bytes).transferred);
@@ -110,8 +111,8 @@ ferry_status fy_queue_read(ferry_queue *queue, const ferry_buffer *source, int64
     for (int64_t i = 0; i <= count; i++) {
         if (i < count) {
             chunk next = chunk_at(queue->staging, i, bytes);
-            FY_TRY(FY_CALL(device, download, queue->native, source->native, offset + next.start,
-                           next.pinned, next.bytes));
+            FY_TRY(FY_ENQUEUE(queue, FERRY_LANE_DOWNLOAD, "read", next.bytes, download,
+                              source->native, offset + next.start, next.pinned, next.bytes));
             FY_TRY(FY_CALL(device, event_record, next.transferred, queue->native));
         }
         if (i > 0) {

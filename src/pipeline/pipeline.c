@@ -25,6 +25,11 @@ enum {
     MAX_SLOTS = 64
 };
 
+typedef struct stall_count {
+    int64_t count;
+    double seconds;
+} stall_count;
+
 /* What a reset clears. */
 typedef struct stream_state {
     int64_t submitted;
@@ -33,6 +38,8 @@ typedef struct stream_state {
     int64_t released;
     int64_t input_bytes;
     int64_t output_bytes;
+    stall_count producer_stalls;
+    stall_count consumer_stalls;
     bool acquired;
     bool received;
     bool finished;
@@ -265,11 +272,33 @@ void ferry_pipeline_destroy(ferry_pipeline *pipeline)
     fy_free(pipeline);
 }
 
-static ferry_status deadline_after(double timeout, double *deadline)
+/* One call's waiting, which may be woken several times. */
+typedef struct stall {
+    double start;
+    double deadline;
+    bool blocked;
+} stall;
+
+static stall stall_for(double timeout)
 {
-    FY_REQUIRE(!isnan(timeout), "timeout is NaN");
-    *deadline = timeout < 0 ? INFINITY : fy_now() + timeout;
-    return FERRY_OK;
+    double now = fy_now();
+    return (stall){.start = now, .deadline = timeout < 0 ? INFINITY : now + timeout};
+}
+
+static bool stall_on(ferry_pipeline *pipeline, pthread_cond_t *condition, stall *wait)
+{
+    wait->blocked = wait->deadline > wait->start; /* otherwise the call only looks */
+    return fy_condition_wait(condition, &pipeline->lock, wait->deadline);
+}
+
+static void count_stall(const ferry_pipeline *pipeline, const stall *wait, const char *name,
+                        stall_count *stalls)
+{
+    if (!wait->blocked)
+        return;
+    stalls->count++;
+    stalls->seconds += fy_now() - wait->start;
+    fy_device_trace(pipeline->device, FERRY_LANE_STALL, name, wait->start, FERRY_OK);
 }
 
 static ferry_status check_producer(const ferry_pipeline *pipeline)
@@ -282,15 +311,14 @@ static ferry_status check_producer(const ferry_pipeline *pipeline)
     return FERRY_OK;
 }
 
-static ferry_status acquire(ferry_pipeline *pipeline, double timeout, ferry_slot *slot)
+static ferry_status acquire(ferry_pipeline *pipeline, stall *wait, ferry_slot *slot)
 {
     stream_state *stream = &pipeline->stream;
-    double deadline;
     FY_REQUIRE(slot, "slot is NULL");
-    FY_TRY(deadline_after(timeout, &deadline));
+    FY_REQUIRE(!isnan(wait->deadline), "timeout is NaN");
     FY_TRY(check_producer(pipeline));
     while (stream->submitted - stream->released == pipeline->options.slots) {
-        if (!fy_condition_wait(&pipeline->wake_producer, &pipeline->lock, deadline))
+        if (!stall_on(pipeline, &pipeline->wake_producer, wait))
             return FY_FAIL(FERRY_AGAIN, "no slot is free yet");
         FY_TRY(check_producer(pipeline));
     }
@@ -305,7 +333,10 @@ static ferry_status acquire(ferry_pipeline *pipeline, double timeout, ferry_slot
 ferry_status ferry_pipeline_acquire(ferry_pipeline *pipeline, double timeout, ferry_slot *slot)
 {
     FY_TRY(lock(pipeline));
-    return unlock(pipeline, acquire(pipeline, timeout, slot));
+    stall wait = stall_for(timeout);
+    ferry_status status = acquire(pipeline, &wait, slot);
+    count_stall(pipeline, &wait, "ring full", &pipeline->stream.producer_stalls);
+    return unlock(pipeline, status);
 }
 
 static ferry_status submit(ferry_pipeline *pipeline, int64_t bytes, uint64_t tag)
@@ -357,18 +388,17 @@ ferry_status ferry_pipeline_finish(ferry_pipeline *pipeline)
                   pipeline->stream.failed ? fy_failure_raise(&pipeline->failure) : FERRY_OK);
 }
 
-static ferry_status receive(ferry_pipeline *pipeline, double timeout, ferry_slot *slot)
+static ferry_status receive(ferry_pipeline *pipeline, stall *wait, ferry_slot *slot)
 {
     stream_state *stream = &pipeline->stream;
-    double deadline;
     FY_REQUIRE(slot, "slot is NULL");
-    FY_TRY(deadline_after(timeout, &deadline));
+    FY_REQUIRE(!isnan(wait->deadline), "timeout is NaN");
     while (!stream->cancelled && stream->released == stream->downloaded) {
         if (has_failed_by(stream, stream->released))
             return fy_failure_raise(&pipeline->failure);
         if (stream->finished && stream->released == stream->submitted)
             return FY_FAIL(FERRY_END, "the stream has ended");
-        if (!fy_condition_wait(&pipeline->wake_consumer, &pipeline->lock, deadline))
+        if (!stall_on(pipeline, &pipeline->wake_consumer, wait))
             return FY_FAIL(FERRY_AGAIN, "no result is ready yet");
     }
     if (stream->cancelled)
@@ -385,7 +415,10 @@ static ferry_status receive(ferry_pipeline *pipeline, double timeout, ferry_slot
 ferry_status ferry_pipeline_receive(ferry_pipeline *pipeline, double timeout, ferry_slot *slot)
 {
     FY_TRY(lock(pipeline));
-    return unlock(pipeline, receive(pipeline, timeout, slot));
+    stall wait = stall_for(timeout);
+    ferry_status status = receive(pipeline, &wait, slot);
+    count_stall(pipeline, &wait, "no result yet", &pipeline->stream.consumer_stalls);
+    return unlock(pipeline, status);
 }
 
 ferry_status ferry_pipeline_release(ferry_pipeline *pipeline)
@@ -459,6 +492,10 @@ ferry_status ferry_pipeline_get_counters(ferry_pipeline *pipeline,
         .released = stream->released,
         .input_bytes = stream->input_bytes,
         .output_bytes = stream->output_bytes,
+        .producer_stalls = stream->producer_stalls.count,
+        .producer_stall_seconds = stream->producer_stalls.seconds,
+        .consumer_stalls = stream->consumer_stalls.count,
+        .consumer_stall_seconds = stream->consumer_stalls.seconds,
     };
     /* Asked last, so that it is never behind the count of blocks computed. */
     own.uploaded = count_past(pipeline, FY_UPLOAD, stream->submitted);

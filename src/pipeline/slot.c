@@ -4,8 +4,10 @@
 
 #include "base/checked.h"
 #include "base/memory.h"
+#include "base/thread.h"
 #include "device/buffer.h"
 #include "device/queue.h"
+#include "device/timeline.h"
 
 static bool needs_transfers(const ferry_device *device)
 {
@@ -58,8 +60,8 @@ void fy_slot_clear(fy_slot *slot)
 ferry_status fy_slot_upload(fy_slot *slot, ferry_queue *queue, int64_t bytes)
 {
     if (needs_transfers(slot->device) && bytes > 0)
-        FY_TRY(FY_CALL(slot->device, upload, queue->native, slot->input.buffer->native, 0,
-                       slot->input.host, bytes));
+        FY_TRY(FY_ENQUEUE(queue, FERRY_LANE_UPLOAD, "block", bytes, upload,
+                          slot->input.buffer->native, 0, slot->input.host, bytes));
     return FY_CALL(slot->device, event_record, slot->done[FY_UPLOAD], queue->native);
 }
 
@@ -72,7 +74,10 @@ ferry_status fy_slot_compute(fy_slot *slot, ferry_queue *queue, ferry_stage stag
     FY_TRY(FY_CALL(slot->device, event_order, slot->done[FY_UPLOAD], queue->native));
 
     fy_set_message("the stage failed on block %" PRId64, block->sequence); /* unless it says more */
+    double start = fy_now();
     FY_TRY(stage(user, block));
+    if (!needs_transfers(slot->device))
+        fy_device_trace(slot->device, FERRY_LANE_COMPUTE, "block", start, FERRY_OK);
     FY_REQUIRE(block->output_bytes >= 0 && block->output_bytes <= slot->output.buffer->bytes,
                "the stage set output_bytes to %" PRId64 ", but the output holds %" PRId64,
                block->output_bytes, slot->output.buffer->bytes);
@@ -83,8 +88,9 @@ ferry_status fy_slot_download(fy_slot *slot, ferry_queue *queue)
 {
     FY_TRY(FY_CALL(slot->device, event_order, slot->done[FY_COMPUTE], queue->native));
     if (needs_transfers(slot->device) && slot->block.output_bytes > 0)
-        FY_TRY(FY_CALL(slot->device, download, queue->native, slot->output.buffer->native, 0,
-                       slot->output.host, slot->block.output_bytes));
+        FY_TRY(FY_ENQUEUE(queue, FERRY_LANE_DOWNLOAD, "block", slot->block.output_bytes, download,
+                          slot->output.buffer->native, 0, slot->output.host,
+                          slot->block.output_bytes));
     return FY_CALL(slot->device, event_record, slot->done[FY_DOWNLOAD], queue->native);
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/options.h"
+#include "base/thread.h"
 #include "device/array.h"
 #include "device/device.h"
 #include "tiles/job.h"
@@ -60,7 +61,9 @@ ferry_status fy_tiles_run(const fy_tiles_job *job)
         return FERRY_OK;
     if (job->set->device->info.runs_kernels)
         return fy_tiles_run_on_gpu(job);
-    return fy_tiles_run_on_cpu(job);
+    double start = fy_now();
+    return fy_device_trace(job->set->device, FERRY_LANE_COMPUTE, job->maps ? "scores" : "search",
+                           start, fy_tiles_run_on_cpu(job));
 }
 
 static ferry_status read_options(const ferry_tiles_options *given, ferry_tiles_options *options)

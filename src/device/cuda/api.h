@@ -83,6 +83,7 @@ typedef struct _nvrtcProgram *nvrtcProgram;
     X(CUresult, cuEventRecord, (CUevent, CUstream)) \
     X(CUresult, cuEventQuery, (CUevent)) \
     X(CUresult, cuEventSynchronize, (CUevent)) \
+    X(CUresult, cuEventElapsedTime, (float *, CUevent, CUevent)) \
     X(CUresult, cuModuleLoadData, (CUmodule *, const void *)) \
     X(CUresult, cuModuleUnload, (CUmodule)) \
     X(CUresult, cuModuleGetFunction, (CUfunction *, CUmodule, const char *)) \

@@ -125,14 +125,25 @@ static ferry_status cuda_fill(fy_context *context, void *queue, void *target, in
     return CU(cuMemsetD8Async, address_of(target, offset), value, bytes, queue);
 }
 
-/* Without the first flag, a wait for the event spins. */
+/* Without BLOCKING_SYNC, a wait for the event spins. */
+static ferry_status create_event(unsigned flags, void **event)
+{
+    CUevent made;
+    FY_TRY(CU(cuEventCreate, &made, FY_CU_EVENT_BLOCKING_SYNC | flags));
+    *event = made;
+    return FERRY_OK;
+}
+
 static ferry_status cuda_event_create(fy_context *context, void **event)
 {
     (void)context;
-    CUevent made;
-    FY_TRY(CU(cuEventCreate, &made, FY_CU_EVENT_BLOCKING_SYNC | FY_CU_EVENT_DISABLE_TIMING));
-    *event = made;
-    return FERRY_OK;
+    return create_event(FY_CU_EVENT_DISABLE_TIMING, event);
+}
+
+static ferry_status cuda_timed_event_create(fy_context *context, void **event)
+{
+    (void)context;
+    return create_event(0, event);
 }
 
 static void cuda_event_destroy(fy_context *context, void *event)
@@ -167,6 +178,15 @@ static ferry_status cuda_event_wait(fy_context *context, void *event)
     return CU(cuEventSynchronize, event);
 }
 
+static ferry_status cuda_event_interval(fy_context *context, void *from, void *to, double *seconds)
+{
+    (void)context;
+    float milliseconds;
+    FY_TRY(CU(cuEventElapsedTime, &milliseconds, from, to));
+    *seconds = 1e-3 * milliseconds;
+    return FERRY_OK;
+}
+
 const fy_backend fy_cuda_backend = {
     .name = "cuda",
     .count = fy_cuda_count,
@@ -193,6 +213,9 @@ const fy_backend fy_cuda_backend = {
     .event_order = cuda_event_order,
     .event_query = cuda_event_query,
     .event_wait = cuda_event_wait,
+    .timed_queue_create = cuda_queue_create,
+    .timed_event_create = cuda_timed_event_create,
+    .event_interval = cuda_event_interval,
     .target = fy_cuda_target,
     .compile = fy_cuda_compile,
     .load = fy_cuda_load_binary,

@@ -50,6 +50,7 @@ typedef struct _cl_event *cl_event;
     X(QUEUE_CONTEXT, 0x1090) \
     X(QUEUE_PROPERTIES, 0x1093) \
     X(QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, 1) \
+    X(QUEUE_PROFILING_ENABLE, 2) \
     X(MEM_READ_WRITE, 1) \
     X(MEM_ALLOC_HOST_PTR, 16) \
     X(MEM_SIZE, 0x1102) \
@@ -61,7 +62,8 @@ typedef struct _cl_event *cl_event;
     X(PROGRAM_BUILD_LOG, 0x1183) \
     X(KERNEL_NUM_ARGS, 0x1191) \
     X(KERNEL_WORK_GROUP_SIZE, 0x11B0) \
-    X(EVENT_COMMAND_EXECUTION_STATUS, 0x11D3)
+    X(EVENT_COMMAND_EXECUTION_STATUS, 0x11D3) \
+    X(PROFILING_COMMAND_END, 0x1283)
 
 #define FY_OPENCL_QUERY cl_uint, size_t, void *, size_t *
 #define FY_OPENCL_EVENTS cl_uint, const cl_event *, cl_event *
@@ -95,6 +97,7 @@ typedef struct _cl_event *cl_event;
     X(cl_int, clEnqueueMarkerWithWaitList, (cl_command_queue, FY_OPENCL_EVENTS)) \
     X(cl_int, clEnqueueBarrierWithWaitList, (cl_command_queue, FY_OPENCL_EVENTS)) \
     X(cl_int, clGetEventInfo, (cl_event, FY_OPENCL_QUERY)) \
+    X(cl_int, clGetEventProfilingInfo, (cl_event, FY_OPENCL_QUERY)) \
     X(cl_int, clSetEventCallback, (cl_event, cl_int, void (*)(cl_event, cl_int, void *), void *)) \
     X(cl_int, clReleaseEvent, (cl_event)) \
     X(cl_program, clCreateProgramWithSource, (cl_context, cl_uint, const char **, const size_t *, \

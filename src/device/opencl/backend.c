@@ -62,11 +62,21 @@ static void opencl_pinned_destroy(fy_context *context, const fy_pinned *pinned)
     fy_cl.clReleaseMemObject(pinned->handle);
 }
 
-static ferry_status opencl_queue_create(fy_context *context, void **queue)
+static ferry_status create_queue(fy_context *context, cl_ulong properties, void **queue)
 {
     cl_int error;
-    *queue = fy_cl.clCreateCommandQueue(context->native, context->device, 0, &error);
+    *queue = fy_cl.clCreateCommandQueue(context->native, context->device, properties, &error);
     return fy_opencl_check(error, "clCreateCommandQueue");
+}
+
+static ferry_status opencl_queue_create(fy_context *context, void **queue)
+{
+    return create_queue(context, 0, queue);
+}
+
+static ferry_status opencl_timed_queue_create(fy_context *context, void **queue)
+{
+    return create_queue(context, FY_CL_QUEUE_PROFILING_ENABLE, queue);
 }
 
 static void opencl_queue_destroy(fy_context *context, void *queue)
@@ -151,6 +161,9 @@ const fy_backend fy_opencl_backend = {
     .event_order = fy_opencl_event_order,
     .event_query = fy_opencl_event_query,
     .event_wait = fy_opencl_event_wait,
+    .timed_queue_create = opencl_timed_queue_create,
+    .timed_event_create = fy_opencl_event_create,
+    .event_interval = fy_opencl_event_interval,
     .target = fy_opencl_target,
     .compile = fy_opencl_compile,
     .load = fy_opencl_load_binary,

@@ -73,6 +73,23 @@ ferry_status fy_opencl_event_query(fy_context *context, void *event, bool *compl
     return check_outcome(state);
 }
 
+static ferry_status nanoseconds_at(const marker *mark, cl_ulong *time)
+{
+    return CL(clGetEventProfilingInfo, mark->latest, FY_CL_PROFILING_COMMAND_END, sizeof *time,
+              time, NULL);
+}
+
+ferry_status fy_opencl_event_interval(fy_context *context, void *from, void *to, double *seconds)
+{
+    (void)context;
+    cl_ulong start;
+    cl_ulong end;
+    FY_TRY(nanoseconds_at(from, &start));
+    FY_TRY(nanoseconds_at(to, &end));
+    *seconds = 1e-9 * (double)(int64_t)(end - start);
+    return FERRY_OK;
+}
+
 static void wake(cl_event event, cl_int outcome, void *unused)
 {
     (void)unused;

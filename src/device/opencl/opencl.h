@@ -39,6 +39,7 @@ ferry_status fy_opencl_event_record(fy_context *context, void *event, void *queu
 ferry_status fy_opencl_event_order(fy_context *context, void *event, void *waiting_queue);
 ferry_status fy_opencl_event_query(fy_context *context, void *event, bool *complete);
 ferry_status fy_opencl_event_wait(fy_context *context, void *event);
+ferry_status fy_opencl_event_interval(fy_context *context, void *from, void *to, double *seconds);
 
 /* program.c */
 ferry_status fy_opencl_compile(fy_context *context, const char *text, void **module,

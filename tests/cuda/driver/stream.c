@@ -1,6 +1,7 @@
 /* Streams and events, and the scheduler that picks what runs next. Nothing runs in the background:
  * work is done inside the driver's calls, on whichever thread made them. */
 #include <stdlib.h>
+#include <time.h>
 
 #include "driver.h"
 
@@ -30,6 +31,8 @@ struct CUstream_st {
 struct CUevent_st {
     point at;
     bool sleeps;
+    bool keeps_time;
+    double milliseconds; /* at which it passed, if it keeps time */
 };
 
 static CUstream streams;
@@ -152,6 +155,7 @@ CUresult cuEventCreate(CUevent *event, unsigned flags)
     IN_CONTEXT();
     *event = allocate(sizeof **event);
     (*event)->sleeps = flags & FY_CU_EVENT_BLOCKING_SYNC;
+    (*event)->keeps_time = !(flags & FY_CU_EVENT_DISABLE_TIMING);
     live_objects++;
     return SUCCESS;
 }
@@ -159,14 +163,28 @@ CUresult cuEventCreate(CUevent *event, unsigned flags)
 CUresult cuEventDestroy(CUevent event)
 {
     IN_CONTEXT();
+    if (event->keeps_time)
+        wait_for(event->at); /* a step still points to it */
     free(event);
     live_objects--;
     return SUCCESS;
 }
 
+static void note_time(void *work)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    **(double **)work = 1e3 * (double)now.tv_sec + 1e-6 * (double)now.tv_nsec;
+}
+
 CUresult cuEventRecord(CUevent event, CUstream stream)
 {
     IN_CONTEXT();
+    if (event->keeps_time) {
+        double **place = allocate(sizeof *place);
+        *place = &event->milliseconds;
+        enqueue(stream, note_time, place);
+    }
     event->at = end_of(stream);
     return SUCCESS;
 }
@@ -186,5 +204,16 @@ CUresult cuEventSynchronize(CUevent event)
     if (!event->sleeps)
         violation("a wait that spins: the event lacks CU_EVENT_BLOCKING_SYNC");
     wait_for(event->at);
+    return SUCCESS;
+}
+
+CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end)
+{
+    IN_CONTEXT();
+    if (!start->keeps_time || !end->keeps_time || !start->at.stream || !end->at.stream)
+        violation("the time of an event that keeps none, or was never recorded");
+    if (!has_passed(start->at) || !has_passed(end->at))
+        return FY_CUDA_ERROR_NOT_READY;
+    *milliseconds = (float)(end->milliseconds - start->milliseconds);
     return SUCCESS;
 }

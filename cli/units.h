@@ -1,0 +1,17 @@
+/* Quantities for people to read, to three figures. The text lasts until the end of the statement:
+ *
+ *     printf("%s\n", units_seconds(0.0123).text);        12.3 ms
+ */
+#ifndef CLI_UNITS_H
+#define CLI_UNITS_H
+
+typedef struct quantity {
+    char text[48];
+} quantity;
+
+quantity units_seconds(double seconds);
+
+/* With k, M, G or T before the unit: "1.20 GB/s". */
+quantity units_scaled(double value, const char *unit);
+
+#endif

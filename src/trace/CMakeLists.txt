@@ -1,0 +1,1 @@
+ferry_sources(report.c trace.c)
