@@ -8,7 +8,13 @@ typedef signed char i8;
 typedef short i16;
 typedef int i32;
 
+#if defined(__OPENCL_VERSION__) && COMPACT
+#define UNROLL _Pragma("nounroll")
+#define SIZE_OR_SPEED __attribute__((minsize))
+#else
 #define UNROLL _Pragma("unroll")
+#define SIZE_OR_SPEED
+#endif
 
 #ifdef __OPENCL_VERSION__
 
@@ -20,10 +26,10 @@ typedef int i32;
 typedef ulong u64;
 typedef long i64;
 
-#define KERNEL __kernel
+#define KERNEL __kernel SIZE_OR_SPEED
 #define GROUP_SIZE(items) __attribute__((reqd_work_group_size(items, 1, 1)))
 #define GROUP_SIZE_AND_COUNT(items, groups) GROUP_SIZE(items)
-#define DEVICE static inline __attribute__((always_inline))
+#define DEVICE static inline __attribute__((always_inline)) SIZE_OR_SPEED
 #define GLOBAL __global
 #define CONSTANT __constant
 #define LOCAL __local

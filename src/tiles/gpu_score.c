@@ -124,8 +124,9 @@ ferry_status fy_gpu_query_prepare(ferry_device *device, const fy_query *query, f
     FY_TRY(upload_taps(device, prepared, taps));
     const ferry_source sources[] = {fy_source_tiles_layout, fy_source_tiles_score};
     return fy_program_build(device, sources, FY_COUNT(sources), &prepared->program,
-                            "METRIC=%d ARITHMETIC=%d WEIGHTED=%d GROUP=%d PATCH_BYTES=%d TAPS=%d",
-                            (int)query->metric, prepared->arithmetic, weighted,
+                            "COMPACT=%d METRIC=%d ARITHMETIC=%d WEIGHTED=%d GROUP=%d "
+                            "PATCH_BYTES=%d TAPS=%d",
+                            !info->is_gpu, (int)query->metric, prepared->arithmetic, weighted,
                             (int)prepared->group_size, (int)prepared->patch_bytes,
                             (int)prepared->tap_capacity);
 }

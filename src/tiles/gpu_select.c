@@ -31,8 +31,8 @@ ferry_status fy_gpu_selector_prepare(ferry_device *device, fy_tiles_gpu *gpu,
     FY_TRY(fy_buffer_reserve(device, sizeof(uint32_t), &gpu->list_length));
     const ferry_source sources[] = {fy_source_tiles_layout, fy_source_tiles_select};
     return fy_program_build(device, sources, FY_COUNT(sources), &selector->program,
-                            "GROUP=%d CACHED=%d", (int)selector->group_size,
-                            (int)selector->cached_keys);
+                            "COMPACT=%d GROUP=%d CACHED=%d", !device->info.is_gpu,
+                            (int)selector->group_size, (int)selector->cached_keys);
 }
 
 /* A float's key is the middle of the range of keys, plus or minus the bits of its magnitude. */

@@ -338,7 +338,8 @@ KERNEL GROUP_SIZE_AND_COUNT(GROUP, 2) void tiles_score(GLOBAL const u8 *RESTRICT
     u32 chunks_across = (layout.query[1] + layout.chunk[1] - 1) / layout.chunk[1];
     u32 chunks = (layout.query[0] + layout.chunk[0] - 1) / layout.chunk[0] * chunks_across;
     u32 steps = CENTRED ? 2 * chunks : chunks;
-    for (u32 step = 0; step < channels * steps; step++) {
+    u32 step = 0;
+    do { /* PoCL would compile what follows twice if this loop could be skipped */
         u32 channel_step = TILES_REMAINDER(step, steps);
         u32 chunk = channel_step < chunks ? channel_step : channel_step - chunks;
         box from = {0, chunk / chunks_across * layout.chunk[0],
@@ -372,7 +373,7 @@ KERNEL GROUP_SIZE_AND_COUNT(GROUP, 2) void tiles_score(GLOBAL const u8 *RESTRICT
                 add_chunk(&windows, false, under, layout.patch_pitch, &taps, first, part);
             }
         }
-    }
+    } while (++step < channels * steps);
 
     u32 pitch = layout.tile[2] | 1;
     number norm = NORMED ? given_taps[3 * (i64)layout.query[0] * layout.query[1] * channels] : 0;
