@@ -1,4 +1,4 @@
-/* The headline tile search on one device: with images and map resident, and from host to host. */
+/* The tile search on one device: with images and map resident, and from host to host. */
 #include <stdio.h>
 
 #include "workload.h"
@@ -25,6 +25,30 @@ static void time_workload(const race_settings *settings, ferry_metric metric, fe
     workload_destroy(&work);
 }
 
+/* The two methods on a large query, which is what the choice between them should be fitted to. */
+static void time_methods(const race_settings *settings, int64_t side)
+{
+    char title[80];
+    snprintf(title, sizeof title, "tiles ncc uint8 one frame, query %dx%d", (int)side, (int)side);
+    if (!race_wanted(title))
+        return;
+    const int64_t shape[] = {1, settings->small ? side + 2 : 1080,
+                             settings->small ? side + 3 : 1920, 3};
+    workload work = workload_create(FERRY_METRIC_NCC, FERRY_UINT8, false, shape, side, 1);
+    static const char *const names[] = {"Ferry", "Ferry, directly", "Ferry, by FFT"};
+    ferry_entry entries[3];
+    contender contenders[3];
+    for (int method = 0; method < 3; method++) {
+        contenders[method] =
+            ferry_enter(&entries[method], names[method], settings->device, &work, 0, true);
+        entries[method].options.method = (ferry_tiles_method)method;
+    }
+    race_run(&(race){title, workload_terms(&work), "G terms/s", contenders, 3});
+    for (int method = 0; method < 3; method++)
+        ferry_leave(&entries[method]);
+    workload_destroy(&work);
+}
+
 int main(int argc, char **argv)
 {
     const race_settings *settings = race_begin(argc, argv);
@@ -36,5 +60,7 @@ int main(int argc, char **argv)
     }
     time_workload(settings, FERRY_METRIC_SSD, FERRY_FLOAT32, 0, true);
     time_workload(settings, FERRY_METRIC_NCC, FERRY_FLOAT32, 0, true);
+    for (int64_t side = 16; side <= (settings->small ? 16 : 64); side *= 2)
+        time_methods(settings, side);
     return race_end();
 }

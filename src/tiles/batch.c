@@ -15,6 +15,10 @@
 /* Up to here a block's sum fits 15 bits, and few bounds overflow 16. */
 #define BYTE_SCREEN_TERMS 512
 
+enum {
+    MEMORY_ARRAYS = 5
+};
+
 fy_arithmetic fy_arithmetic_for(const fy_query *query)
 {
     if (query->pixel_type == FERRY_FLOAT64 || fy_query_may_cancel(query))
@@ -170,8 +174,9 @@ fy_tile_shape fy_tile_shape_of(const fy_query *query, const ferry_array *images,
     return shape;
 }
 
-ferry_status fy_batch_memory_prepare(fy_batch_memory *memory, const fy_cpu_query *plan,
-                                     const fy_tile_shape *shape, int lanes)
+/* The vectors in each array of a batch's memory, and in all. */
+static int64_t count_vectors(const fy_cpu_query *plan, const fy_tile_shape *shape,
+                             int64_t counts[MEMORY_ARRAYS])
 {
     ferry_type type = plan->query->pixel_type;
     int64_t spare = FY_WINDOW_BLOCK * fy_max(1, shape->steps[1]) + FY_MAX_LANES;
@@ -182,9 +187,7 @@ ferry_status fy_batch_memory_prepare(fy_batch_memory *memory, const fy_cpu_query
     if (plan->arithmetic == FY_ARITHMETIC_BYTES)
         converted = fy_max(elements / 4 + 4 * shape->extent[1], plan->block_sums ? converted : 0);
 
-    void **arrays[] = {&memory->words, &memory->pixels, &memory->rows, &memory->boxes,
-                       &memory->scores};
-    int64_t vectors[] = {
+    const int64_t vectors[MEMORY_ARRAYS] = {
         type == FERRY_FLOAT64 ? 0 : shape->words + spare,
         converted + spare,
         fy_max(FY_ROW_ARRAYS + shape->extent[2], plan->block_size[0]) * fy_row_vectors(shape),
@@ -192,9 +195,25 @@ ferry_status fy_batch_memory_prepare(fy_batch_memory *memory, const fy_cpu_query
         2 * shape->rows * shape->columns + FY_MAX_LANES,
     };
     int64_t total = 0;
-    for (int index = 0; index < FY_COUNT(vectors); index++)
+    for (int index = 0; index < MEMORY_ARRAYS; index++) {
+        counts[index] = vectors[index];
         total = fy_size_add(total, vectors[index]);
+    }
+    return total;
+}
 
+int64_t fy_batch_memory_bytes(const fy_cpu_query *plan, const fy_tile_shape *shape, int lanes)
+{
+    return fy_size_mul(count_vectors(plan, shape, (int64_t[MEMORY_ARRAYS]){0}), 4 * lanes);
+}
+
+ferry_status fy_batch_memory_prepare(fy_batch_memory *memory, const fy_cpu_query *plan,
+                                     const fy_tile_shape *shape, int lanes)
+{
+    void **arrays[MEMORY_ARRAYS] = {&memory->words, &memory->pixels, &memory->rows, &memory->boxes,
+                                    &memory->scores};
+    int64_t vectors[MEMORY_ARRAYS];
+    int64_t total = count_vectors(plan, shape, vectors);
     size_t vector_bytes = (size_t)lanes * 4;
     if (total > memory->capacity) {
         /* Zeroed, as loops read into the spare vectors. */
@@ -205,7 +224,7 @@ ferry_status fy_batch_memory_prepare(fy_batch_memory *memory, const fy_cpu_query
             return FERRY_ERROR_MEMORY;
     }
     char *next = memory->base;
-    for (int index = 0; index < FY_COUNT(vectors); index++) {
+    for (int index = 0; index < MEMORY_ARRAYS; index++) {
         *arrays[index] = next;
         next += (size_t)vectors[index] * vector_bytes;
     }

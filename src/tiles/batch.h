@@ -134,6 +134,7 @@ void fy_cpu_query_destroy(fy_cpu_query *plan);
 fy_tile_shape fy_tile_shape_of(const fy_query *query, const ferry_array *images, int64_t rows,
                                int64_t columns);
 
+int64_t fy_batch_memory_bytes(const fy_cpu_query *plan, const fy_tile_shape *shape, int lanes);
 ferry_status fy_batch_memory_prepare(fy_batch_memory *memory, const fy_cpu_query *plan,
                                      const fy_tile_shape *shape, int lanes);
 

@@ -18,6 +18,11 @@
 /* About how much of a search the screen leaves, for weighing it against the FFT. */
 #define SCREENED_SHARE 0.3
 
+/* A huge query gets fewer threads, so that together they take no more than this share of the
+ * machine's memory. */
+#define ROOM_SHARE 8
+#define LEAST_ROOM_BYTES ((int64_t)512 << 20)
+
 typedef struct cpu_job {
     const fy_tiles_job *job;
     fy_cpu_worker *workers;
@@ -28,6 +33,7 @@ typedef struct cpu_job {
     int threads;
     int64_t sweep_count;
     int64_t task_count;
+    int64_t worker_bytes;
 } cpu_job;
 
 static bool are_alike(const ferry_array *a, const ferry_array *b)
@@ -78,11 +84,12 @@ static double term_cost(const fy_query *query, fy_arithmetic arithmetic)
 
 /* The FFT's scores are as good as double arithmetic, and equal windows must score alike; so if one
  * sweep uses it, those that do not must work in double. The choice is made for them all. */
-static bool should_use_fourier(const cpu_job *cpu)
+static bool should_use_fourier(cpu_job *cpu)
 {
     const fy_query *query = cpu->run.query;
-    if (cpu->job->method == FERRY_TILES_DIRECT)
+    if (cpu->job->method == FERRY_TILES_DIRECT || !fy_fourier_applies(query, cpu->run.shortlist))
         return false;
+    cpu->run.recipe = fy_recipe_for(query);
     double with = 0;
     double without = 0;
     for (int64_t index = 0; index < cpu->sweep_count; index++) {
@@ -119,6 +126,10 @@ static ferry_status plan_sweep(cpu_job *cpu, fy_sweep *sweep, bool fourier, doub
         double batch_terms = terms / (double)fy_sweep_tiles(sweep) * run->plan.lanes;
         sweep->tiles_per_task = (int64_t)ceil(task_terms / batch_terms) * run->plan.lanes;
     }
+    int64_t bytes = fourier ? fy_fourier_memory_bytes(sweep->fourier) : 0;
+    bytes =
+        fy_size_add(bytes, fy_batch_memory_bytes(&run->plan, &sweep->shape, run->kernels->lanes));
+    cpu->worker_bytes = fy_max(cpu->worker_bytes, bytes);
     sweep->first_task = cpu->task_count;
     cpu->task_count += fy_ceil_div(fy_sweep_tiles(sweep), sweep->tiles_per_task);
     return FERRY_OK;
@@ -138,8 +149,11 @@ static ferry_status plan_query(cpu_job *cpu)
     FY_TRY(fy_cpu_query_prepare(run->query, arithmetic, run->kernels->lanes,
                                 !fourier && would_screen(cpu), &run->plan));
     cpu->task_count = 0;
+    cpu->worker_bytes = 1;
     for (int64_t index = 0; index < cpu->sweep_count; index++)
         FY_TRY(plan_sweep(cpu, &cpu->sweeps[index], fourier, terms));
+    int64_t room = fy_max(LEAST_ROOM_BYTES, cpu->job->set->device->info.memory_bytes / ROOM_SHARE);
+    cpu->threads = (int)fy_clamp(room / cpu->worker_bytes, 1, cpu->threads);
     return FERRY_OK;
 }
 

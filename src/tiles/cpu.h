@@ -46,6 +46,7 @@ typedef struct fy_cpu_run {
     fy_isa isa;
     const fy_batch_kernels *kernels;
     fy_cpu_query plan;
+    tiles_recipe recipe;            /* if the FFT applies */
     fy_fourier_plan *fourier_plans; /* a list, with one for each size of transform in use */
 } fy_cpu_run;
 
@@ -73,12 +74,15 @@ ferry_status fy_score_windows(const fy_cpu_run *run, fy_cpu_worker *worker,
                               const fy_candidates *windows);
 
 /* The size of transform with which the sweep costs least, and that cost in terms of the direct
- * method; infinity if the FFT does not apply. */
+ * method; infinity if no size will do. */
 double fy_fourier_choose(const fy_cpu_run *run, const fy_sweep *sweep, int64_t size[2]);
 
 /* Makes the sweep one that goes through transforms of that size. */
 ferry_status fy_sweep_use_fourier(fy_cpu_run *run, fy_sweep *sweep, const int64_t size[2]);
 void fy_fourier_plans_destroy(fy_fourier_plan *plans);
+
+/* What each thread needs for a plan. */
+int64_t fy_fourier_memory_bytes(const fy_fourier_plan *plan);
 
 ferry_status fy_sweep_by_fourier(const fy_cpu_run *run, fy_cpu_worker *worker,
                                  const fy_sweep *sweep, int64_t first, int64_t end);

@@ -9,55 +9,114 @@
 #define MAX_SIDE 4096
 
 /* Costs, as numbers of terms of the direct method: of each point of a transform, for each level
- * and for the traffic in and out, and of finishing each window. Beyond CACHED_POINTS a transform
- * slows by a quarter for each doubling. */
+ * and for the traffic in and out, and of finishing each window, with more for each of its sums if
+ * there is a mask. Beyond CACHED_POINTS a transform slows by a quarter for each doubling. */
 #define LEVEL_COST 8
 #define POINT_COST 70
 #define WINDOW_COST 200
+#define SUM_COST 60
 #define CACHED_POINTS (1 << 16)
-
-/* A score goes into a map if its error is within this part of it; under ncc, of 1. */
-#define TOLERANCE 1e-6
 
 /* A window on its own costs about this many times as much as one among its neighbours. */
 #define LONE_WINDOW_COST 8
 
-static bool fourier_applies(const fy_cpu_run *run)
+/* A transform that would take more of a thread's memory than this has sides of less than
+ * LEAN_SIDES times the query's. */
+#define LEAN_BYTES ((int64_t)256 << 20)
+#define LEAN_SIDES 3
+
+enum {
+    MEMORY_ARRAYS = 10
+};
+
+/* All of a plan but its arrays. */
+static fy_fourier_plan outline_plan(const fy_cpu_run *run, int64_t height, int64_t width)
 {
-    const fy_query *query = run->query;
-    if (query->metric == FERRY_METRIC_SAD || query->masked || query->norm == 0)
-        return false;
-    /* A search settles ties by rounding to the score's type, which float64 does not do. */
-    return run->map || query->score_type != FERRY_FLOAT64;
+    fy_fourier_plan plan = {
+        .query = run->query,
+        .recipe = run->recipe,
+        .by_boxes = !run->query->masked || run->recipe.squares == 0,
+        .size = {height, width},
+        .pitch = width + FY_FOURIER_PADDING,
+        .plane = height * (width + FY_FOURIER_PADDING),
+    };
+    if (plan.by_boxes) {
+        plan.recipe.squares = 0;
+        plan.recipe.filters = plan.recipe.channels;
+        plan.recipe.sums = 1;
+    }
+    return plan;
 }
 
-static double estimate_cost(const fy_query *query, const fy_sweep *sweep, int64_t height,
-                            int64_t width)
+/* The doubles in each array of a thread's memory, and in all. */
+static int64_t count_memory(const fy_fourier_plan *plan, int64_t counts[MEMORY_ARRAYS])
 {
+    int64_t planes = (int64_t)plan->recipe.channels + plan->recipe.squares;
+    int64_t box_rows = fy_round_up(1 + plan->query->channels, FY_FOURIER_ROW_GROUP);
+    const int64_t wanted[MEMORY_ARRAYS] = {
+        FY_FOURIER_TILES * planes * plan->plane,
+        FY_FOURIER_TILES * plan->plane * plan->recipe.sums,
+        2 * (plan->by_boxes ? 1 : planes) * plan->plane,
+        2 * plan->plane,
+        plan->size[0] * FY_MAX_LANES,
+        box_rows * plan->pitch,
+        box_rows * plan->pitch,
+        plan->pitch,
+        plan->pitch,
+        planes,
+    };
+    int64_t total = 0;
+    for (int index = 0; index < MEMORY_ARRAYS; index++) {
+        counts[index] = wanted[index];
+        total += wanted[index];
+    }
+    return total;
+}
+
+int64_t fy_fourier_memory_bytes(const fy_fourier_plan *plan)
+{
+    return fy_size_mul(count_memory(plan, (int64_t[MEMORY_ARRAYS]){0}), sizeof(double));
+}
+
+static double estimate_cost(const fy_fourier_plan *plan, const fy_sweep *sweep)
+{
+    const fy_query *query = plan->query;
+    const tiles_recipe *recipe = &plan->recipe;
     const fy_region *region = &sweep->region;
     double tiles = (double)sweep->image_count *
-                   (double)(fy_ceil_div(region->rows, height - query->height + 1) *
-                            fy_ceil_div(region->columns, width - query->width + 1));
-    double channels = (double)query->channels;
-    double transforms = ceil(tiles / FY_FOURIER_TILES) * (channels + 1) + 2 * channels;
-    int levels = __builtin_ctzll((uint64_t)(height * width));
+                   (double)(fy_ceil_div(region->rows, plan->size[0] - query->height + 1) *
+                            fy_ceil_div(region->columns, plan->size[1] - query->width + 1));
+    double transforms = ceil(tiles / FY_FOURIER_TILES) *
+                            ((double)recipe->channels + recipe->squares + recipe->sums) +
+                        2.0 * recipe->filters;
+    int64_t points = plan->size[0] * plan->size[1];
+    int levels = __builtin_ctzll((uint64_t)points);
     double slowness = 1 + 0.25 * (double)fy_max(0, levels - __builtin_ctz(CACHED_POINTS));
-    return transforms * (double)(height * width) * (LEVEL_COST * levels + POINT_COST) * slowness +
-           (double)sweep->image_count * (double)(region->rows * region->columns) * WINDOW_COST;
+    double window_cost = WINDOW_COST + (plan->by_boxes ? 0 : SUM_COST * (double)recipe->sums);
+    if (!plan->by_boxes && !fy_recipe_should_round(query, recipe, levels))
+        window_cost += 2 * (double)query->terms;
+    return transforms * (double)points * (LEVEL_COST * levels + POINT_COST) * slowness +
+           (double)sweep->image_count * (double)(region->rows * region->columns) * window_cost;
+}
+
+static bool is_wasteful(const fy_fourier_plan *plan)
+{
+    return fy_fourier_memory_bytes(plan) > LEAN_BYTES &&
+           (plan->size[0] >= fy_max(2 * FY_FOURIER_MIN_SIDE, LEAN_SIDES * plan->query->height) ||
+            plan->size[1] >= fy_max(2 * FY_FOURIER_MIN_SIDE, LEAN_SIDES * plan->query->width));
 }
 
 double fy_fourier_choose(const fy_cpu_run *run, const fy_sweep *sweep, int64_t size[2])
 {
     const fy_query *query = run->query;
     double least = INFINITY;
-    if (!fourier_applies(run))
-        return least;
     for (int64_t height = FY_FOURIER_MIN_SIDE; height <= MAX_SIDE; height *= 2) {
         for (int64_t width = FY_FOURIER_MIN_SIDE; width <= MAX_SIDE; width *= 2) {
             if (height < query->height || width < query->width)
                 continue;
-            double cost = estimate_cost(query, sweep, height, width);
-            if (cost < least) {
+            fy_fourier_plan plan = outline_plan(run, height, width);
+            double cost = estimate_cost(&plan, sweep);
+            if (cost < least && !is_wasteful(&plan)) {
                 least = cost;
                 size[0] = height;
                 size[1] = width;
@@ -69,25 +128,11 @@ double fy_fourier_choose(const fy_cpu_run *run, const fy_sweep *sweep, int64_t s
 
 static ferry_status prepare_memory(const fy_fourier_plan *plan, fy_fourier_memory *memory)
 {
-    int64_t channels = plan->query->channels;
-    int64_t box_rows = fy_round_up(1 + channels, FY_FOURIER_ROW_GROUP);
-    double **arrays[] = {&memory->pixels,  &memory->sums,   &memory->spectrum,
-                         &memory->product, &memory->strip,  &memory->columns,
-                         &memory->boxes,   &memory->scores, &memory->errors};
-    int64_t counts[] = {
-        FY_FOURIER_TILES * channels * plan->plane,
-        FY_FOURIER_TILES * plan->plane,
-        2 * plan->plane,
-        2 * plan->plane,
-        plan->size[0] * FY_MAX_LANES,
-        box_rows * plan->pitch,
-        box_rows * plan->pitch,
-        plan->pitch,
-        plan->pitch,
-    };
-    int64_t total = 0;
-    for (int index = 0; index < FY_COUNT(counts); index++)
-        total += counts[index];
+    double **arrays[MEMORY_ARRAYS] = {
+        &memory->pixels,  &memory->sums,  &memory->spectrum, &memory->product, &memory->strip,
+        &memory->columns, &memory->boxes, &memory->scores,   &memory->errors,  &memory->energies};
+    int64_t counts[MEMORY_ARRAYS];
+    int64_t total = count_memory(plan, counts);
     if (total > memory->capacity) {
         fy_free(memory->base);
         memory->base = fy_alloc(total, sizeof(double));
@@ -96,7 +141,7 @@ static ferry_status prepare_memory(const fy_fourier_plan *plan, fy_fourier_memor
             return FERRY_ERROR_MEMORY;
     }
     double *next = memory->base;
-    for (int index = 0; index < FY_COUNT(counts); index++) {
+    for (int index = 0; index < MEMORY_ARRAYS; index++) {
         *arrays[index] = next;
         next += counts[index];
     }
@@ -104,9 +149,9 @@ static ferry_status prepare_memory(const fy_fourier_plan *plan, fy_fourier_memor
 }
 
 static double *pixel_row(const fy_fourier_plan *plan, const fy_fourier_memory *memory,
-                         int64_t channel, int tile, int64_t y)
+                         int64_t plane, int tile, int64_t y)
 {
-    return memory->pixels + (FY_FOURIER_TILES * channel + tile) * plan->plane + y * plan->pitch;
+    return memory->pixels + (FY_FOURIER_TILES * plane + tile) * plan->plane + y * plan->pitch;
 }
 
 /* Copies `count` pixels, less `pivot`, and pads them with zeroes to the transform's width. */
@@ -119,43 +164,25 @@ static inline __attribute__((always_inline)) void load_row(ferry_type type, cons
     memset(row + count, 0, (size_t)(width - count) * sizeof *row);
 }
 
-/* Smaller numbers make for smaller errors, and a constant can be taken from each channel without
- * changing an ssd, if the query loses it too, or a centred metric at all. */
-static void choose_pivots(fy_fourier_plan *plan)
-{
-    const fy_query *query = plan->query;
-    int64_t area = query->height * query->width;
-    for (int64_t channel = 0; channel < query->channels; channel++) {
-        double sum = 0;
-        for (int64_t at = 0; at < area && query->metric == FERRY_METRIC_SSD; at++)
-            sum += query->values[channel * area + at];
-        plan->pivots[channel] = round(sum / (double)area);
-    }
-}
-
 static ferry_status fill_plan(const fy_cpu_run *run, fy_fourier_plan *plan)
 {
     const fy_query *query = run->query;
-    for (int axis = 0; axis < 2; axis++) {
-        for (int64_t k = 0; k < plan->size[axis]; k++) {
-            long double angle = 2 * M_PIl * (long double)k / (long double)plan->size[axis];
-            plan->twiddles[axis][2 * k] = (double)cosl(angle);
-            plan->twiddles[axis][2 * k + 1] = (double)-sinl(angle);
-        }
-    }
-    choose_pivots(plan);
+    for (int axis = 0; axis < 2; axis++)
+        fy_fourier_write_roots(plan->size[axis], plan->twiddles[axis]);
+    for (int64_t channel = 0; channel < query->channels; channel++)
+        plan->pivots[channel] = fy_recipe_pivot(query, channel);
     fy_fourier_memory memory = {0};
     FY_TRY(prepare_memory(plan, &memory));
-    for (int64_t channel = 0; channel < query->channels; channel++) {
-        for (int64_t y = 0; y < query->height; y++) {
-            const double *values = query->values + (channel * query->height + y) * query->width;
+    double *filter = memory.product;
+    for (int64_t index = 0; index < plan->recipe.filters; index++) {
+        fy_recipe_write_filter(query, &plan->recipe, index, filter);
+        for (int64_t y = 0; y < query->height; y++)
             for (int tile = 0; tile < FY_FOURIER_TILES; tile++)
-                load_row(FERRY_FLOAT64, (const char *)values, sizeof *values,
-                         tile == 0 ? query->width : 0, plan->pivots[channel], plan->size[1],
-                         pixel_row(plan, &memory, channel, tile, y));
-        }
+                load_row(FERRY_FLOAT64, (const char *)(filter + y * query->width), sizeof *filter,
+                         tile == 0 ? query->width : 0, 0, plan->size[1],
+                         pixel_row(plan, &memory, 0, tile, y));
+        FY_ISA_PICK(fy_fourier_kernels, run->isa)->transform_filter(plan, &memory, index);
     }
-    FY_ISA_PICK(fy_fourier_kernels, run->isa)->transform_query(plan, &memory);
     fy_free(memory.base);
     return FERRY_OK;
 }
@@ -165,23 +192,18 @@ static ferry_status add_plan(fy_cpu_run *run, const int64_t size[2])
     fy_fourier_plan *plan = fy_alloc(1, sizeof *plan);
     if (!plan)
         return FERRY_ERROR_MEMORY;
-    int64_t channels = run->query->channels;
-    int64_t pitch = size[1] + FY_FOURIER_PADDING;
-    int64_t spectra = 2 * channels * size[0] * pitch;
-    *plan = (fy_fourier_plan){
-        .query = run->query,
-        .size = {size[0], size[1]},
-        .pitch = pitch,
-        .plane = size[0] * pitch,
-        .spectra = fy_alloc(spectra + 2 * (size[0] + size[1]) + channels, sizeof(double)),
-        .next = run->fourier_plans,
-    };
+    *plan = outline_plan(run, size[0], size[1]);
+    plan->next = run->fourier_plans;
     run->fourier_plans = plan;
+    int64_t filters = plan->recipe.filters;
+    int64_t spectra = 2 * filters * plan->plane;
+    plan->spectra = fy_alloc(spectra + 2 * (size[0] + size[1] + filters), sizeof(double));
     if (!plan->spectra)
         return FERRY_ERROR_MEMORY;
     plan->twiddles[0] = plan->spectra + spectra;
     plan->twiddles[1] = plan->twiddles[0] + 2 * size[0];
-    plan->pivots = plan->twiddles[1] + 2 * size[1];
+    plan->energies = plan->twiddles[1] + 2 * size[1];
+    plan->pivots = plan->energies + filters;
     return fill_plan(run, plan);
 }
 
@@ -207,6 +229,22 @@ void fy_fourier_plans_destroy(fy_fourier_plan *plans)
     }
 }
 
+/* Fills in a row of the planes of squares from the same row of each channel. */
+static void square_row(const fy_fourier_plan *plan, const fy_fourier_memory *memory, int tile,
+                       int64_t y)
+{
+    int64_t channels = plan->recipe.channels;
+    for (int64_t channel = 0; channel < channels; channel++) {
+        int64_t plane = channel % plan->recipe.squares;
+        const double *row = pixel_row(plan, memory, channel, tile, y);
+        double *squares = pixel_row(plan, memory, channels + plane, tile, y);
+        if (plane == channel)
+            memset(squares, 0, (size_t)plan->size[1] * sizeof *squares);
+        for (int64_t x = 0; x < plan->size[1]; x++)
+            squares[x] += row[x] * row[x];
+    }
+}
+
 static void load_tile(const fy_sweep *sweep, const fy_tile *tile, int place,
                       const fy_fourier_memory *memory)
 {
@@ -229,6 +267,8 @@ static void load_tile(const fy_sweep *sweep, const fy_tile *tile, int place,
             else
                 load_row(type, pixels, stride, count, pivot, plan->size[1], row);
         }
+        if (plan->recipe.squares > 0)
+            square_row(plan, memory, place, y);
     }
 }
 
@@ -245,12 +285,12 @@ static void write_row(const fy_cpu_run *run, fy_cpu_worker *worker, const fy_til
     const int64_t *strides = run->map->strides;
     char *target = fy_tile_scores(tile, run->map) + y * strides[1] + tile->skip_x * strides[2];
     ferry_type type = run->map->type;
-    double part = fy_query_is_exact(run->query) ? 0 : TOLERANCE;
-    double floor = run->query->metric == FERRY_METRIC_NCC ? TOLERANCE : 0;
+    double part = fy_query_is_exact(run->query) ? 0 : FY_FOURIER_TOLERANCE;
+    double floor = run->query->metric == FERRY_METRIC_NCC ? FY_FOURIER_TOLERANCE : 0;
     const double *scores = worker->fourier.scores;
     const double *errors = worker->fourier.errors;
     for (int64_t x = tile->skip_x; x < columns; x++, target += strides[2]) {
-        if (!(errors[x] <= floor + part * fabs(scores[x])))
+        if (!(errors[x] <= floor + part * fabs(scores[x]) && errors[x] < INFINITY))
             list_window(&worker->unsure, tile, y, x, 0);
         else if (type == FERRY_FLOAT32)
             *(float *)target = (float)scores[x];

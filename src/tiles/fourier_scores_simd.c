@@ -6,10 +6,6 @@
 
 #define LANES FY_DOUBLE_LANES
 
-/* Each of the three transforms adds, at each of its log2(size) levels, a little over four
- * half-ulps of the product of the two norms. */
-#define TRANSFORM_ERROR (7 * DBL_EPSILON)
-
 /* Sums of integers below this are exact, and adding ROUNDER to one drops its fraction. */
 #define EXACT_LIMIT 0x1p50
 #define ROUNDER 0x1.8p52
@@ -23,11 +19,9 @@ typedef struct error_bounds {
 static error_bounds bound_errors(const fy_fourier_plan *plan, const fy_fourier_memory *memory)
 {
     const fy_query *query = plan->query;
-    int levels = __builtin_ctzll((uint64_t)(plan->size[0] * plan->size[1]));
     bool integral = fy_query_has_integer_pixels(query) && memory->energy < EXACT_LIMIT;
     return (error_bounds){
-        .sum = (TRANSFORM_ERROR * levels + DBL_EPSILON * (double)query->channels) *
-               sqrt(memory->energy) * sqrt(plan->energy),
+        .sum = *fy_fourier_error(plan, memory, TILES_SCORE_SUM),
         .sliding = integral ? 0
                             : 4 * DBL_EPSILON * memory->energy *
                                   (double)(plan->size[0] * query->channels + plan->size[1]),
@@ -161,15 +155,31 @@ static void normalise(const fy_fourier_plan *plan, const fy_fourier_memory *memo
     }
 }
 
+static void follow_recipe(const fy_fourier_plan *plan, const fy_fourier_memory *memory,
+                          const double *row, int64_t count)
+{
+    const tiles_recipe recipe = plan->recipe;
+    tiles_sums sums = {row, fy_fourier_error(plan, memory, 0), FY_FOURIER_TILES * plan->plane};
+    for (int64_t x = 0; x < count; x++, sums.values++) {
+        tiles_estimate score = tiles_estimate_score(&recipe, &sums, plan->query->channel_weights);
+        memory->scores[x] = score.value;
+        memory->errors[x] = score.error;
+    }
+}
+
 void fy_fourier_score_row(const fy_fourier_plan *plan, const fy_tile_shape *shape,
                           const fy_fourier_memory *memory, int tile, int64_t y)
 {
+    const double *row = memory->sums + tile * plan->plane + y * plan->pitch;
+    if (!plan->by_boxes) {
+        follow_recipe(plan, memory, row, shape->columns);
+        return;
+    }
     ferry_metric metric = plan->query->metric;
     error_bounds bounds = bound_errors(plan, memory);
     int64_t count = fy_ceil_div(shape->columns, LANES);
-    const fy_f64v *sums = (const fy_f64v *)(memory->sums + tile * plan->plane + y * plan->pitch);
     for (int64_t at = 0; at < count; at++) {
-        ((fy_f64v *)memory->scores)[at] = sums[at];
+        ((fy_f64v *)memory->scores)[at] = ((const fy_f64v *)row)[at];
         ((fy_f64v *)memory->errors)[at] = fy_splat_double(bounds.sum);
     }
     if (fy_metric_is_difference(metric) || fy_metric_is_normed(metric))

@@ -43,7 +43,33 @@ void fy_tiles_gpu_destroy(fy_tiles_gpu *gpu)
     ferry_buffer_destroy(gpu->rounds[1]);
     ferry_buffer_destroy(gpu->list);
     ferry_buffer_destroy(gpu->list_length);
+    ferry_buffer_destroy(gpu->roots);
+    ferry_buffer_destroy(gpu->planes);
+    ferry_buffer_destroy(gpu->filters);
     fy_free(gpu);
+}
+
+static ferry_status prepare_query(fy_tiles_trip *trip, int64_t index)
+{
+    const ferry_image_set *set = trip->job->set;
+    const fy_query *query = &trip->job->queries[trip->first_query + index];
+    fy_gpu_query *prepared = &trip->queries[index];
+    ferry_buffer **taps = &set->gpu->taps[index];
+    if (!fy_gpu_fourier_choose(&set->device->info, trip->job, query, &prepared->fourier))
+        return fy_gpu_query_prepare(set->device, query, taps, prepared);
+    prepared->query = query;
+    prepared->by_fourier = true;
+    return fy_gpu_fourier_prepare(set->device, set->gpu, taps, prepared);
+}
+
+static ferry_status score_query(const fy_tiles_trip *trip, int64_t index, ferry_queue *queue,
+                                const ferry_array *images, const ferry_array *map)
+{
+    const ferry_image_set *set = trip->job->set;
+    const fy_gpu_query *prepared = &trip->queries[index];
+    if (prepared->by_fourier)
+        return fy_gpu_fourier_score(set->device, set->gpu, prepared, queue, images, map);
+    return fy_gpu_score(prepared, queue, images, map);
 }
 
 /* The part of a query's map that a block fills. */
@@ -83,7 +109,7 @@ static ferry_status score_block(const fy_tiles_trip *trip, const fy_tiles_block 
             target.offset = offset;
         }
         if (fy_array_count(&map) > 0)
-            FY_TRY(fy_gpu_score(&trip->queries[query], stage->queue, &block->pixels, &target));
+            FY_TRY(score_query(trip, query, stage->queue, &block->pixels, &target));
         offset += download_bytes(&map);
     }
     return FERRY_OK;
@@ -121,7 +147,7 @@ static ferry_status search_block(const fy_tiles_trip *trip, const fy_tiles_block
             continue;
         ferry_array map = fy_array_packed(NULL, query->score_type, 3, shape);
         map.buffer = trip->selector.gpu->map;
-        FY_TRY(fy_gpu_score(&trip->queries[index], stage->queue, &block->pixels, &map));
+        FY_TRY(score_query(trip, index, stage->queue, &block->pixels, &map));
         FY_TRY(fy_gpu_select(&trip->selector, stage->queue, query, &shortlists[index], &map,
                              (uint32_t)index));
     }
@@ -269,8 +295,7 @@ static ferry_status make_trip(fy_tiles_trip *trip)
     ferry_device *device = job->set->device;
     fy_tiles_gpu *gpu = job->set->gpu;
     for (int64_t index = 0; index < trip->query_count; index++)
-        FY_TRY(fy_gpu_query_prepare(device, &job->queries[trip->first_query + index],
-                                    &gpu->taps[index], &trip->queries[index]));
+        FY_TRY(prepare_query(trip, index));
     if (job->shortlists)
         FY_TRY(fy_gpu_selector_prepare(device, gpu, &trip->selector));
     FY_TRY(plan_blocks(trip));

@@ -6,11 +6,9 @@
 #include <ferry/program.h>
 
 #include "tiles/job.h"
+#include "tiles/recipe.h"
 
-/* The dialect's names, for the layouts. */
-typedef uint32_t u32;
-typedef uint64_t u64;
-typedef int64_t i64;
+#include "tiles/tiles_fourier_layout.cl"
 #include "tiles/tiles_layout.cl"
 
 extern const ferry_source fy_source_tiles_layout;
@@ -20,6 +18,9 @@ extern const ferry_source fy_source_tiles_layout;
 
 /* A block's map of one query has at most this many windows. */
 #define FY_GPU_WINDOWS ((int64_t)1 << 8 * TILES_INDEX_BYTES)
+
+/* An instruction in double costs this many in float32. Cards range from 2 to 64. */
+#define FY_GPU_DOUBLE_COST 16
 
 /* What a set keeps from one call to the next. */
 typedef struct fy_tiles_gpu {
@@ -31,6 +32,11 @@ typedef struct fy_tiles_gpu {
     ferry_buffer *rounds[2];   /* the winners of one round of selection, and of the next */
     ferry_buffer *list;        /* the block's winners */
     ferry_buffer *list_length; /* the one number that the host waits for */
+    /* For the FFT. */
+    ferry_buffer *roots;
+    ferry_buffer *planes;
+    ferry_buffer *filters; /* the spectra of one query's */
+    const struct fy_gpu_query *filters_owner;
 } fy_tiles_gpu;
 
 /* A query with its kernel and its taps. */
@@ -38,8 +44,11 @@ typedef struct fy_gpu_query {
     const fy_query *query;
     ferry_program *program;
     const ferry_buffer *taps;
-    int arithmetic;
     int64_t group_size;
+    bool by_fourier;
+    tiles_fourier_layout fourier; /* all that does not depend on the block */
+    /* For the direct method. */
+    int arithmetic;
     int64_t patch_bytes;
     int64_t tap_capacity;
     float scale;
@@ -52,6 +61,21 @@ ferry_status fy_gpu_query_prepare(ferry_device *device, const fy_query *query, f
 /* Fills `map` with the scores of the first windows of `images`. Both are on the device. */
 ferry_status fy_gpu_score(const fy_gpu_query *prepared, ferry_queue *queue,
                           const ferry_array *images, const ferry_array *map);
+
+/* What a term costs by that method, in float32 instructions. */
+double fy_gpu_term_cost(const fy_query *query);
+
+/* Whether the job should use the FFT for this query, and if so how. Equal windows must score
+ * alike, so the choice holds for all the images. */
+bool fy_gpu_fourier_choose(const ferry_device_info *info, const fy_tiles_job *job,
+                           const fy_query *query, tiles_fourier_layout *chosen);
+
+/* Like the two above, for a `prepared` that holds a query and that choice. */
+ferry_status fy_gpu_fourier_prepare(ferry_device *device, fy_tiles_gpu *gpu, ferry_buffer **taps,
+                                    fy_gpu_query *prepared);
+ferry_status fy_gpu_fourier_score(ferry_device *device, fy_tiles_gpu *gpu,
+                                  const fy_gpu_query *prepared, ferry_queue *queue,
+                                  const ferry_array *images, const ferry_array *map);
 
 /* The selection of one block's winners, for one query after another. */
 typedef struct fy_gpu_selector {

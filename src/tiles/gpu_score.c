@@ -38,6 +38,19 @@ static int choose_arithmetic(const fy_query *query, bool has_float64)
     return wants_doubles && has_float64 ? DOUBLES : FLOATS;
 }
 
+double fy_gpu_term_cost(const fy_query *query)
+{
+    int arithmetic = choose_arithmetic(query, true);
+    if (arithmetic == PACKED_BYTES)
+        return 2 / (double)query->channels;
+    if (arithmetic < FLOATS)
+        return 4;
+    int instructions = 1 + fy_metric_is_difference(query->metric) +
+                       2 * fy_metric_is_normed(query->metric) +
+                       4 * fy_metric_is_centred(query->metric);
+    return instructions * (arithmetic == DOUBLES ? FY_GPU_DOUBLE_COST : 1);
+}
+
 static int64_t number_bytes(const fy_gpu_query *prepared)
 {
     return prepared->arithmetic == DOUBLES ? 8 : 4;

@@ -19,7 +19,7 @@ enum {
 typedef struct entry {
     const char *name;
     void (*run)(test *);
-    bool needs_kernels;
+    bool (*applies)(const test *);
 } entry;
 
 typedef struct allocation {
@@ -43,11 +43,11 @@ static allocation *allocations;
 static char description[512];
 static jmp_buf on_failure;
 
-void test_register(const char *name, void (*run)(test *), bool needs_kernels)
+void test_register(const char *name, void (*run)(test *), bool (*applies)(const test *))
 {
     if (entry_count == MAX_TESTS)
         abort();
-    entries[entry_count++] = (entry){name, run, needs_kernels};
+    entries[entry_count++] = (entry){name, run, applies};
 }
 
 void test_describe(const char *format, ...)
@@ -239,7 +239,7 @@ static bool run_suite(const settings *chosen, int *passed, int *failed)
     printf("%s (%s), %s, %" PRId64 " threads, --seed %" PRIu64 "\n", t.info.name,
            t.info.description, t.info.isa, t.info.threads, chosen->seed);
     for (const entry *each = entries; each < entries + entry_count; each++) {
-        if (!is_wanted(each->name, chosen->words) || (each->needs_kernels && !t.info.runs_kernels))
+        if (!is_wanted(each->name, chosen->words) || !each->applies(&t))
             continue;
         t.rng.state = seed_for(each->name, chosen->seed);
         double start = seconds();

@@ -22,23 +22,25 @@ typedef struct test {
     bool small;
 } test;
 
-/* Defines a test, whose name starts with its subject and states a behaviour. */
-#define TEST(name)                                                 \
+/* Defines a test, whose name starts with its subject and states a behaviour. Where the condition
+ * on `t` is false, it is neither run nor counted. */
+#define TEST_WHERE(name, condition)                                \
     static void name(test *t);                                     \
+    static bool applies_##name(const test *t)                      \
+    {                                                              \
+        (void)t;                                                   \
+        return (condition);                                        \
+    }                                                              \
     __attribute__((constructor)) static void register_##name(void) \
     {                                                              \
-        test_register(#name, name, false);                         \
+        test_register(#name, name, applies_##name);                \
     }                                                              \
     static void name(test *t)
 
-/* Likewise, for one that has no meaning on "cpu". */
-#define KERNEL_TEST(name)                                          \
-    static void name(test *t);                                     \
-    __attribute__((constructor)) static void register_##name(void) \
-    {                                                              \
-        test_register(#name, name, true);                          \
-    }                                                              \
-    static void name(test *t)
+#define TEST(name) TEST_WHERE(name, true)
+
+/* One that has no meaning on "cpu". */
+#define KERNEL_TEST(name) TEST_WHERE(name, t->info.runs_kernels)
 
 /* A failed check ends the test. They may be used in any function on the test's own thread. */
 #define CHECK(condition) CHECK_THAT(condition, "%s", #condition)
@@ -59,7 +61,7 @@ __attribute__((returns_nonnull)) void *test_alloc(int64_t count, size_t item_byt
 /* A size from 1 to `most`, which favours 1, primes and the neighbours of powers of two. */
 int64_t test_awkward_size(test *t, int64_t most);
 
-void test_register(const char *name, void (*run)(test *), bool needs_kernels);
+void test_register(const char *name, void (*run)(test *), bool (*applies)(const test *));
 __attribute__((format(printf, 3, 4), noreturn)) void test_fail(const char *file, int line,
                                                                const char *format, ...);
 void test_check_failure(const char *file, int line, ferry_status got, ferry_status wanted,

@@ -3,27 +3,26 @@
 
 #include "reference.h"
 
-/* A GPU has one method. */
-static int count_methods(const test *t)
+/* Whether a case is worth compiling its kernel for; the maps' own test builds these. The FFT has
+ * one program for all, but is slow to interpret. */
+static bool is_affordable(const test *t, ferry_metric metric, ferry_tiles_method method)
 {
-    return t->info.runs_kernels ? 1 : 2;
-}
-
-/* Whether a case is worth compiling its kernel for; the maps' own test builds these. */
-static bool is_affordable(const test *t, ferry_metric metric)
-{
-    return !t->info.runs_kernels || metric == FERRY_METRIC_NCC ||
-           metric == FERRY_METRIC_SSD_NORMED || metric == FERRY_METRIC_SAD;
+    if (!t->info.runs_kernels)
+        return true;
+    if (method == FERRY_TILES_FFT)
+        return tiles_has_fft(t) && (!t->small || metric == FERRY_METRIC_SSD);
+    return metric == FERRY_METRIC_NCC || metric == FERRY_METRIC_SSD_NORMED ||
+           metric == FERRY_METRIC_SAD;
 }
 
 TEST(tiles_flat_windows_score_a_number)
 {
     static const ferry_metric metrics[] = {FERRY_METRIC_NCC, FERRY_METRIC_SSD_NORMED,
                                            FERRY_METRIC_CCORR_NORMED};
-    for (int round = 0; round < (t->small ? 2 : 18 * count_methods(t)); round++) {
+    for (int round = 0; round < (t->small ? 2 : 2 * 18); round++) {
         ferry_metric metric = metrics[round % 3];
         ferry_type type = round / 9 % 2 ? FERRY_UINT8 : FERRY_FLOAT32;
-        if (!is_affordable(t, metric))
+        if (!is_affordable(t, metric, 1 + round / 18))
             continue;
         test_describe("round %d", round);
         ferry_array images = tiles_images(type, PLANAR, 1, 8, 24, 2);
@@ -64,9 +63,9 @@ TEST(tiles_ncc_refuses_a_flat_query)
 
 TEST(tiles_a_perfect_match_far_from_zero_is_exactly_zero_and_ncc_is_at_most_one)
 {
-    for (int round = 0; round < 7 * count_methods(t); round++) {
+    for (int round = 0; round < 2 * 7; round++) {
         ferry_metric metric = (ferry_metric)(round % 7);
-        if (!is_affordable(t, metric))
+        if (!is_affordable(t, metric, 1 + round / 7))
             continue;
         ferry_array images = tiles_images(FERRY_FLOAT32, INTERLEAVED, 1, 12, t->small ? 13 : 50, 3);
         tiles_fill(t, &images, 1000, 1001);
@@ -80,11 +79,11 @@ TEST(tiles_a_perfect_match_far_from_zero_is_exactly_zero_and_ncc_is_at_most_one)
 
 TEST(tiles_a_nan_spoils_only_its_own_windows_and_never_matches)
 {
-    for (int round = 0; round < 7 * count_methods(t); round++) {
+    for (int round = 0; round < 2 * 7; round++) {
         ferry_metric metric = (ferry_metric)(round % 7);
-        if (!is_affordable(t, metric))
+        if (!is_affordable(t, metric, 1 + round / 7))
             continue;
-        ferry_array images = tiles_images(FERRY_FLOAT32, PLANAR, 2, 9, 10, 2);
+        ferry_array images = tiles_images(FERRY_FLOAT32, PLANAR, 2, 7, t->small ? 6 : 10, 2);
         tiles_fill_noise(t, &images);
         tiles_put(&images, 1, 4, 4, 1, NAN);
         ferry_tiles_query query = tiles_random_query(t, FERRY_FLOAT32, NO_MASK, 3, 2, 2);
@@ -92,7 +91,8 @@ TEST(tiles_a_nan_spoils_only_its_own_windows_and_never_matches)
             FERRY_INIT(ferry_tiles_options, .metric = metric, .method = 1 + round / 7, .top = 1000);
         tiles_checked_map(t, &images, &query, metric, options.method);
         ferry_image_set *set = tiles_borrow(t->device, &images);
-        CHECK(tiles_search(set, &query, 1, &options).count == 2 * 7 * 9 - 3 * 2);
+        CHECK(tiles_search(set, &query, 1, &options).count ==
+              2 * 5 * (images.shape[2] - 1) - 3 * 2);
         ferry_image_set_destroy(set);
     }
 }

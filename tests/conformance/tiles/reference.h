@@ -49,6 +49,11 @@ ferry_image_set *tiles_borrow(ferry_device *device, const ferry_array *images);
 /* The test's device, with lower limits: those that are not 0. */
 ferry_device *tiles_open_limited(test *t, int64_t max_buffer_bytes, int64_t threads);
 
+static inline bool tiles_has_fft(const test *t)
+{
+    return !t->info.runs_kernels || t->info.has_float64;
+}
+
 double tiles_reference_score(const ferry_array *images, const ferry_tiles_query *query,
                              ferry_metric metric, int64_t image, int64_t y, int64_t x);
 

@@ -85,11 +85,14 @@ TEST(tiles_maps_follow_the_definition)
     }
 }
 
-TEST(tiles_maps_by_fft_follow_the_definition)
+/* One program serves every variant, so a GPU gets them all. */
+TEST_WHERE(tiles_maps_by_fft_follow_the_definition, tiles_has_fft(t))
 {
-    for (int index = 0; index < (t->small ? 1 : 4) * 6 * 4 && !t->info.runs_kernels; index++) {
-        variant kind = {(ferry_metric)(1 + index % 6), pixel_types[index / 6 % 4], NO_MASK};
-        check_random_case(t, kind, FERRY_TILES_FFT, index / 24 % 2 ? 40 : 9, 500000);
+    for (int index = 0; index < 2 * 6 * 4 * 3; index += t->small ? 29 : 1) {
+        variant kind = {(ferry_metric)(1 + index % 6), pixel_types[index / 6 % 4],
+                        (tiles_mask)(index / 24 % 3)};
+        check_random_case(t, kind, FERRY_TILES_FFT, index < 72 || t->small ? 9 : 40,
+                          t->small ? 600 : 200000);
     }
 }
 
@@ -145,7 +148,7 @@ TEST(tiles_score_type_holds_the_worst_case)
         ferry_type type = FERRY_UINT8;
         CHECK_OK(ferry_tiles_score_type(&query, kind.metric, &type));
         CHECK(type == cases[index].wanted);
-        if (width == 5 || t->info.runs_kernels)
+        if (width == 5 || (t->small && t->info.runs_kernels))
             continue;
         ferry_array images = tiles_images(kind.type, PLANAR, 1, 1, width + 1, 1);
         double white = kind.type == FERRY_UINT8 ? UINT8_MAX : UINT16_MAX;
@@ -155,10 +158,8 @@ TEST(tiles_score_type_holds_the_worst_case)
     }
 }
 
-TEST(tiles_ssd_stays_exact_beyond_53_bits)
+TEST_WHERE(tiles_ssd_stays_exact_beyond_53_bits, !t->small)
 {
-    if (t->small || t->info.runs_kernels)
-        return;
     const int64_t side = 1449;
     uint16_t white = UINT16_MAX;
     uint16_t black = 0;

@@ -131,10 +131,10 @@ TEST(tiles_equal_windows_tie_in_images_of_any_size)
     ferry_image_set_destroy(set);
 }
 
-TEST(tiles_pruning_changes_no_match)
+TEST_WHERE(tiles_pruning_changes_no_match, !t->info.runs_kernels)
 {
     static const ferry_type types[] = {FERRY_UINT8, FERRY_FLOAT32, FERRY_UINT16};
-    for (int round = 0; round < (t->small ? 6 : 36) && !t->info.runs_kernels; round++) {
+    for (int round = 0; round < (t->small ? 6 : 36); round++) {
         ferry_type type = types[round % 3];
         int64_t height = rng_between(&t->rng, 5, 19);
         int64_t width = rng_between(&t->rng, 5, 19);
@@ -168,35 +168,6 @@ TEST(tiles_pruning_changes_no_match)
         options.has_threshold = true;
         options.threshold = dense.items[11].score;
         tiles_check_matches(tiles_search(set, &query, 1, &options), dense);
-        ferry_image_set_destroy(set);
-    }
-}
-
-TEST(tiles_search_by_fft_keeps_ties_and_zeroes)
-{
-    static const ferry_type types[] = {FERRY_UINT8, FERRY_FLOAT32, FERRY_UINT16};
-    for (int round = 0; round < 18 && !t->info.runs_kernels; round++) {
-        ferry_metric metric = (ferry_metric)(1 + round % 6);
-        ferry_array images = tiles_images(types[round / 6], INTERLEAVED, 3, 60, 75, 2);
-        tiles_fill_smooth(t, &images);
-        ferry_tiles_query query = {.pixels = tiles_crop(&images, 0, 3, 4, 9, 11)};
-        ferry_array band = tiles_crop(&images, 0, 0, 0, 25, 60);
-        tiles_paste(&band, &images, 0, 33, 14);
-        tiles_paste(&band, &images, 2, 17, 5);
-        test_describe("round %d", round);
-
-        /* The scores are the true ones, correctly rounded. */
-        ferry_array map = tiles_checked_map(t, &images, &query, metric, FERRY_TILES_FFT);
-        for (int64_t at = 0; at < 3 * 52 * 65 && map.type == FERRY_FLOAT32; at++)
-            tiles_put(&map, at / 65 / 52, at / 65 % 52, at % 65, 0,
-                      tiles_reference_score(&images, &query, metric, at / 65 / 52, at / 65 % 52,
-                                            at % 65));
-        ferry_tiles_options options =
-            FERRY_INIT(ferry_tiles_options, .metric = metric, .method = FERRY_TILES_FFT, .top = 20,
-                       .per_image = round % 2, .min_distance = round % 5);
-        ferry_image_set *set = tiles_borrow(t->device, &images);
-        tiles_check_matches(tiles_search(set, &query, 1, &options),
-                            tiles_reference_matches(&map, 1, &options));
         ferry_image_set_destroy(set);
     }
 }
