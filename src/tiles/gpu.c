@@ -174,7 +174,7 @@ static ferry_status receive_winners(const fy_tiles_trip *trip, const fy_tiles_bl
             };
             FY_TRY(fy_shortlist_offer(shortlist, &candidate, 1));
         }
-        for (int64_t image = 0; image < shape[0] && shortlist->per_image; image++)
+        for (int64_t image = 0; image < shape[0] && shortlist->windows_left; image++)
             FY_TRY(fy_shortlist_cover(shortlist, block->first_image + image, shape[1] * shape[2]));
     }
     return FERRY_OK;

@@ -87,14 +87,26 @@ static void trim(fy_contest *contest, int64_t keep)
     atomic_store_explicit(&contest->cutoff, best->items[keep - 1].cost, memory_order_relaxed);
 }
 
+/* Trims more closely, by where the windows lie. With no windows to come, it leaves the matches. */
+static ferry_status thin(const fy_shortlist *shortlist, fy_contest *contest)
+{
+    fy_candidates *best = &contest->best;
+    trim(contest, shortlist->keep);
+    fy_candidates_sort(best);
+    int64_t certain;
+    FY_TRY(fy_candidates_suppress(best, shortlist, &certain));
+    contest->thinned = best->count;
+    if (certain == shortlist->top)
+        atomic_store_explicit(&contest->cutoff, best->items[best->count - 1].cost,
+                              memory_order_relaxed);
+    return FERRY_OK;
+}
+
 /* Reduces a contest that has seen all of its windows to its matches. */
 static ferry_status settle(const fy_shortlist *shortlist, fy_contest *contest)
 {
     fy_candidates *best = &contest->best;
-    contest->windows_left = 0;
-    trim(contest, shortlist->keep);
-    fy_candidates_sort(best);
-    FY_TRY(fy_candidates_suppress(best, shortlist->min_distance, shortlist->top));
+    FY_TRY(thin(shortlist, contest));
     return best->capacity > 4 * best->count + 4 ? resize(best, best->count) : FERRY_OK;
 }
 
@@ -133,14 +145,17 @@ ferry_status fy_shortlist_create(const fy_image_list *images, const fy_query *qu
 
     shortlist->threshold =
         options->has_threshold ? options->threshold * fy_query_sign(query) : INFINITY;
-    for (int64_t index = 0; index < count; index++) {
-        fy_contest *contest = &shortlist->contests[index];
-        atomic_init(&contest->cutoff, shortlist->threshold);
-        contest->windows_left = INT64_MAX;
-        if (options->per_image && index < images->image_count) {
-            const ferry_array *view = &fy_image_list_find(images, index)->view;
-            contest->windows_left = fy_map_rows(query, view) * fy_map_columns(query, view);
-        }
+    for (int64_t index = 0; index < count; index++)
+        atomic_init(&shortlist->contests[index].cutoff, shortlist->threshold);
+    if (!shortlist->per_image && shortlist->min_distance <= 1)
+        return FERRY_OK;
+
+    shortlist->windows_left = fy_alloc(images->image_count, sizeof(int64_t));
+    if (!shortlist->windows_left)
+        return FERRY_ERROR_MEMORY;
+    for (int64_t image = 0; image < images->image_count; image++) {
+        const ferry_array *view = &fy_image_list_find(images, image)->view;
+        shortlist->windows_left[image] = fy_map_rows(query, view) * fy_map_columns(query, view);
     }
     return FERRY_OK;
 }
@@ -152,10 +167,11 @@ void fy_shortlist_destroy(fy_shortlist *shortlist)
     for (int64_t index = 0; index < shortlist->contest_count; index++)
         fy_free(shortlist->contests[index].best.items);
     fy_free(shortlist->contests);
+    fy_free(shortlist->windows_left);
     pthread_mutex_destroy(&shortlist->lock);
 }
 
-/* A contest grows to twice what it keeps before it is trimmed, so an entry costs constant time. */
+/* A contest doubles before it is trimmed or thinned, so that an entry costs little. */
 static ferry_status enter(fy_shortlist *shortlist, const fy_candidate *candidate)
 {
     fy_contest *contest = &shortlist->contests[shortlist->per_image ? candidate->image : 0];
@@ -163,6 +179,8 @@ static ferry_status enter(fy_shortlist *shortlist, const fy_candidate *candidate
         return FERRY_OK;
     FY_TRY(fy_candidates_reserve(&contest->best, 1));
     contest->best.items[contest->best.count++] = *candidate;
+    if (shortlist->min_distance > 1 && contest->best.count >= 2 * contest->thinned + SMALL_CONTEST)
+        return thin(shortlist, contest);
     if (contest->best.count / 2 >= shortlist->keep)
         trim(contest, shortlist->keep);
     return FERRY_OK;
@@ -185,24 +203,23 @@ ferry_status fy_shortlist_offer(fy_shortlist *shortlist, const fy_candidate *can
 
 ferry_status fy_shortlist_cover(fy_shortlist *shortlist, int64_t image, int64_t windows)
 {
-    if (!shortlist->per_image || windows == 0)
+    if (!shortlist->windows_left || windows == 0)
         return FERRY_OK;
-    fy_contest *contest = &shortlist->contests[image];
     pthread_mutex_lock(&shortlist->lock);
-    contest->windows_left -= windows;
-    bool complete = contest->windows_left == 0;
+    shortlist->windows_left[image] -= windows;
+    bool complete = shortlist->per_image && shortlist->windows_left[image] == 0;
     pthread_mutex_unlock(&shortlist->lock);
-    return complete ? settle(shortlist, contest) : FERRY_OK;
+    return complete ? settle(shortlist, &shortlist->contests[image]) : FERRY_OK;
 }
 
 ferry_status fy_shortlist_finish(fy_shortlist *shortlist, const fy_candidates **matches)
 {
     fy_candidates *all = &shortlist->contests[0].best;
-    for (int64_t index = 0; index < shortlist->contest_count; index++) {
-        fy_contest *contest = &shortlist->contests[index];
-        if (contest->windows_left > 0)
-            FY_TRY(settle(shortlist, contest));
-        if (index == 0 || contest->best.count == 0)
+    if (!shortlist->per_image)
+        FY_TRY(settle(shortlist, &shortlist->contests[0]));
+    for (int64_t index = 1; index < shortlist->contest_count; index++) {
+        const fy_contest *contest = &shortlist->contests[index];
+        if (contest->best.count == 0)
             continue;
         FY_TRY(fy_candidates_reserve(all, contest->best.count));
         memcpy(all->items + all->count, contest->best.items,

@@ -23,7 +23,7 @@ typedef struct fy_candidates {
 typedef struct fy_contest {
     fy_candidates best;
     _Atomic double cutoff; /* no window that costs more can be a match */
-    int64_t windows_left;
+    int64_t thinned;       /* the count after it was last thinned */
 } fy_contest;
 
 typedef struct fy_shortlist {
@@ -36,6 +36,8 @@ typedef struct fy_shortlist {
     bool per_image;
     fy_contest *contests;
     int64_t contest_count;
+    /* For each image, those not yet offered or ruled out. NULL if nothing depends on that. */
+    int64_t *windows_left;
     pthread_mutex_t lock;
 } fy_shortlist;
 
@@ -54,10 +56,10 @@ ferry_status fy_shortlist_offer(fy_shortlist *shortlist, const fy_candidate *can
                                 int64_t count);
 
 /* Says that `windows` more of an image's windows have been offered or ruled out. Once they all
- * have, a contest of that image alone shrinks to its matches. */
+ * have, what the image holds can shrink to its matches. */
 ferry_status fy_shortlist_cover(fy_shortlist *shortlist, int64_t image, int64_t windows);
 
-/* Gives the matches, best first. They stay the shortlist's. */
+/* Once every window has been covered, gives the matches, best first. They stay the shortlist's. */
 ferry_status fy_shortlist_finish(fy_shortlist *shortlist, const fy_candidates **matches);
 
 /* Makes room for `more` beyond the count. */
@@ -65,7 +67,10 @@ ferry_status fy_candidates_reserve(fy_candidates *list, int64_t more);
 
 void fy_candidates_sort(fy_candidates *list);
 
-/* Cuts a sorted list down to its first `top` that no earlier survivor lies too close to. */
-ferry_status fy_candidates_suppress(fy_candidates *list, int64_t min_distance, int64_t top);
+/* Cuts a sorted list down to the windows that may be among the shortlist's matches, and gives the
+ * number of matches that it is sure to hold or to come after. That is at most `top`. If every
+ * image in the list is complete, those are all that is left. */
+ferry_status fy_candidates_suppress(fy_candidates *list, const fy_shortlist *shortlist,
+                                    int64_t *certain);
 
 #endif
