@@ -40,7 +40,7 @@ test-cuda:
 bench:
 	@scripts/need $(PEER_PACKAGES)
 	$(call build,bench)
-	bench/run
+	bench/run $(ONLY)
 
 lint:
 	@scripts/need $(TEST_PACKAGES) $(PEER_PACKAGES) $(LINT_PACKAGES)
