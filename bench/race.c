@@ -106,12 +106,17 @@ static int ascending(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+double race_median(double *values, int count)
+{
+    qsort(values, count, sizeof *values, ascending);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
 static double median(const double *values)
 {
     double sorted[MAX_ROUNDS];
     memcpy(sorted, values, settings.rounds * sizeof *values);
-    qsort(sorted, settings.rounds, sizeof *sorted, ascending);
-    return (sorted[(settings.rounds - 1) / 2] + sorted[settings.rounds / 2]) / 2;
+    return race_median(sorted, settings.rounds);
 }
 
 static void report(const race *entry, int who, const double *times, const double *first_times)

@@ -54,6 +54,9 @@ __attribute__((returns_nonnull)) void *race_alloc(int64_t count, size_t item_byt
 
 double race_seconds(void);
 
+/* Sorts the values. */
+double race_median(double *values, int count);
+
 FERRY_END_DECLS
 
 #endif

@@ -26,6 +26,9 @@ static const command commands[] = {
     {"channelize", "split a recording into channels", command_channelize},
     {"cells", "find the cells of a mesh in boxes or at points", command_cells},
     {"devices", "list the devices that a job can run on", command_devices},
+    {"plan", "say whether a GPU would pay for a job", command_plan},
+    {"profile", "measure the devices, for plans and for --device auto", command_profile},
+    {"bench", "time each job on each device", command_bench},
     {"demo", "run each job on generated input, and draw it", command_demo},
     {0},
 };

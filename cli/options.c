@@ -1,6 +1,7 @@
 #include "options.h"
 
 #include "console.h"
+#include "plan/explain.h"
 #include "tracing.h"
 
 #include <errno.h>
@@ -19,6 +20,7 @@ enum {
 static struct {
     invocation run;
     const char *trace;
+    bool explain;
     bool help;
     bool version;
 } common;
@@ -28,6 +30,7 @@ static const option common_options[] = {
      .text = &common.run.device},
     {"threads", "N", "host threads (default: all that the process may use)",
      .integer = &common.run.threads, .least = 1, .most = MOST_THREADS},
+    {"explain", NULL, "say which device runs the job, and why", .flag = &common.explain},
     {"json", NULL, "print results as JSON", .flag = &common.run.json},
     {"trace", "OUT.json", "record each copy and kernel, for ui.perfetto.dev",
      .text = &common.trace},
@@ -120,10 +123,10 @@ static bool store_number(const option *entry, const char *value)
 }
 
 /* The suffix becomes an exponent before the conversion, so that "433.92M" is rounded only once. */
-static bool store_frequency(const option *entry, const char *value)
+static bool read_scaled(const char *value, const char *unit, double *number)
 {
     char *end;
-    double hertz = strtod(value, &end);
+    *number = strtod(value, &end);
     int digits = (int)(end - value);
     const char *suffix = end + strspn(end, " ");
     int exponent = 0;
@@ -132,13 +135,26 @@ static bool store_frequency(const option *entry, const char *value)
         exponent = *suffix == 'G' ? 9 : *suffix == 'M' ? 6 : 3;
         suffix++;
         snprintf(scaled, sizeof scaled, "%.*se%d", digits, value, exponent);
-        hertz = strtod(scaled, &end);
+        *number = strtod(scaled, &end);
     }
-    if (digits == 0 || (exponent && *end) || (*suffix && strcasecmp(suffix, "Hz") != 0) ||
-        !isfinite(hertz))
-        return FAIL_USAGE("--%s takes hertz, such as 48000, 250k, 2.4M or 1.09G, not '%s'",
+    return digits > 0 && !(exponent && *end) && (!*suffix || strcasecmp(suffix, unit) == 0) &&
+           isfinite(*number);
+}
+
+static bool store_frequency(const option *entry, const char *value)
+{
+    return read_scaled(value, "Hz", entry->frequency) ||
+           FAIL_USAGE("--%s takes hertz, such as 48000, 250k, 2.4M or 1.09G, not '%s'", entry->name,
+                      value);
+}
+
+static bool store_count(const option *entry, const char *value)
+{
+    double count;
+    if (!read_scaled(value, "", &count) || count < 1 || count > 1e18 || count != floor(count))
+        return FAIL_USAGE("--%s takes a whole number, such as 5000, 200k or 1.5M, not '%s'",
                           entry->name, value);
-    *entry->frequency = hertz;
+    *entry->count = (int64_t)count;
     return true;
 }
 
@@ -157,6 +173,8 @@ static bool store(const option *entry, const char *value)
         return store_integer(entry, value);
     if (entry->number)
         return store_number(entry, value);
+    if (entry->count)
+        return store_count(entry, value);
     if (entry->frequency)
         return store_frequency(entry, value);
     *entry->text = value;
@@ -199,6 +217,7 @@ bool options_parse(const command_syntax *syntax, int argc, char **argv, invocati
 
     *run = common.run;
     console_set_quiet(run->quiet);
+    explain_enable(common.explain);
     if (run->operand_count < syntax->least_operands)
         return FAIL_USAGE("an argument is missing: ferry %.*s", (int)strcspn(syntax->usage, "\n"),
                           syntax->usage);

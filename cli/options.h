@@ -18,7 +18,7 @@
 
 #include <ferry/device.h>
 
-/* One of the five targets is set. It keeps its value if the option is absent. */
+/* One of the six targets is set. It keeps its value if the option is absent. */
 typedef struct option {
     const char *name;       /* without the dashes; NULL ends the table */
     const char *value_name; /* NULL for a flag */
@@ -29,6 +29,7 @@ typedef struct option {
     const char **text;
     double *number;    /* finite */
     double *frequency; /* finite, with an optional k, M or G and Hz */
+    int64_t *count;    /* at least 1, with an optional k, M or G */
     int64_t *integer;
     int64_t least, most; /* an integer's range; a `most` of 0 means no limit */
 } option;

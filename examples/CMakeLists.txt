@@ -1,8 +1,9 @@
 # Each NAME.c is a program, example-NAME, that checks its own answer.
-foreach(name IN ITEMS cells channelizer devices pipeline tiles)
+set(arguments_plan cpu)
+foreach(name IN ITEMS cells channelizer devices fir plan tiles)
   add_executable(example-${name} ${name}.c)
   target_link_libraries(example-${name} PRIVATE ferry m Threads::Threads)
   if(FERRY_TESTS)
-    ferry_test(example-${name} $<TARGET_FILE:example-${name}>)
+    ferry_test(example-${name} $<TARGET_FILE:example-${name}> ${arguments_${name}})
   endif()
 endforeach()

@@ -33,6 +33,8 @@ foreach(source IN LISTS unit_sources)
   ferry_test(unit-${name} $<TARGET_FILE:unit-${name}>)
 endforeach()
 
+add_subdirectory(simulated)
+
 find_package(OpenCL REQUIRED)
 add_executable(opencl-overlap opencl/overlap.c)
 target_include_directories(opencl-overlap PRIVATE .)

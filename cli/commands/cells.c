@@ -5,6 +5,7 @@
 #include "formats/mesh.h"
 #include "formats/queries.h"
 #include "options.h"
+#include "plan/explain.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -144,13 +145,20 @@ static bool read_inputs(job *work)
 static bool build_locator(job *work, ferry_device *device)
 {
     ferry_mesh view = mesh_view(&work->mesh);
-    ferry_locator_options options =
-        FERRY_INIT(ferry_locator_options, .progress = console_reporter("building"));
+    ferry_workload workload =
+        FERRY_INIT(ferry_workload, .queries = work->queries.rows > 0 ? work->queries.rows : 1,
+                   .locates = work->asked->shape == FERRY_SHAPE_POINT);
+    ferry_locator_options options = FERRY_INIT(
+        ferry_locator_options, .progress = console_reporter("building"), .workload = &workload);
     ferry_status status = ferry_locator_create(device, &view, &options, &work->locator);
     console_clear();
     if (status == FERRY_ERROR_ARGUMENT)
         return FAIL("%s: %s; correct the mesh", work->mesh_name, ferry_last_error());
-    return succeeded(status);
+    ferry_choice choice = FERRY_EMPTY(ferry_choice);
+    if (!succeeded(status) || !succeeded(ferry_locator_get_choice(work->locator, &choice)))
+        return false;
+    explain_choice(&choice);
+    return true;
 }
 
 static ferry_array query_rows(const job *work, int64_t first, int64_t count)

@@ -6,6 +6,7 @@
 #include "formats/quote.h"
 #include "formats/taps.h"
 #include "options.h"
+#include "plan/explain.h"
 #include "plot/waterfall.h"
 #include "signals.h"
 
@@ -151,17 +152,24 @@ static bool create_channelizer(const request *ask, job *work)
 {
     const channel_plan *plan = &work->plan;
     float *taps = NULL;
+    /* A stream of no known length may be live. */
+    ferry_workload workload = FERRY_INIT(ferry_workload, .samples = work->expected_samples,
+                                         .rate = work->expected_samples ? 0 : plan->rate);
+    ferry_choice choice = FERRY_EMPTY(ferry_choice);
     ferry_channelizer_options options = FERRY_INIT(
         ferry_channelizer_options, .channels = plan->channels, .decimation = plan->decimation,
         .attenuation = ask->attenuation, .select = ask->select ? plan->select : NULL,
         .select_count = ask->select ? plan->outputs : 0, .slot_samples = choose_slot_samples(plan),
         .format = sample_format_type(recording_get_info(work->source)->format),
-        .order = frames_order(ask->output_format), .measure_power = true);
+        .order = frames_order(ask->output_format), .measure_power = true, .workload = &workload);
 
     bool ok = !ask->taps || taps_read(ask->taps, &taps, &options.tap_count);
     options.taps = taps;
     ok = ok && options_open_device(&ask->run, &work->device) &&
-         succeeded(ferry_channelizer_create(work->device, &options, &work->channelizer));
+         succeeded(ferry_channelizer_create(work->device, &options, &work->channelizer)) &&
+         succeeded(ferry_channelizer_get_choice(work->channelizer, &choice));
+    if (ok)
+        explain_choice(&choice);
     free(taps);
     return ok;
 }

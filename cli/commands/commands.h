@@ -4,9 +4,12 @@
 
 #include <stdbool.h>
 
+bool command_bench(int argc, char **argv);
 bool command_cells(int argc, char **argv);
 bool command_channelize(int argc, char **argv);
 bool command_devices(int argc, char **argv);
+bool command_plan(int argc, char **argv);
+bool command_profile(int argc, char **argv);
 bool command_tiles(int argc, char **argv);
 bool command_demo(int argc, char **argv);
 

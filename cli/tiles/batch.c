@@ -2,7 +2,9 @@
 
 #include "console.h"
 #include "failure.h"
+#include "plan/explain.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* Large enough that a call's fixed costs vanish, and small enough that decoding runs beside it. */
@@ -19,9 +21,9 @@ typedef struct image_origin {
 
 struct image_batch {
     tile_search *search;
-    ferry_image_set *set;
-    ferry_array pixels; /* the images that wait, packed in the working type */
-    int64_t capacity;   /* of pixels.data, in bytes */
+    ferry_image_set *set; /* made for the first search */
+    ferry_array pixels;   /* the images that wait, packed in the working type */
+    int64_t capacity;     /* of pixels.data, in bytes */
     image_origin origins[BATCH_IMAGES];
 
     ferry_tiles_query *fitting; /* the queries that fit these images... */
@@ -41,9 +43,7 @@ bool batch_create(tile_search *search, image_batch **created)
     batch->search = search;
     batch->fitting = calloc(search->queries.count, sizeof *batch->fitting);
     batch->numbers = calloc(search->queries.count, sizeof *batch->numbers);
-    if (!batch->fitting || !batch->numbers)
-        return FAIL("out of memory");
-    return succeeded(ferry_image_set_create(search->device, NULL, &batch->set));
+    return (batch->fitting && batch->numbers) || FAIL("out of memory");
 }
 
 void batch_destroy(image_batch *batch)
@@ -138,6 +138,26 @@ static bool write_map(image_batch *batch, const ferry_array *pixels)
                       pixels->shape[AXIS_X] - tile[AXIS_X] + 1);
 }
 
+/* "auto" is told that the rest of the list will be like this first batch. */
+static bool create_set(image_batch *batch, const ferry_array *pixels, int64_t query_count)
+{
+    const tile_search *search = batch->search;
+    const int64_t *tile = search->queries.queries[batch->numbers[0]].original.shape;
+    ferry_workload workload = FERRY_INIT(
+        ferry_workload, .type = pixels->type, .calls = llround(1 / batch->progress_to),
+        .queries = query_count, .channels = pixels->shape[AXIS_CHANNEL],
+        .images = pixels->shape[AXIS_IMAGE], .height = pixels->shape[AXIS_Y],
+        .width = pixels->shape[AXIS_X], .query_height = tile[AXIS_Y], .query_width = tile[AXIS_X],
+        .metric = search->options.metric, .maps = search->map_path != NULL, .borrowed = true);
+    ferry_image_set_options options = FERRY_INIT(ferry_image_set_options, .workload = &workload);
+    ferry_choice choice = FERRY_EMPTY(ferry_choice);
+    if (!succeeded(ferry_image_set_create(search->device, &options, &batch->set)) ||
+        !succeeded(ferry_image_set_get_choice(batch->set, &choice)))
+        return false;
+    explain_choice(&choice);
+    return true;
+}
+
 static bool search_images(image_batch *batch, ferry_array pixels)
 {
     const tile_search *search = batch->search;
@@ -145,6 +165,8 @@ static bool search_images(image_batch *batch, ferry_array pixels)
     if (pixels.shape[AXIS_CHANNEL] != search->queries.channels)
         pixels = repeat_grey(pixels, search->queries.channels);
 
+    if (!batch->set && !create_set(batch, &pixels, query_count))
+        return false;
     bool ok = succeeded(ferry_image_set_borrow(batch->set, &pixels)) &&
               find_matches(batch, query_count) && (!search->map.out || write_map(batch, &pixels));
     ferry_image_set_clear(batch->set);

@@ -122,6 +122,7 @@ typedef struct ferry_device_profile {
     double compute_overlap; /* a copy and a kernel */
     bool is_gpu;
     uint8_t reserved[7];
+    char problem[256]; /* why it could not be measured; empty if it was */
 } ferry_device_profile;
 
 /* FERRY_END past the last device. */

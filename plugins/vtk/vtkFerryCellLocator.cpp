@@ -48,6 +48,24 @@ const char *vtkFerryCellLocator::GetDeviceName() const
     return DeviceName.c_str();
 }
 
+void vtkFerryCellLocator::SetExpectedBatches(vtkIdType batches, vtkIdType queriesInEach)
+{
+    if (batches == Workload.calls && queriesInEach == Workload.queries)
+        return;
+    Workload.calls = batches;
+    Workload.queries = queriesInEach;
+    Modified();
+}
+
+std::string vtkFerryCellLocator::GetChoice() const
+{
+    ferry_choice choice{};
+    choice.size = sizeof choice;
+    if (!Tree || ferry_locator_get_choice(Tree.get(), &choice) != FERRY_OK)
+        return "";
+    return std::string(choice.device) + ": " + choice.reason;
+}
+
 void vtkFerryCellLocator::SetNumberOfThreads(int threads)
 {
     if (threads == NumberOfThreads)
@@ -114,8 +132,12 @@ void vtkFerryCellLocator::BuildLocatorInternal()
     } else if (OpenDevice()) {
         const ferry_vtk::MeshView view(DataSet);
         const ferry_mesh mesh = view.Mesh();
+        ferry_locator_options options{};
+        options.size = sizeof options;
+        options.workload = &Workload;
+        Workload.size = sizeof Workload;
         ferry_locator *tree = nullptr;
-        if (Succeeded(ferry_locator_create(Device.get(), &mesh, nullptr, &tree)))
+        if (Succeeded(ferry_locator_create(Device.get(), &mesh, &options, &tree)))
             Tree.reset(tree, ferry_locator_destroy);
     }
     MarkBuilt();

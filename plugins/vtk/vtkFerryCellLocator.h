@@ -12,7 +12,7 @@
 #ifndef vtkFerryCellLocator_h
 #define vtkFerryCellLocator_h
 
-#include <ferry/cells.h>
+#include <ferry/plan.h>
 
 #include <vtkAbstractCellLocator.h>
 #include <vtkIdTypeArray.h>
@@ -45,6 +45,13 @@ class FERRY_API vtkFerryCellLocator : public vtkAbstractCellLocator
      * means $FERRY_DEVICE, else "auto". */
     void SetDeviceName(const char *name);
     const char *GetDeviceName() const;
+
+    /** The batches to come, from which "auto" chooses at the next build. By default there is one,
+     * with a box for each cell. */
+    void SetExpectedBatches(vtkIdType batches, vtkIdType queriesInEach);
+
+    /** The device that the last build chose, and why. Empty if there is no tree. */
+    std::string GetChoice() const;
 
     /** For building and for batches. The default, 0, is as many as the process may use. */
     void SetNumberOfThreads(int threads);
@@ -157,6 +164,7 @@ class FERRY_API vtkFerryCellLocator : public vtkAbstractCellLocator
 
     std::string DeviceName;
     int NumberOfThreads = 0;
+    ferry_workload Workload{};
     std::shared_ptr<ferry_device> Device;
     std::shared_ptr<ferry_locator> Tree;
     int MaxCellSize = 0;

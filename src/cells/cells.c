@@ -7,6 +7,7 @@
 #include "cells/arrays.h"
 #include "cells/flat.h"
 #include "cells/locator.h"
+#include "placement/model.h"
 
 static fy_cell_source source_of(const fy_geometry *geometry)
 {
@@ -24,13 +25,11 @@ static ferry_status build(ferry_locator *locator, const fy_cell_source *source,
     return device->info.runs_kernels ? fy_cells_gpu_create(locator) : FERRY_OK;
 }
 
-static ferry_status build_from_mesh(ferry_locator *locator, const ferry_mesh *given,
+static ferry_status build_from_mesh(ferry_locator *locator, const ferry_mesh *mesh,
                                     const ferry_progress *progress)
 {
-    ferry_mesh mesh;
-    FY_TRY(FY_OPTIONS_READ(&mesh, given));
     locator->has_geometry = true;
-    FY_TRY(fy_geometry_copy(&mesh, locator->device->threads, &locator->geometry));
+    FY_TRY(fy_geometry_copy(mesh, locator->device->threads, &locator->geometry));
     fy_cell_source source = source_of(&locator->geometry);
     return build(locator, &source, progress);
 }
@@ -52,16 +51,28 @@ static ferry_status build_from_bounds(ferry_locator *locator, const ferry_array 
     return status;
 }
 
+/* The arrays have not been checked yet, so this is only what they claim. */
+static int64_t claimed_cells(const ferry_mesh *mesh, const ferry_array *bounds)
+{
+    if (bounds)
+        return bounds->shape[0];
+    return mesh->offsets.shape[0] > 0 ? mesh->offsets.shape[0] - 1 : mesh->connectivity.shape[0];
+}
+
 /* From `mesh`, or if that is NULL from `bounds`. */
 static ferry_status create(ferry_device *device, const ferry_mesh *mesh, const ferry_array *bounds,
                            const ferry_locator_options *given, ferry_locator **created)
 {
     ferry_locator_options options;
     FY_TRY(FY_OPTIONS_READ(&options, given));
+    ferry_workload hint;
+    FY_TRY(fy_workload_read(FERRY_JOB_CELLS, options.workload, &hint));
+    hint.cells = claimed_cells(mesh, bounds);
     ferry_locator *locator = fy_alloc_zeroed(1, sizeof *locator);
     if (!locator)
         return FERRY_ERROR_MEMORY;
-    ferry_status status = fy_device_place(device, &locator->device);
+    ferry_status status =
+        fy_place(device, &fy_cells_model, &hint, &locator->device, &locator->choice);
     if (status == FERRY_OK)
         status = mesh ? build_from_mesh(locator, mesh, &options.progress)
                       : build_from_bounds(locator, bounds, &options.progress);
@@ -78,7 +89,9 @@ ferry_status ferry_locator_create(ferry_device *device, const ferry_mesh *mesh,
     FY_REQUIRE(locator, "locator is NULL");
     *locator = NULL;
     FY_REQUIRE(mesh, "mesh is NULL");
-    return create(device, mesh, NULL, options, locator);
+    ferry_mesh own;
+    FY_TRY(FY_OPTIONS_READ(&own, mesh));
+    return create(device, &own, NULL, options, locator);
 }
 
 ferry_status ferry_locator_create_from_bounds(ferry_device *device, const ferry_array *bounds,
@@ -168,6 +181,12 @@ ferry_status ferry_locator_get_info(const ferry_locator *locator, ferry_locator_
     };
     memcpy(own.bounds, tree->frame.bounds, sizeof own.bounds);
     return FY_OPTIONS_WRITE(info, &own);
+}
+
+ferry_status ferry_locator_get_choice(const ferry_locator *locator, ferry_choice *choice)
+{
+    FY_REQUIRE(locator, "locator is NULL");
+    return FY_OPTIONS_WRITE(choice, &locator->choice);
 }
 
 ferry_device *ferry_locator_device(const ferry_locator *locator)

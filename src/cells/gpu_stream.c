@@ -114,7 +114,7 @@ static ferry_status drain_slot(void *context, int64_t index, const ferry_slot *s
 
 /* Slots grow by doubling, so that a few small queries pin little and the pipeline is seldom remade.
  */
-static ferry_status provide_pipeline(fy_cells_gpu *gpu, int64_t rows)
+static ferry_status provide_pipeline(fy_cells_gpu *gpu, int64_t rows, int64_t slots)
 {
     if (gpu->pipeline && gpu->slot_rows >= rows)
         return FERRY_OK;
@@ -123,7 +123,7 @@ static ferry_status provide_pipeline(fy_cells_gpu *gpu, int64_t rows)
     gpu->slot_rows = fy_max(rows, fy_min(2 * gpu->slot_rows, limit));
     ferry_pipeline_options options =
         FERRY_INIT(ferry_pipeline_options, .stage = run_stage, .user = gpu,
-                   .input_bytes = gpu->slot_rows * QUERY_BYTES);
+                   .input_bytes = gpu->slot_rows * QUERY_BYTES, .slots = slots);
     return ferry_pipeline_create(gpu->device, &options, &gpu->pipeline);
 }
 
@@ -139,10 +139,13 @@ ferry_status fy_gpu_stream_run(const fy_gpu_stream *stream)
     int64_t rows = uploads || stream->downloads
                        ? fy_clamp(fy_ceil_div(left, 4), FEWEST_ROWS, MOST_ROWS)
                        : MOST_RESIDENT_ROWS;
+    const ferry_choice *choice = &request->locator->choice;
+    if (uploads && choice->slot_bytes > 0)
+        rows = fy_ceil_div(choice->slot_bytes, request->queries.shape[1] * (int64_t)sizeof(double));
     rows = fy_min(rows, fy_max(gpu->device->info.max_buffer_bytes / FY_RESULT_ROW_BYTES, 1));
     struct feed feed = {stream, fy_min(rows, left), stream->first};
     FY_TRY(fy_gpu_reserve_scratch(gpu, feed.block_rows));
-    FY_TRY(provide_pipeline(gpu, uploads ? feed.block_rows : 0));
+    FY_TRY(provide_pipeline(gpu, uploads ? feed.block_rows : 0, choice->slots));
     gpu->stream = stream;
     return fy_pump_run(gpu->pipeline, &(fy_pump){fill_slot, drain_slot, &feed});
 }

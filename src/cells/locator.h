@@ -3,11 +3,14 @@
 #ifndef FY_CELLS_LOCATOR_H
 #define FY_CELLS_LOCATOR_H
 
+#include <ferry/plan.h>
+
 #include "cells/tree.h"
 #include "device/device.h"
 
 struct ferry_locator {
     ferry_device *device;
+    ferry_choice choice;
     fy_tree tree;
     bool has_geometry;
     fy_geometry geometry;

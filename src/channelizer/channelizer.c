@@ -9,6 +9,7 @@
 #include "channelizer/state.h"
 #include "device/array.h"
 #include "device/device.h"
+#include "placement/model.h"
 
 #define DEFAULT_SLOTS 4
 #define MAX_SLOTS 64
@@ -148,7 +149,9 @@ static int64_t fit_slot(const ferry_channelizer *channelizer,
     int64_t most = fy_clamp(frames * shape.decimation, 1, FY_MAX_PIECE_SAMPLES);
     if (options->slot_samples > 0)
         return fy_min(options->slot_samples, most);
-    return fy_min(channelizer->engine->slot_frames * shape.decimation, most);
+    int64_t planned = channelizer->choice.slot_bytes / ferry_type_bytes(channelizer->format);
+    return fy_min(planned > 0 ? planned : channelizer->engine->slot_frames * shape.decimation,
+                  most);
 }
 
 static ferry_status start_power(ferry_channelizer *channelizer)
@@ -180,10 +183,29 @@ static ferry_status start_taps(ferry_channelizer *channelizer,
     return status;
 }
 
+static ferry_status place(ferry_channelizer *channelizer, ferry_device *requested,
+                          const ferry_channelizer_options *options)
+{
+    ferry_workload hint;
+    FY_TRY(fy_workload_read(FERRY_JOB_CHANNELIZER, options->workload, &hint));
+    hint.channels = channelizer->shape.channels;
+    hint.decimation = channelizer->shape.decimation;
+    hint.type = hint.type ? hint.type : channelizer->format;
+    hint.outputs = fy_max(options->select_count, 0);
+    hint.tap_count = options->tap_count > 0 ? options->tap_count
+                                            : fy_taps_expected(hint.channels, options->attenuation);
+    ferry_choice *choice = &channelizer->choice;
+    FY_TRY(fy_place(requested, &fy_channelizer_model, &hint, &channelizer->device, choice));
+    channelizer->slots = options->slots  ? options->slots
+                         : choice->slots ? choice->slots
+                                         : DEFAULT_SLOTS;
+    return FERRY_OK;
+}
+
 static ferry_status start(ferry_channelizer *channelizer, ferry_device *requested,
                           const ferry_channelizer_options *options)
 {
-    FY_TRY(fy_device_place(requested, &channelizer->device));
+    FY_TRY(place(channelizer, requested, options));
     ferry_device *device = channelizer->device;
     FY_TRY(ferry_queue_create(device, &channelizer->queue));
     if (device->info.runs_kernels)
@@ -221,7 +243,6 @@ ferry_status ferry_channelizer_create(ferry_device *device,
         .shape = {own.channels, own.decimation ? own.decimation : own.channels},
         .format = own.format ? own.format : FERRY_CF32,
         .order = own.order,
-        .slots = own.slots ? own.slots : DEFAULT_SLOTS,
     };
     pthread_mutex_init(&made->lock, NULL);
 
@@ -259,6 +280,13 @@ void ferry_channelizer_destroy(ferry_channelizer *channelizer)
 ferry_device *ferry_channelizer_device(const ferry_channelizer *channelizer)
 {
     return channelizer ? channelizer->device : NULL;
+}
+
+ferry_status ferry_channelizer_get_choice(const ferry_channelizer *channelizer,
+                                          ferry_choice *choice)
+{
+    FY_REQUIRE(channelizer, "channelizer is NULL");
+    return FY_OPTIONS_WRITE(choice, &channelizer->choice);
 }
 
 ferry_status ferry_channelizer_get_info(ferry_channelizer *channelizer,

@@ -153,6 +153,14 @@ ferry_status fy_taps_design(const ferry_channelizer_design_options *options, flo
                    attenuation);
 }
 
+int64_t fy_taps_expected(int64_t channels, double attenuation)
+{
+    band edges = {DEFAULT_PASS_EDGE / (double)channels, DEFAULT_STOP_EDGE / (double)channels};
+    bool valid = attenuation >= LEAST_ATTENUATION && attenuation <= MOST_ATTENUATION;
+    double reach = kaiser_reach(valid ? attenuation : DEFAULT_ATTENUATION, edges);
+    return edges.stop > 0.5 ? 1 : 2 * (int64_t)reach + 1;
+}
+
 ferry_status fy_taps_copy(const float *source, int64_t source_count, float *taps, int64_t capacity,
                           int64_t *count)
 {

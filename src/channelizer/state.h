@@ -2,6 +2,8 @@
 #ifndef FY_CHANNELIZER_STATE_H
 #define FY_CHANNELIZER_STATE_H
 
+#include <ferry/plan.h>
+
 #include <pthread.h>
 
 #include "channelizer/engine.h"
@@ -21,6 +23,7 @@ typedef struct fy_submission {
 struct ferry_channelizer {
     /* Fixed. */
     ferry_device *device;
+    ferry_choice choice;
     fy_shape shape;
     ferry_type format;
     ferry_channelizer_order order;

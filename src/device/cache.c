@@ -1,11 +1,13 @@
 #include "device/cache.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -102,19 +104,44 @@ static bool write_all(int file, const void *data, int64_t bytes)
     return write(file, data, bytes) == bytes;
 }
 
-void fy_cache_store(const char *key, const void *data, int64_t bytes)
+bool fy_cache_store(const char *key, const void *data, int64_t bytes)
 {
     char path[PATH_MAX];
     char temporary[PATH_MAX];
     if (!entry_path(key, ".bin", path) || !entry_path(key, ".XXXXXX", temporary))
-        return;
+        return false;
     make_parent_folders(path);
     int file = mkostemp(temporary, O_CLOEXEC);
     if (file < 0)
-        return;
+        return false;
     header head = header_for(key, data, bytes);
     bool written = write_all(file, &head, sizeof head) && write_all(file, data, bytes) &&
                    write_all(file, key, head.key_bytes);
-    if (close(file) != 0 || !written || rename(temporary, path) != 0)
-        unlink(temporary);
+    if (close(file) == 0 && written && rename(temporary, path) == 0)
+        return true;
+    unlink(temporary);
+    return false;
+}
+
+bool fy_cache_try_lock(int *lock)
+{
+    char path[PATH_MAX];
+    *lock = -1;
+    if (!entry_path("lock", ".lock", path))
+        return true;
+    make_parent_folders(path);
+    *lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (*lock < 0 || flock(*lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+        return true;
+    close(*lock);
+    *lock = -1;
+    return false;
+}
+
+void fy_cache_unlock(int lock)
+{
+    if (lock < 0)
+        return;
+    flock(lock, LOCK_UN); /* closing is not enough if a child has inherited it */
+    close(lock);
 }

@@ -13,6 +13,12 @@
 /* On a hit, gives memory from fy_alloc. */
 bool fy_cache_load(const char *key, void **data, int64_t *bytes);
 
-void fy_cache_store(const char *key, const void *data, int64_t bytes);
+/* False if the entry was dropped. */
+bool fy_cache_store(const char *key, const void *data, int64_t bytes);
+
+/* One lock among all the threads and processes that share the cache. False while another holds it;
+ * where there can be no lock, it is granted. `lock` is to be unlocked either way. */
+bool fy_cache_try_lock(int *lock);
+void fy_cache_unlock(int lock);
 
 #endif

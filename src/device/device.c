@@ -18,8 +18,27 @@
 
 static const fy_backend *const backends[] = {&fy_cpu_backend, &fy_opencl_backend, &fy_cuda_backend};
 
-/* The process in which each driver was first used, or 0. */
-static atomic_long first_used_in[FY_COUNT(backends)];
+enum {
+    MAX_DEVICES = 64 /* of one back end */
+};
+
+/* This process's use of each back end. */
+static struct fy_driver {
+    atomic_long first_used_in; /* a process generation, or 0 */
+    atomic_long handles[MAX_DEVICES];
+    /* The longest that each has taken, which is the first time. */
+    _Atomic double count_seconds;
+    _Atomic double describe_seconds;
+    _Atomic double open_seconds;
+} drivers[FY_COUNT(backends)];
+
+static ferry_status keep_longest(_Atomic double *longest, double start, ferry_status status)
+{
+    double seconds = fy_now() - start;
+    if (seconds > *longest)
+        *longest = seconds;
+    return status;
+}
 
 static const char forked[] = "its driver was in use before fork(), and does not survive it; "
                              "use cpu in the child, or spawn the child instead";
@@ -28,10 +47,11 @@ static ferry_status count_devices(int64_t which, int64_t *count)
 {
     long now = fy_process_generation();
     long first = 0;
-    if (!atomic_compare_exchange_strong(&first_used_in[which], &first, now) && first != now &&
-        backends[which] != &fy_cpu_backend)
+    if (!atomic_compare_exchange_strong(&drivers[which].first_used_in, &first, now) &&
+        first != now && backends[which] != &fy_cpu_backend)
         return FY_FAIL(FERRY_ERROR_UNAVAILABLE, "%s", forked);
-    return backends[which]->count(count);
+    double start = fy_now();
+    return keep_longest(&drivers[which].count_seconds, start, backends[which]->count(count));
 }
 
 static void apply_ceiling(int64_t *limit, int64_t ceiling)
@@ -40,16 +60,17 @@ static void apply_ceiling(int64_t *limit, int64_t ceiling)
         *limit = fy_min(*limit, ceiling);
 }
 
-static ferry_status describe(const fy_backend *backend, int64_t index,
-                             const ferry_device_options *options, fy_isa isa,
-                             ferry_device_info *info)
+static ferry_status describe(int64_t which, int64_t index, const ferry_device_options *options,
+                             fy_isa isa, ferry_device_info *info)
 {
+    const fy_backend *backend = backends[which];
     *info = FERRY_INIT(ferry_device_info, .runs_kernels = backend->compile != NULL);
     snprintf(info->name, sizeof info->name, info->runs_kernels ? "%s:%" PRId64 : "%s",
              backend->name, index);
     snprintf(info->isa, sizeof info->isa, "%s", fy_isa_name(isa));
     info->threads = options->threads ? options->threads : fy_processor_count();
-    FY_TRY(backend->describe(index, info));
+    double start = fy_now();
+    FY_TRY(keep_longest(&drivers[which].describe_seconds, start, backend->describe(index, info)));
     apply_ceiling(&info->max_buffer_bytes, options->max_buffer_bytes);
     apply_ceiling(&info->max_local_bytes, options->max_local_bytes);
     apply_ceiling(&info->max_group_size, options->max_group_size);
@@ -74,7 +95,7 @@ ferry_status ferry_device_list(int64_t index, ferry_device_info *info)
             continue;
         }
         if (status == FERRY_OK)
-            status = describe(backends[which], index, &(ferry_device_options){0}, isa, &entry);
+            status = describe(which, index, &(ferry_device_options){0}, isa, &entry);
         if (status != FERRY_OK)
             snprintf(entry.problem, sizeof entry.problem, "%s", ferry_last_error());
         return FY_OPTIONS_WRITE(info, &entry);
@@ -116,13 +137,19 @@ static ferry_status open_device(ferry_device *device, int64_t which, int64_t ind
 {
     int64_t count = 0;
     FY_TRY(count_devices(which, &count));
-    if (index >= count)
+    if (index >= fy_min(count, MAX_DEVICES))
         return FY_FAIL(FERRY_ERROR_UNAVAILABLE, "this machine has %" PRId64 ", numbered from 0",
                        count);
     device->backend = backends[which];
-    FY_TRY(describe(device->backend, index, options, device->isa, &device->info));
+    FY_TRY(describe(which, index, options, device->isa, &device->info));
     device->threads = (int)device->info.threads;
-    return device->backend->open(index, &device->context, &device->native);
+    device->driver = &drivers[which];
+    device->index = index;
+    double start = fy_now();
+    FY_TRY(keep_longest(&device->driver->open_seconds, start,
+                        device->backend->open(index, &device->context, &device->native)));
+    device->driver->handles[index]++;
+    return FERRY_OK;
 }
 
 ferry_status ferry_device_create(const char *name, const ferry_device_options *options,
@@ -151,7 +178,8 @@ ferry_status ferry_device_create(const char *name, const ferry_device_options *o
                            .generation = fy_process_generation(),
                            .references = 1,
                            .module_lock = PTHREAD_MUTEX_INITIALIZER,
-                           .queue_lock = PTHREAD_MUTEX_INITIALIZER};
+                           .queue_lock = PTHREAD_MUTEX_INITIALIZER,
+                           .beside_lock = PTHREAD_MUTEX_INITIALIZER};
     ferry_status status = open_device(made, which, index, &own);
     if (status != FERRY_OK) {
         fy_free(made);
@@ -178,12 +206,18 @@ void ferry_device_destroy(ferry_device *device)
 {
     if (!device || --device->references > 0)
         return;
+    while (device->beside) {
+        ferry_device *other = device->beside;
+        device->beside = other->next_beside;
+        ferry_device_destroy(other);
+    }
     ferry_queue_destroy(device->queue);
     fy_timeline_stop(device);
     ferry_trace_destroy(device->options.trace);
     fy_program_forget_all(device);
     if (!lost_to_fork(device))
         device->backend->close(device->context);
+    device->driver->handles[device->index]--;
     fy_free(device);
 }
 
@@ -198,12 +232,74 @@ void *ferry_device_native(const ferry_device *device)
     return device ? device->native : NULL;
 }
 
-ferry_status fy_device_place(ferry_device *requested, ferry_device **device)
+ferry_status fy_device_or_default(ferry_device *requested, ferry_device **device)
 {
     if (!requested)
         return ferry_device_create(NULL, NULL, device);
     *device = fy_device_retain(requested);
     return FERRY_OK;
+}
+
+ferry_status fy_device_open_beside(ferry_device *host, const char *name, ferry_device **device)
+{
+    pthread_mutex_lock(&host->beside_lock);
+    *device = host->beside;
+    while (*device && (strcmp((*device)->info.name, name) != 0 || lost_to_fork(*device)))
+        *device = (*device)->next_beside;
+    bool is_new = !*device;
+    ferry_status status = is_new ? ferry_device_create(name, &host->options, device) : FERRY_OK;
+    if (is_new && status == FERRY_OK) {
+        (*device)->next_beside = host->beside;
+        host->beside = *device;
+    }
+    if (status == FERRY_OK)
+        fy_device_retain(*device);
+    pthread_mutex_unlock(&host->beside_lock);
+    return status;
+}
+
+bool fy_device_matches(const ferry_device *device, const ferry_device_info *info)
+{
+    return !strcmp(device->info.name, info->name) &&
+           !strcmp(device->info.description, info->description) &&
+           !strcmp(device->info.driver, info->driver);
+}
+
+bool fy_device_is_open(const char *name)
+{
+    int64_t which;
+    int64_t index;
+    return parse_name(name, &which, &index) == FERRY_OK && index < MAX_DEVICES &&
+           drivers[which].handles[index] > 0;
+}
+
+double fy_device_start_seconds(const ferry_device *device)
+{
+    const struct fy_driver *driver = device->driver;
+    return driver->count_seconds + driver->describe_seconds + driver->open_seconds;
+}
+
+double fy_drivers_load_seconds(void)
+{
+    double seconds = 0;
+    for (int64_t which = 0; which < FY_COUNT(drivers); which++)
+        seconds += drivers[which].count_seconds + drivers[which].describe_seconds;
+    return seconds;
+}
+
+bool fy_drivers_lost_to_fork(void)
+{
+    for (int64_t which = 0; which < FY_COUNT(drivers); which++) {
+        long first = drivers[which].first_used_in;
+        if (backends[which] != &fy_cpu_backend && first != 0 && first != fy_process_generation())
+            return true;
+    }
+    return false;
+}
+
+void fy_device_forgo_caches(ferry_device *device)
+{
+    device->salt = (uint64_t)(fy_now() * 1e9) | 1;
 }
 
 ferry_device *fy_device_retain(ferry_device *device)

@@ -19,6 +19,9 @@ struct ferry_device {
     const struct fy_backend *backend;
     struct fy_context *context;
     void *native;
+    struct fy_driver *driver;
+    int64_t index;
+    uint64_t salt;   /* see fy_device_forgo_caches */
     long generation; /* of the process that opened it */
     atomic_long references;
     pthread_mutex_t module_lock;
@@ -26,11 +29,31 @@ struct ferry_device {
     pthread_mutex_t queue_lock;
     struct ferry_queue *queue;    /* for blocking copies; made on first use */
     struct fy_timeline *timeline; /* NULL unless it runs kernels and is traced */
+    pthread_mutex_t beside_lock;
+    struct ferry_device *beside; /* the list of those that it keeps open, linked by... */
+    struct ferry_device *next_beside;
 };
 
-/* The device on which a new object will live, given the one in its options, which may be NULL or
- * "auto". The object ends its reference with ferry_device_destroy. */
-ferry_status fy_device_place(ferry_device *requested, ferry_device **device);
+/* A new reference to `requested`, or if that is NULL to the default device. */
+ferry_status fy_device_or_default(ferry_device *requested, ferry_device **device);
+
+/* A device with the options of `host`, which keeps it open so that all its objects share one. */
+ferry_status fy_device_open_beside(ferry_device *host, const char *name, ferry_device **device);
+
+/* Whether it has that name, maker's name and driver. */
+bool fy_device_matches(const ferry_device *device, const ferry_device_info *info);
+
+/* Whether this process has that device open now. */
+bool fy_device_is_open(const char *name);
+
+/* What this process has spent to load the device's driver and open it; and to load every driver. */
+double fy_device_start_seconds(const ferry_device *device);
+double fy_drivers_load_seconds(void);
+
+bool fy_drivers_lost_to_fork(void);
+
+/* For timing the compiler: makes the device's programs ones that no cache has seen. */
+void fy_device_forgo_caches(ferry_device *device);
 
 ferry_device *fy_device_retain(ferry_device *device);
 

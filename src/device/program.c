@@ -85,7 +85,7 @@ static ferry_status load_or_compile(ferry_device *device, const char *text, void
     }
     binary = (fy_binary){0};
     ferry_status status = FY_CALL(device, compile, text, native, &binary);
-    if (status == FERRY_OK && binary.data)
+    if (status == FERRY_OK && binary.data && !device->salt)
         fy_cache_store(text, binary.data, binary.bytes);
     fy_free(binary.data);
     return status;

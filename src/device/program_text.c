@@ -1,6 +1,7 @@
 #include "device/program_text.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -73,6 +74,11 @@ static void put_program(writer *out, const ferry_device *device, const char *tar
     put_source(out, &fy_source_dialect);
     for (int64_t i = 0; i < options->source_count; i++)
         put_source(out, &options->sources[i]);
+    if (device->salt) { /* as code, since a driver's own cache may ignore comments and defines */
+        char table[64];
+        snprintf(table, sizeof table, "TABLE u32 salt_%" PRIx64 "[1] = {0};\n", device->salt);
+        put(out, table);
+    }
     put_part(out, "", 1);
 }
 

@@ -181,7 +181,7 @@ static ferry_status read_options(const ferry_pipeline_options *given,
 
 static ferry_status build(ferry_pipeline *pipeline, ferry_device *device)
 {
-    FY_TRY(fy_device_place(device, &pipeline->device));
+    FY_TRY(fy_device_or_default(device, &pipeline->device));
     pipeline->slots = fy_alloc_zeroed(pipeline->options.slots, sizeof *pipeline->slots);
     pipeline->history = fy_alloc_zeroed(pipeline->options.history_bytes, 1);
     if (!pipeline->slots || !pipeline->history)

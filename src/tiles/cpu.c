@@ -105,6 +105,20 @@ static bool should_use_fourier(cpu_job *cpu)
            with < without * (would_screen(cpu) ? SCREENED_SHARE : 1);
 }
 
+fy_tiles_outlook fy_tiles_cpu_outlook(const fy_image_list *images, const fy_query *query, bool maps)
+{
+    fy_sweep sweep;
+    cpu_job cpu = {
+        .job = &(fy_tiles_job){0},
+        .sweeps = &sweep,
+        .run = {.images = images, .query = query, .shortlist = maps ? NULL : &(fy_shortlist){0}},
+    };
+    list_sweeps(&cpu);
+    if (should_use_fourier(&cpu))
+        return (fy_tiles_outlook){fy_fourier_choose(&cpu.run, &sweep, (int64_t[2]){0}), 0, false};
+    return (fy_tiles_outlook){0, term_cost(query, fy_arithmetic_for(query)), would_screen(&cpu)};
+}
+
 static ferry_status plan_sweep(cpu_job *cpu, fy_sweep *sweep, bool fourier, double total_terms)
 {
     fy_cpu_run *run = &cpu->run;

@@ -9,8 +9,10 @@
 #include "device/array.h"
 #include "device/device.h"
 #include "pipeline/pump.h"
+#include "placement/model.h"
 #include "tiles/gpu_blocks.h"
 
+/* This and SLOT_BYTES hold unless "auto" has planned others. */
 #define SLOTS 3
 
 /* Enough to make a copy's fixed cost small. Slots start smaller if the images are. */
@@ -28,7 +30,7 @@ typedef struct fy_tiles_trip {
     fy_gpu_query queries[FY_GPU_QUERIES];
     fy_gpu_selector selector;
     fy_block_cutter cutter;
-    fy_tiles_block blocks[SLOTS]; /* block `index` is at index % SLOTS */
+    fy_tiles_block blocks[FY_MAX_PLANNED_SLOTS]; /* a ring, by the blocks' indices */
 } fy_tiles_trip;
 
 void fy_tiles_gpu_destroy(fy_tiles_gpu *gpu)
@@ -183,7 +185,7 @@ static ferry_status receive_winners(const fy_tiles_trip *trip, const fy_tiles_bl
 static ferry_status fill(void *context, int64_t index, ferry_slot *slot)
 {
     fy_tiles_trip *trip = context;
-    fy_tiles_block *block = &trip->blocks[index % SLOTS];
+    fy_tiles_block *block = &trip->blocks[index % FY_COUNT(trip->blocks)];
     if (!fy_block_cutter_next(&trip->cutter, block))
         return FERRY_END;
     slot->tag = (uint64_t)index;
@@ -196,7 +198,7 @@ static ferry_status fill(void *context, int64_t index, ferry_slot *slot)
 static ferry_status compute(void *user, ferry_block *stage)
 {
     const fy_tiles_trip *trip = ((const fy_tiles_gpu *)user)->trip;
-    fy_tiles_block block = trip->blocks[stage->tag % SLOTS];
+    fy_tiles_block block = trip->blocks[stage->tag % FY_COUNT(trip->blocks)];
     if (!block.pixels.buffer)
         block.pixels.buffer = stage->input;
     return trip->job->maps ? score_block(trip, &block, stage) : search_block(trip, &block, stage);
@@ -206,7 +208,7 @@ static ferry_status drain(void *context, int64_t index, const ferry_slot *slot)
 {
     const fy_tiles_trip *trip = context;
     const fy_tiles_job *job = trip->job;
-    const fy_tiles_block *block = &trip->blocks[index % SLOTS];
+    const fy_tiles_block *block = &trip->blocks[index % FY_COUNT(trip->blocks)];
     if (job->maps)
         receive_maps(trip, block, slot->data);
     else
@@ -244,7 +246,9 @@ static ferry_status choose_slot(const fy_tiles_trip *trip, fy_block_cutter *cutt
                        "query: a window takes %" PRId64 " bytes, and a buffer on %s holds %" PRId64,
                        window_bytes, info->name, info->max_buffer_bytes);
     /* With room for nine windows, less than half of a slot is overlap. */
-    int64_t wanted = fy_min(host_bytes, fy_max(SLOT_BYTES, fy_size_mul(9, window_bytes)));
+    int64_t planned = trip->job->set->choice.slot_bytes;
+    int64_t wanted =
+        fy_min(host_bytes, fy_max(planned ? planned : SLOT_BYTES, fy_size_mul(9, window_bytes)));
     int64_t bytes = LEAST_SLOT_BYTES;
     while (bytes < fy_min(wanted, info->max_buffer_bytes))
         bytes *= 2;
@@ -277,15 +281,17 @@ static ferry_status plan_blocks(fy_tiles_trip *trip)
     return choose_slot(trip, cutter);
 }
 
-static ferry_status prepare_pipeline(ferry_device *device, fy_tiles_gpu *gpu, int64_t slot_bytes)
+static ferry_status prepare_pipeline(const ferry_image_set *set, int64_t slot_bytes)
 {
+    fy_tiles_gpu *gpu = set->gpu;
     if (gpu->pipeline && gpu->slot_bytes >= slot_bytes)
         return FERRY_OK;
     ferry_pipeline_destroy(gpu->pipeline);
     gpu->slot_bytes = slot_bytes;
-    return ferry_pipeline_create(device,
+    int64_t slots = set->choice.slots ? set->choice.slots : SLOTS;
+    return ferry_pipeline_create(set->device,
                                  &FERRY_INIT(ferry_pipeline_options, .stage = compute, .user = gpu,
-                                             .input_bytes = slot_bytes, .slots = SLOTS),
+                                             .input_bytes = slot_bytes, .slots = slots),
                                  &gpu->pipeline);
 }
 
@@ -299,7 +305,7 @@ static ferry_status make_trip(fy_tiles_trip *trip)
     if (job->shortlists)
         FY_TRY(fy_gpu_selector_prepare(device, gpu, &trip->selector));
     FY_TRY(plan_blocks(trip));
-    FY_TRY(prepare_pipeline(device, gpu, trip->cutter.slot_bytes));
+    FY_TRY(prepare_pipeline(job->set, trip->cutter.slot_bytes));
     gpu->trip = trip;
     ferry_status status = fy_pump_run(gpu->pipeline, &(fy_pump){fill, drain, trip});
     gpu->trip = NULL;

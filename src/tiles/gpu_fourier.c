@@ -157,6 +157,16 @@ bool fy_gpu_fourier_choose(const ferry_device_info *info, const fy_tiles_job *jo
     return found;
 }
 
+fy_tiles_outlook fy_tiles_gpu_outlook(const ferry_device_info *info, const fy_image_list *images,
+                                      const fy_query *query, bool maps)
+{
+    fy_tiles_job job = {.images = images, .shortlists = maps ? NULL : &(fy_shortlist){0}};
+    tiles_fourier_layout layout;
+    if (!fy_gpu_fourier_choose(info, &job, query, &layout))
+        return (fy_tiles_outlook){.term_cost = fy_gpu_term_cost(query)};
+    return (fy_tiles_outlook){.fourier_cost = estimate_cost(images, query, layout) - BLOCK_COST};
+}
+
 static ferry_status upload_roots(ferry_device *device, ferry_buffer **buffer)
 {
     int64_t count = (int64_t)1 << held_levels(&device->info);

@@ -9,6 +9,7 @@
 #include "device/array.h"
 #include "device/buffer.h"
 #include "device/device.h"
+#include "placement/model.h"
 #include "tiles/job.h"
 
 const fy_image_part *fy_image_list_find(const fy_image_list *list, int64_t image)
@@ -77,10 +78,12 @@ ferry_status ferry_image_set_create(ferry_device *device, const ferry_image_set_
     *set = NULL;
     ferry_image_set_options own;
     FY_TRY(FY_OPTIONS_READ(&own, options));
+    ferry_workload hint;
+    FY_TRY(fy_workload_read(FERRY_JOB_TILES, own.workload, &hint));
     ferry_image_set *made = fy_alloc_zeroed(1, sizeof *made);
     if (!made)
         return FERRY_ERROR_MEMORY;
-    ferry_status status = fy_device_place(device, &made->device);
+    ferry_status status = fy_place(device, &fy_tiles_model, &hint, &made->device, &made->choice);
     if (status != FERRY_OK) {
         fy_free(made);
         return status;
@@ -125,6 +128,12 @@ int64_t ferry_image_set_count(const ferry_image_set *set)
 ferry_device *ferry_image_set_device(const ferry_image_set *set)
 {
     return set ? set->device : NULL;
+}
+
+ferry_status ferry_image_set_get_choice(const ferry_image_set *set, ferry_choice *choice)
+{
+    FY_REQUIRE(set, "set: the handle is null");
+    return FY_OPTIONS_WRITE(choice, &set->choice);
 }
 
 /* Views `images`, if they may join the set. */

@@ -2,7 +2,7 @@
 #ifndef FY_TILES_IMAGE_SET_H
 #define FY_TILES_IMAGE_SET_H
 
-#include <ferry/tiles.h>
+#include <ferry/plan.h>
 
 #include <pthread.h>
 
@@ -29,6 +29,7 @@ typedef struct fy_image_list {
 
 struct ferry_image_set {
     ferry_device *device;
+    ferry_choice choice;
     fy_image_list images;
     int64_t part_capacity;
     pthread_mutex_t gpu_lock;

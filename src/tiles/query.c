@@ -32,7 +32,7 @@ static ferry_status view_mask(const ferry_array *given, const char *query_name,
     return FERRY_OK;
 }
 
-static ferry_type choose_score_type(const fy_query *query, bool weighted)
+ferry_type fy_query_score_type(const fy_query *query, bool weighted)
 {
     if (query->pixel_type == FERRY_FLOAT64)
         return FERRY_FLOAT64;
@@ -68,7 +68,7 @@ static ferry_status describe(const ferry_tiles_query *given, const char *name, f
                        query->terms, MAX_TERMS);
     if (query->masked)
         FY_TRY(view_mask(&given->mask, name, pixels, mask));
-    query->score_type = choose_score_type(query, query->masked && mask->type != FERRY_UINT8);
+    query->score_type = fy_query_score_type(query, query->masked && mask->type != FERRY_UINT8);
     return FERRY_OK;
 }
 

@@ -29,7 +29,8 @@ typedef struct fy_query {
     /* The root of the query's own energy. Under ccorr-normed and ncc the values are already
      * divided by it. */
     double norm;
-    /* Each is [channel][y][x], and they follow one another in one allocation. */
+    /* Each is [channel][y][x], and they follow one another in one allocation. All four are NULL in
+     * the outline from which the cost model works. */
     double *values;
     double *weights;
     double *shares;
@@ -40,6 +41,9 @@ typedef struct fy_query {
 ferry_status fy_query_prepare(const ferry_tiles_query *given, const char *name, ferry_metric metric,
                               fy_query *query);
 void fy_query_destroy(fy_query *query);
+
+/* `weighted` is for a mask that is not uint8. */
+ferry_type fy_query_score_type(const fy_query *query, bool weighted);
 
 static inline bool fy_metric_is_difference(ferry_metric metric)
 {

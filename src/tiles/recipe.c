@@ -75,7 +75,7 @@ tiles_recipe fy_recipe_for(const fy_query *query)
     u32 sums_per_channel = query->metric != FERRY_METRIC_NCC ? 0 : binary ? 1 : 2;
     recipe.filters = recipe.channels + recipe.squares * (sums_per_channel == 2 ? 2 : 1);
     recipe.sums = 1 + (recipe.squares > 0) + sums_per_channel * recipe.channels;
-    if (recipe.difference)
+    if (recipe.difference && query->values)
         recipe.energy = energy_about_pivots(query);
     if (!recipe.integral || recipe.energy >= EXACT_LIMIT)
         recipe.energy_error = (double)(query->terms + 8) * TILES_EPSILON * recipe.energy;

@@ -29,4 +29,15 @@ enum {
         }                                                                 \
     } while (0)
 
+#define assert_between(value, least, most)                                                   \
+    do {                                                                                     \
+        double found_ = (value);                                                             \
+        if (!(found_ >= (least) && found_ <= (most)))                                        \
+            fail_msg("%s is %g, not %g to %g", #value, found_, 1.0 * (least), 1.0 * (most)); \
+    } while (0)
+
+/* `share` is the relative error allowed. */
+#define assert_near(value, wanted, share) \
+    assert_between(value, (wanted) * (1 - (share)), (wanted) * (1 + (share)))
+
 #endif

@@ -12,7 +12,7 @@ module Ferry
 import Libdl
 using LinearAlgebra: Adjoint, Transpose
 
-export Device, FerryError, devices
+export Device, FerryError, choice, devices
 export ImageSet, Match, tile_scores, tile_scores!, tile_search
 export Channelizer, channel_frequencies, channel_power, channelize, channelize!, design_taps,
     reset!, set_select!, set_taps!, taps
@@ -23,6 +23,7 @@ include("../deps/paths.jl")
 include("library.jl")
 include("device.jl")
 include("arrays.jl")
+include("placement.jl")
 include("imageset.jl")
 include("tiles.jl")
 include("channelizer.jl")

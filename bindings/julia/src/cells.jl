@@ -10,6 +10,7 @@ end
 struct CLocatorOptions
     size::Csize_t
     progress::CProgress
+    workload::Ptr{CWorkload}
 end
 
 struct CLocatorInfo
@@ -60,8 +61,8 @@ const Columns = AbstractMatrix{<:Real}
 # ---- Building ----
 
 """
-    CellLocator(points, cells, cell_type; progress, device, threads)
-    CellLocator(bounds; progress, device, threads)
+    CellLocator(points, cells, cell_type; queries, reuse=1, progress, device, threads)
+    CellLocator(bounds; queries, reuse=1, progress, device, threads)
 
 Finds the cells of a mesh that lie in a box or hold a point. It copies what it needs, and any number
 of tasks may query it at once. `length` gives the number of cells.
@@ -73,15 +74,21 @@ VTK's numbers; or a vector with one for each cell.
 
 `bounds` has a column of `xmin, xmax, ymin, ymax, zmin, zmax` for each cell. Such a locator cannot
 [`locate`](@ref) points.
+
+`"auto"` chooses for `reuse` batches of `queries` each; by default one, as long as the mesh.
 """
 mutable struct CellLocator <: Resource
     handle::Ptr{Cvoid}
 
-    function CellLocator(create::Function; progress=nothing, device=nothing, threads=nothing)
+    function CellLocator(create::Function; queries=nothing, reuse=nothing, progress=nothing,
+        device=nothing, threads=nothing)
         opened = resolve_device(device, threads)
+        workload = CWorkload(; queries=positive(:queries, queries), calls=positive(:reuse, reuse))
         return with_progress(progress) do reporter
-            options = CLocatorOptions(sizeof(CLocatorOptions), reporter)
-            finalizer(close, new(new_handle(locator -> create(opened, options, locator))))
+            with_workload(workload) do hint
+                options = CLocatorOptions(sizeof(CLocatorOptions), reporter, hint)
+                finalizer(close, new(new_handle(locator -> create(opened, options, locator))))
+            end
         end
     end
 end
@@ -118,6 +125,9 @@ function CellLocator(points::Columns, cells::AbstractVecOrMat, cell_type; option
 end
 
 destroy(::CellLocator, handle) = @ccall libferry.ferry_locator_destroy(handle::Ptr{Cvoid})::Cvoid
+
+read_choice!(result, locator::CellLocator) =
+    @checked ferry_locator_get_choice(locator::Ptr{Cvoid}, result::Ref{CChoice})
 
 function info(locator::CellLocator)
     result = empty_info(CLocatorInfo)

@@ -14,6 +14,7 @@ struct CChannelizerOptions
     order::Cint
     measure_power::Bool
     reserved::NTuple{7,UInt8}
+    workload::Ptr{CWorkload}
 end
 
 struct CChannelizerInfo
@@ -60,7 +61,7 @@ list_pointer(list::Vector{T}) where {T} = isempty(list) ? Ptr{T}(C_NULL) : point
 
 """
     Channelizer(channels; decimation=channels, taps, attenuation=100, select, max_tap_count,
-                measure_power=false, device, threads)
+                measure_power=false, samples, reuse=1, device, threads)
 
 Splits a stream of complex samples into evenly spaced channels; feed it with [`channelize!`](@ref).
 Channel 1 is centred at zero, and the rest follow in the order of an FFT.
@@ -70,6 +71,8 @@ Channel 1 is centred at zero, and the rest follow in the order of an FFT.
 - `select`: the channels to give, in any order; by default all.
 - `max_tap_count`: the most taps that [`set_taps!`](@ref) can switch to without a transient.
 - `measure_power`: allows [`channel_power`](@ref).
+- `samples`, `reuse`: the length and the number of the calls to come, without which `"auto"` is the
+  CPU.
 
 One task at a time may use a channelizer. `position` gives the number of samples so far.
 """
@@ -77,16 +80,21 @@ mutable struct Channelizer <: Resource
     handle::Ptr{Cvoid}
 
     function Channelizer(channels::Integer; decimation=nothing, taps=nothing, attenuation=nothing,
-        select=nothing, max_tap_count=nothing, measure_power=false, device=nothing, threads=nothing)
+        select=nothing, max_tap_count=nothing, measure_power=false, samples=0, reuse=nothing,
+        device=nothing, threads=nothing)
         opened = resolve_device(device, threads)
         filter, outputs = tap_list(taps), select_list(select, channels)
-        options = CChannelizerOptions(sizeof(CChannelizerOptions), channels,
-            positive(:decimation, decimation), list_pointer(filter), length(filter),
-            positive(:attenuation, attenuation), positive(:max_tap_count, max_tap_count),
-            list_pointer(outputs), length(outputs), 0, 0, 0, 0, measure_power, reserved(7))
-        handle = GC.@preserve filter outputs new_handle() do channelizer
-            @checked ferry_channelizer_create(opened::Ptr{Cvoid},
-                options::Ref{CChannelizerOptions}, channelizer::Ref{Ptr{Cvoid}})
+        workload = CWorkload(; samples, calls=positive(:reuse, reuse))
+        handle = GC.@preserve filter outputs with_workload(workload) do hint
+            options = CChannelizerOptions(sizeof(CChannelizerOptions), channels,
+                positive(:decimation, decimation), list_pointer(filter), length(filter),
+                positive(:attenuation, attenuation), positive(:max_tap_count, max_tap_count),
+                list_pointer(outputs), length(outputs), 0, 0, 0, 0, measure_power, reserved(7),
+                hint)
+            new_handle() do channelizer
+                @checked ferry_channelizer_create(opened::Ptr{Cvoid},
+                    options::Ref{CChannelizerOptions}, channelizer::Ref{Ptr{Cvoid}})
+            end
         end
         return finalizer(close, new(handle))
     end
@@ -94,6 +102,9 @@ end
 
 destroy(::Channelizer, handle) =
     @ccall libferry.ferry_channelizer_destroy(handle::Ptr{Cvoid})::Cvoid
+
+read_choice!(result, channelizer::Channelizer) =
+    @checked ferry_channelizer_get_choice(channelizer::Ptr{Cvoid}, result::Ref{CChoice})
 
 function info(channelizer::Channelizer)
     result = empty_info(CChannelizerInfo)
@@ -147,7 +158,7 @@ Splits a whole recording into `ComplexF32[channel, frame]`, with the options of
 [`Channelizer`](@ref).
 """
 function channelize(samples::AbstractVector, channels::Integer; progress=nothing, options...)
-    return closing(Channelizer(channels; options...)) do channelizer
+    return closing(Channelizer(channels; samples=length(samples), options...)) do channelizer
         channelize!(channelizer, samples; progress)
     end
 end

@@ -1,8 +1,13 @@
 # Julia's first axis is the fastest, so it is the library's x: [u, v, channel, n] is [N, H, W, C].
 const IMAGE_AXES = (4, 2, 1, 3)
 
+struct CImageSetOptions
+    size::Csize_t
+    workload::Ptr{CWorkload}
+end
+
 """
-    ImageSet([images]; copy=true, device, threads)
+    ImageSet([images]; copy=true, query_size, reuse=1, device, threads)
 
 Images that stay on a device for query after query of [`tile_scores`](@ref) and
 [`tile_search`](@ref).
@@ -14,6 +19,9 @@ may differ in size. A stack of grey images is therefore `[u, v, 1, n]`. The elem
 With `copy=false` the set reads the arrays where they are on each call, so it sees their changes and
 may be larger than the device's memory. They must not be resized.
 
+`"auto"` considers a GPU only if it is told the `query_size`, such as `(10, 10)`. `reuse` is the
+number of searches to come.
+
 `push!`, `empty!`, `length` and `close` work on a set. Tasks may search one at once, but nothing may
 run beside a call that changes it.
 """
@@ -24,11 +32,14 @@ mutable struct ImageSet <: Resource
     pixel_type::Union{DataType,Nothing}
     first_size::Dims{2}
 
-    function ImageSet(; device=nothing, threads=nothing)
+    function ImageSet(workload::CWorkload=CWorkload(); device=nothing, threads=nothing)
         opened = resolve_device(device, threads)
-        handle = new_handle() do set
-            @checked ferry_image_set_create(
-                opened::Ptr{Cvoid}, C_NULL::Ptr{Cvoid}, set::Ref{Ptr{Cvoid}})
+        handle = with_workload(workload) do hint
+            options = CImageSetOptions(sizeof(CImageSetOptions), hint)
+            new_handle() do set
+                @checked ferry_image_set_create(
+                    opened::Ptr{Cvoid}, options::Ref{CImageSetOptions}, set::Ref{Ptr{Cvoid}})
+            end
         end
         return finalizer(close, new(handle, opened, [], nothing, (0, 0)))
     end
@@ -38,8 +49,20 @@ const Pixels = AbstractArray{<:Number}
 
 ImageSet(images::Pixels; options...) = ImageSet([images]; options...)
 
-function ImageSet(images::AbstractVector{<:AbstractArray}; copy=true, options...)
-    set = ImageSet(; options...)
+"As if every array, whose axes `order` are the library's, were of the first one's size."
+function tiles_workload(arrays, order, query_size; fields...)
+    (isempty(arrays) || query_size === nothing) && return CWorkload()
+    _, height, width, channels = size.((first(arrays),), order)
+    return CWorkload(; type=type_code(eltype(first(arrays))), height, width, channels,
+        images=sum(array -> size(array, order[1]), arrays), query_height=query_size[2],
+        query_width=query_size[1], fields...)
+end
+
+function ImageSet(images::AbstractVector{<:AbstractArray}; copy=true, query_size=nothing,
+    reuse=nothing, options...)
+    calls = positive(:reuse, reuse)
+    workload = tiles_workload(images, IMAGE_AXES, query_size; calls, borrowed=!copy)
+    set = ImageSet(workload; options...)
     foreach(image -> push!(set, image; copy), images)
     return set
 end
@@ -77,6 +100,9 @@ function destroy(set::ImageSet, handle)
     @ccall libferry.ferry_image_set_destroy(handle::Ptr{Cvoid})::Cvoid
     empty!(set.borrowed)
 end
+
+read_choice!(result, set::ImageSet) =
+    @checked ferry_image_set_get_choice(set::Ptr{Cvoid}, result::Ref{CChoice})
 
 function check_image_axes(dims)
     2 <= length(dims) <= 4 || throw(ArgumentError(

@@ -75,10 +75,14 @@ function map_axes(query, images::Pixels)
 end
 
 "Runs `use` on the images as a set, which borrows them."
-function with_set(use, query, images; options...)
-    return closing(ImageSet(; options...)) do set
+function with_set(use, queries, images, metric, maps; options...)
+    query = first(queries)
+    order = images isa Pixels && ndims(query) == 2 ? (3, 2, 1, 4) : IMAGE_AXES
+    workload = tiles_workload(images isa Pixels ? (images,) : images, order, size(query);
+        queries=length(queries), metric=metric_code(metric), maps, borrowed=true)
+    return closing(ImageSet(workload; options...)) do set
         if images isa Pixels
-            add_images!(set, images, ndims(query) == 2 ? (3, 2, 1, 4) : IMAGE_AXES, false)
+            add_images!(set, images, order, false)
         else
             foreach(image -> push!(set, image; copy=false), images)
         end
@@ -86,7 +90,7 @@ function with_set(use, query, images; options...)
     end
 end
 
-function with_set(use, query, set::ImageSet; device, threads)
+function with_set(use, queries, set::ImageSet, metric, maps; device, threads)
     if device !== nothing || threads !== nothing
         throw(ArgumentError("an ImageSet already has its `device` and `threads`"))
     end
@@ -138,7 +142,7 @@ function score!(maps, queries, images; metric=:sad, mask=nothing, method=:auto, 
     device=nothing, threads=nothing)
     query = first_query(queries)
     axes = map_axes(query, images)
-    return with_set(query, images; device, threads) do set
+    return with_set(queries, images, metric, true; device, threads) do set
         with_queries(set, queries, mask) do views
             filled = @something maps [allocate_map(set, view, metric, axes) for view in views]
             targets = [c_array(map, MAP_AXES) for map in filled]
@@ -228,7 +232,7 @@ function tile_search(queries::Queries, images::Images; metric=:sad, mask=nothing
     progress=nothing, device=nothing, threads=nothing)
     query = first_query(queries)
     match_type = Match{map_axes(query, images)}
-    return with_set(query, images; device, threads) do set
+    return with_set(queries, images, metric, false; device, threads) do set
         with_queries(set, queries, mask) do views
             with_progress(progress) do reporter
                 options = tiles_options(reporter; metric, method, top, threshold, per_image,

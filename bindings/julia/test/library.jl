@@ -7,7 +7,8 @@
         Ferry.CDesignOptions => "channelizer_design_options", Ferry.CMesh => "mesh",
         Ferry.CLocatorOptions => "locator_options", Ferry.CLocatorInfo => "locator_info",
         Ferry.CFindOptions => "find_options", Ferry.CLocateOptions => "locate_options",
-        Ferry.CLocations => "locations"]
+        Ferry.CLocations => "locations", Ferry.CWorkload => "workload", Ferry.CChoice => "choice",
+        Ferry.CImageSetOptions => "image_set_options"]
     source = IOBuffer()
     println(source, "#include <ferry/ferry.h>")
     claim(condition) = println(source, "_Static_assert($condition, \"$condition\");")
@@ -49,6 +50,21 @@ end
     @test repr(device) == "Device(closed)"
     @test_throws "is closed" ImageSet(; device)
     @test tile_scores(zeros(3, 3), set) == fill(9, 1, 1, 1)
+end
+
+@testset "auto is told of the work to come, and says what it chose" begin
+    images = ones(UInt8, 16, 16, 1, 4)
+    reason(object) = choice(object).reason
+    named = choice(ImageSet(images; device="cpu"))
+    @test named == (device="cpu", reason="it was asked for by name")
+    @test occursin("too little is known", reason(ImageSet(images; device="auto")))
+    @test occursin("too little is known", reason(Channelizer(8; device="auto")))
+    for object in (ImageSet(images; query_size=(3, 3), reuse=2, device="auto"),
+        Channelizer(8; samples=1000, device="auto"),
+        CellLocator(zeros(6, 5); queries=10, device="auto"))
+        @test occursin("too little to repay", reason(object))
+    end
+    @test_throws "reuse must be positive" ImageSet(images; query_size=(3, 3), reuse=0)
 end
 
 @testset "a missing device throws the library's message" begin

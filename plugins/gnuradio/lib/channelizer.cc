@@ -3,7 +3,7 @@
 #include "handles.h"
 #include "tuning.h"
 
-#include <ferry/channelizer.h>
+#include <ferry/plan.h>
 #include <gnuradio/ferry/channelizer.h>
 
 #include <cmath>
@@ -80,6 +80,11 @@ handle<ferry_channelizer> create(const channelizer_options &options, int decimat
     settings.slots = options.pipeline.slots;
     settings.format = options.format;
     settings.order = options.vector ? FERRY_FRAME_MAJOR : FERRY_CHANNEL_MAJOR;
+    auto workload = sized<ferry_workload>();
+    workload.rate = options.samp_rate;
+    if (options.pipeline.max_latency > 0 && std::isfinite(options.pipeline.max_latency))
+        workload.max_latency = options.pipeline.max_latency;
+    settings.workload = &workload;
     const auto device = open_device(options.pipeline.device, options.pipeline.threads);
     settings.slot_samples = choose_slot_samples(options, decimation, device.get());
     return make_handle(ferry_channelizer_create, ferry_channelizer_destroy, device.get(),
@@ -110,6 +115,13 @@ class channelizer_bridge final : public channelizer_pipeline, public bridge
         auto counters = sized<ferry_pipeline_counters>();
         check(ferry_channelizer_get_counters(d_handle.get(), &counters));
         return counters;
+    }
+
+    std::string choice() override
+    {
+        auto choice = sized<ferry_choice>();
+        check(ferry_channelizer_get_choice(d_handle.get(), &choice));
+        return std::string(choice.device) + ": " + choice.reason;
     }
 
     void set_taps(const std::vector<float> &taps) override
@@ -270,6 +282,11 @@ std::vector<std::vector<float>> channelizer::taps()
 void channelizer::set_channel_map(const std::vector<int> &map)
 {
     d_channelizer->set_channel_map(map);
+}
+
+std::string channelizer::choice()
+{
+    return d_channelizer->choice();
 }
 
 std::vector<int> channelizer::channel_map()

@@ -78,6 +78,7 @@ template <typename Class> Class &define_channelizer(Class &&bound)
         .def("set_channel_map", &T::set_channel_map, "newmap"_a, unlocked,
              "Output i becomes channel newmap[i].")
         .def("channel_map", &T::channel_map)
+        .def("choice", &T::choice, "The device that it runs on, and why.")
         .def("declare_sample_delay", &T::declare_sample_delay, "delay"_a);
 }
 

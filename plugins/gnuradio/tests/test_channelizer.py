@@ -134,6 +134,12 @@ def test_a_frequency_waits_for_the_rate():
     assert graph.tags(1) == [(10, "rx_rate", 1e6), (10, "rx_freq", 101e6)]
 
 
+def test_auto_chooses_from_the_sample_rate():
+    assert ferry.channelizer_ccf(8, TAPS).choice().startswith("cpu: too little is known")
+    live = ferry.channelizer_ccf(8, TAPS, samp_rate=1e6)
+    assert live.choice().startswith("cpu: cpu holds the rate")
+
+
 def test_a_new_map_brings_new_frequencies():
     source = blocks.vector_source_c(SAMPLES, tags=[tag(0, "rx_freq", 100e6)])
     feed = Feed()

@@ -240,4 +240,17 @@ TEST_F(Life, MisuseIsReported)
     ExpectOneError("SetDataSet");
 }
 
+TEST_F(Life, AutoChoosesForTheExpectedBatches)
+{
+    Locator->SetDeviceName("auto");
+    EXPECT_EQ(Locator->GetChoice(), "");
+    Locator->SetExpectedBatches(1, 10);
+    Locator->BuildLocator();
+    const std::string few = Locator->GetChoice();
+    EXPECT_EQ(few.rfind("cpu: cpu takes about", 0), 0U) << few;
+    Locator->SetExpectedBatches(10, 100);
+    Locator->BuildLocator();
+    EXPECT_NE(Locator->GetChoice(), few);
+}
+
 } // namespace

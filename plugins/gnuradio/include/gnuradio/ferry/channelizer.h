@@ -39,6 +39,9 @@ class GR_FERRY_API channelizer_pipeline : virtual public pipeline
     virtual void set_channel_map(const std::vector<int> &map) = 0;
     virtual std::vector<int> channel_map() = 0;
 
+    // The device that it runs on, and why.
+    virtual std::string choice() = 0;
+
     // Moves tags later by `delay` times numchans input samples, as the stock block does.
     virtual void declare_sample_delay(unsigned delay) = 0;
 };
@@ -57,6 +60,7 @@ class GR_FERRY_API channelizer : public pipeline_block
     std::vector<std::vector<float>> taps();
     void set_channel_map(const std::vector<int> &map);
     std::vector<int> channel_map();
+    std::string choice();
     void declare_sample_delay(unsigned delay);
 
   private:

@@ -1,0 +1,94 @@
+/* ferry profile */
+#include "commands/commands.h"
+#include "formats/output.h"
+#include "formats/quote.h"
+#include "options.h"
+#include "plan/profiles.h"
+#include "plan/workloads.h"
+
+static void write_device(FILE *stream, const ferry_device_profile *device)
+{
+    fprintf(stream, "{\"name\": \"%s\", \"is_gpu\": %s", device->name,
+            device->is_gpu ? "true" : "false");
+    const char *const texts[][2] = {{"description", device->description},
+                                    {"driver", device->driver},
+                                    {"problem", device->problem}};
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
+        fprintf(stream, ", \"%s\": ", texts[i][0]);
+        json_write_text(stream, texts[i][1]);
+    }
+    const struct {
+        const char *name;
+        double value;
+    } numbers[] = {
+        {"start_seconds", device->start_seconds},
+        {"launch_seconds", device->launch_seconds},
+        {"copy_seconds", device->copy_seconds},
+        {"pin_rate", device->pin_rate},
+        {"pinned_upload_rate", device->pinned_upload_rate},
+        {"pinned_download_rate", device->pinned_download_rate},
+        {"pageable_upload_rate", device->pageable_upload_rate},
+        {"pageable_download_rate", device->pageable_download_rate},
+        {"host_copy_rate", device->host_copy_rate},
+        {"copy_overlap", device->copy_overlap},
+        {"compute_overlap", device->compute_overlap},
+    };
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+        fprintf(stream, ", \"%s\": ", numbers[i].name);
+        json_write_number(stream, numbers[i].value);
+    }
+}
+
+static bool write_json(output *out, const ferry_profile *profile)
+{
+    FILE *stream = output_stream(out);
+    ferry_device_profile device = FERRY_EMPTY(ferry_device_profile);
+    for (int64_t index = 0; ferry_profile_get_device(profile, index, &device) == FERRY_OK;
+         index++) {
+        fputs(index ? ",\n  " : "[\n  ", stream);
+        write_device(stream, &device);
+        fputs(", \"costs\": {", stream);
+        const char *name;
+        double seconds;
+        for (int64_t cost = 0;
+             ferry_profile_get_cost(profile, index, cost, &name, &seconds) == FERRY_OK; cost++) {
+            fprintf(stream, "%s\"%s\": ", cost ? ", " : "", name);
+            json_write_number(stream, seconds);
+        }
+        fputs("}}", stream);
+    }
+    return output_print(out, "\n]\n");
+}
+
+bool command_profile(int argc, char **argv)
+{
+    const char *path = "-";
+    bool fresh = false;
+    const option options[] = {
+        {"output", "FILE", "save it, for 'ferry plan --profile FILE'", 'o', .text = &path},
+        {"fresh", NULL, "measure again what was measured before", .flag = &fresh},
+        {0},
+    };
+    const command_syntax syntax = {
+        .usage = "profile [JOB] [-o FILE]",
+        .about =
+            "Measures each device and prints its profile: times in seconds, rates in bytes a\n"
+            "second, and the cost of each unit of each job's work. The measurements are kept,\n"
+            "and 'ferry plan' and --device auto use them. Run it on an idle machine.",
+        .options = options,
+        .most_operands = 1,
+    };
+    invocation run;
+    ferry_job job = 0;
+    ferry_profile *profile = NULL;
+    output *out = NULL;
+    bool ok = options_parse(&syntax, argc, argv, &run) &&
+              (run.operand_count == 0 || workload_find_job(run.operands[0], &job)) &&
+              output_open(path, &out) && profile_measure(&run, job, fresh, &profile) &&
+              (run.json ? write_json(out, profile)
+                        : output_print(out, "%s", ferry_profile_text(profile))) &&
+              output_commit(out);
+    output_destroy(out);
+    ferry_profile_destroy(profile);
+    return ok;
+}

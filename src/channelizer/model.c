@@ -1,0 +1,241 @@
+/* The channelizer, as the cost model sees it. */
+#include "placement/model.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/checked.h"
+#include "base/status.h"
+#include "channelizer/design.h"
+#include "channelizer/state.h"
+#include "device/array.h"
+#include "fft/factors.h"
+
+#define DEFAULT_MAX_LATENCY 0.05
+
+/* Beyond this many channels, a frame's rows no longer stay in a cache or in a group's memory. */
+#define NARROW_CHANNELS 256
+
+/* Below this many, they do not fill a vector. */
+#define VECTOR_CHANNELS 16
+
+/* A length with a larger prime factor is padded, and transformed twice. */
+#define LARGEST_RADIX 13
+
+enum {
+    SAMPLE = FY_OWN_COSTS,
+    TAP,        /* times a sample, where neighbouring frames share their loads */
+    LONE_TAP,   /* and where they do not */
+    LEVEL,      /* of a point of a transform whose length is a power of two */
+    ODD_LEVEL,  /* and of any other */
+    WIDE_POINT, /* for each doubling beyond NARROW_CHANNELS */
+    FRAME,
+    OUTPUT,
+};
+
+static ferry_status complete(ferry_workload *workload)
+{
+    FY_TRY(fy_channels_check(workload->channels));
+    FY_REQUIRE(workload->decimation <= workload->channels,
+               "decimation is %" PRId64 "; it must be from 1 to the %" PRId64 " channels",
+               workload->decimation, workload->channels);
+    FY_REQUIRE(workload->type == 0 || fy_is_sample_type(workload->type),
+               "the type of samples must be cf32, ci16, ci8 or cu8");
+    FY_REQUIRE(workload->tap_count <= FERRY_MAX_TAPS && workload->outputs <= FERRY_MAX_CHANNELS,
+               "tap_count must be at most %d, and outputs at most %d", FERRY_MAX_TAPS,
+               FERRY_MAX_CHANNELS);
+    FY_REQUIRE(workload->samples > 0 || workload->rate >= 1,
+               "a channelizer's workload needs its samples, or a rate of at least 1");
+    workload->type = workload->type ? workload->type : FERRY_CF32;
+    workload->decimation = workload->decimation ? workload->decimation : workload->channels;
+    workload->outputs = workload->outputs ? workload->outputs : workload->channels;
+    if (workload->tap_count == 0)
+        workload->tap_count = fy_taps_expected(workload->channels, 0);
+    if (workload->max_latency == 0)
+        workload->max_latency = DEFAULT_MAX_LATENCY;
+    if (workload->rate > 0) {
+        workload->samples = llround(ceil(workload->rate));
+        workload->calls = 1;
+    }
+    return FERRY_OK;
+}
+
+static void count_transforms(int64_t channels, double frames, fy_demand *demand)
+{
+    fy_fft_radices radices;
+    bool padded = !fy_fft_factor(channels, LARGEST_RADIX, &radices);
+    int64_t length = padded ? fy_fft_good_length(2 * channels - 1) : channels;
+    double points = frames * (double)length * (padded ? 2 : 1);
+    demand->units[length & (length - 1) ? ODD_LEVEL : LEVEL] = points * log2((double)length);
+    demand->units[WIDE_POINT] = points * fmax(0, log2((double)length / NARROW_CHANNELS));
+}
+
+static void count(const ferry_workload *workload, const fy_record *device, fy_demand *demand)
+{
+    fy_shape shape = {workload->channels, workload->decimation};
+    double frames = (double)workload->samples / (double)shape.decimation;
+    int64_t width = fy_round_up(shape.channels, device->runs_kernels ? 1 : VECTOR_CHANNELS / 4);
+    int64_t rows = fy_ceil_div(workload->tap_count, shape.channels);
+    demand->units[SAMPLE] = (double)workload->samples;
+    demand->units[fy_frame_step(shape, 8) ? TAP : LONE_TAP] = frames * (double)(width * rows);
+    demand->units[FRAME] = frames;
+    demand->units[OUTPUT] = frames * (double)workload->outputs;
+    count_transforms(shape.channels, frames, demand);
+    demand->upload_bytes = demand->units[SAMPLE] * (double)ferry_type_bytes(workload->type);
+    demand->download_bytes = demand->units[OUTPUT] * FY_SAMPLE_BYTES;
+    demand->largest_buffer_bytes = 2 * (double)(width * rows * FY_SAMPLE_BYTES);
+}
+
+static void phrase(const ferry_workload *workload, int64_t samples, char *text, size_t capacity)
+{
+    const char *each = workload->calls > 1 ? " a call" : "";
+    if (samples < 1000000)
+        snprintf(text, capacity, "%" PRId64 " samples%s", samples, each);
+    else
+        snprintf(text, capacity, "%.3g %s samples%s", (double)samples / (samples < 1e9 ? 1e6 : 1e9),
+                 samples < 1e9 ? "million" : "billion", each);
+}
+
+/* A kernel is compiled for each number of channels and each step, so these share what they can. */
+#define PROBE(m, d, rows, kept)                                                           \
+    {                                                                                     \
+        .channels = (m), .decimation = (d), .tap_count = (m) * (rows), .outputs = (kept), \
+        .samples = 1 << 16                                                                \
+    }
+
+static const ferry_workload probes[] = {
+    {.channels = 16, .tap_count = 64, .samples = 256},
+    PROBE(16, 16, 8, 16),
+    PROBE(16, 16, 32, 16),
+    PROBE(128, 128, 4, 128),
+    PROBE(128, 128, 32, 128),
+    PROBE(128, 128, 16, 4),
+    PROBE(128, 48, 4, 128),
+    PROBE(128, 48, 32, 128),
+    PROBE(1000, 1000, 4, 1000),
+    PROBE(1000, 1000, 24, 1000),
+    PROBE(4096, 4096, 4, 4096),
+    PROBE(4096, 4096, 32, 4096),
+};
+
+/* ---- A run on noise ---- */
+
+enum {
+    NOISE_BYTES = 1 << 16, /* after which it repeats */
+};
+
+typedef struct trial {
+    ferry_array taps;
+    ferry_array select;
+    ferry_array samples;
+    ferry_array frames;
+    ferry_channelizer *channelizer;
+} trial;
+
+static void fill_with_noise(const ferry_array *array)
+{
+    bool real = array->type == FERRY_FLOAT32 || array->type == FERRY_CF32;
+    int64_t bytes = array->shape[0] * ferry_type_bytes(array->type);
+    uint64_t state = 1;
+    for (int64_t at = 0; at < fy_min(bytes, NOISE_BYTES) / (real ? 4 : 1); at++) {
+        if (real)
+            ((float *)array->data)[at] = (float)fy_random(&state) - 0.5F;
+        else
+            ((uint8_t *)array->data)[at] = (uint8_t)(256 * fy_random(&state));
+    }
+    for (int64_t at = NOISE_BYTES; at < bytes; at += NOISE_BYTES)
+        memcpy((char *)array->data + at, array->data, (size_t)fy_min(NOISE_BYTES, bytes - at));
+}
+
+static ferry_status generate(void *state, const ferry_workload *workload)
+{
+    trial *run = state;
+    run->taps = fy_array_packed(NULL, FERRY_FLOAT32, 1, &workload->tap_count);
+    run->select = fy_array_packed(NULL, FERRY_INT64, 1, &workload->outputs);
+    run->samples = fy_array_packed(NULL, workload->type, 1, &workload->samples);
+    FY_TRY(fy_trial_array_create(&run->taps, NULL));
+    FY_TRY(fy_trial_array_create(&run->select, NULL));
+    FY_TRY(fy_trial_array_create(&run->samples, NULL));
+    fill_with_noise(&run->taps);
+    fill_with_noise(&run->samples);
+    for (int64_t output = 0; output < workload->outputs; output++)
+        ((int64_t *)run->select.data)[output] = output * workload->channels / workload->outputs;
+    return FERRY_OK;
+}
+
+static ferry_status create(void *state, const ferry_workload *workload, ferry_device *device,
+                           ferry_device **placed)
+{
+    trial *run = state;
+    ferry_channelizer_options options = FERRY_INIT(
+        ferry_channelizer_options, .channels = workload->channels,
+        .decimation = workload->decimation, .taps = run->taps.data,
+        .tap_count = workload->tap_count, .select = run->select.data,
+        .select_count = workload->outputs, .format = workload->type, .workload = workload);
+    FY_TRY(ferry_channelizer_create(device, &options, &run->channelizer));
+    *placed = run->channelizer->device;
+    return FERRY_OK;
+}
+
+static ferry_status stage(void *state, const ferry_workload *workload, ferry_device *placed)
+{
+    trial *run = state;
+    int64_t frames = workload->samples / workload->decimation + 1;
+    run->frames = (ferry_array){.type = FERRY_CF32,
+                                .rank = 2,
+                                .shape = {workload->outputs, frames},
+                                .strides = {FY_SAMPLE_BYTES, FY_SAMPLE_BYTES * workload->outputs}};
+    FY_TRY(fy_trial_array_create(&run->frames, workload->resident ? placed : NULL));
+    return workload->resident ? fy_trial_array_upload(&run->samples, placed) : FERRY_OK;
+}
+
+static ferry_status call(void *state, const ferry_workload *workload)
+{
+    (void)workload;
+    trial *run = state;
+    return ferry_channelizer_process(run->channelizer, &run->samples, &run->frames, NULL, NULL);
+}
+
+static void end(void *state)
+{
+    trial *run = state;
+    ferry_channelizer_destroy(run->channelizer);
+    fy_trial_array_free(&run->taps);
+    fy_trial_array_free(&run->select);
+    fy_trial_array_free(&run->samples);
+    fy_trial_array_free(&run->frames);
+}
+
+const fy_job_model fy_channelizer_model = {
+    .job = FERRY_JOB_CHANNELIZER,
+    .costs =
+        {
+            [FY_COST_COMPILE] = {"channelizer.compile", 0},
+            [FY_COST_PREPARE] = {"channelizer.prepare", 0},
+            [FY_COST_BUILD] = {"channelizer.build", 0},
+            [FY_COST_CALL] = {"channelizer.call", 5e-6},
+            [SAMPLE] = {"channelizer.sample", 0.4e-9},
+            [TAP] = {"channelizer.tap", 0.06e-9},
+            [LONE_TAP] = {"channelizer.lone_tap", 0.12e-9},
+            [LEVEL] = {"channelizer.level", 0.1e-9},
+            [ODD_LEVEL] = {"channelizer.odd_level", 0.15e-9},
+            [WIDE_POINT] = {"channelizer.wide_point", 0.3e-9},
+            [FRAME] = {"channelizer.frame", 5e-9},
+            [OUTPUT] = {"channelizer.output", 0.4e-9},
+        },
+    .complete = complete,
+    .demand = count,
+    .length_field = offsetof(ferry_workload, samples),
+    .reuse_field = offsetof(ferry_workload, samples),
+    .phrase = phrase,
+    .probes = probes,
+    .probe_count = FY_COUNT(probes),
+    .trial_bytes = sizeof(trial),
+    .generate = generate,
+    .create = create,
+    .stage = stage,
+    .call = call,
+    .end = end,
+};

@@ -1,0 +1,127 @@
+/* What a job tells the cost model about itself.
+ *
+ * A job counts the units of each kind of work in a call: terms, windows, taps, hits. A call's
+ * compute time is the sum of each count times that unit's cost on the device, and the costs are
+ * fitted to the times of the job's probes. So the counts must follow the job's code, but no speed
+ * is ever assumed.
+ */
+#ifndef FY_MODEL_H
+#define FY_MODEL_H
+
+#include <ferry/plan.h>
+
+#define FY_JOBS 3
+#define FY_MAX_COSTS 24
+#define FY_MAX_PLANNED_SLOTS 8
+
+/* Every job's costs start with these. */
+enum {
+    FY_COST_COMPILE, /* compiling its kernels */
+    FY_COST_PREPARE, /* loading them, and whatever else makes a small first call slow */
+    FY_COST_BUILD,   /* one unit of making the object, on the host */
+    FY_COST_CALL,    /* a call with next to nothing in it, which each block also pays */
+    FY_OWN_COSTS,
+};
+
+/* A device's measurements, and the limits that decide what it can run. */
+typedef struct fy_record {
+    ferry_device_profile device;
+    int64_t memory_bytes;
+    int64_t max_buffer_bytes;
+    int64_t max_local_bytes;
+    bool runs_kernels;
+    bool has_float64;
+    bool measured[FY_JOBS]; /* these two are indexed by ferry_job - 1 */
+    double costs[FY_JOBS][FY_MAX_COSTS];
+} fy_record;
+
+typedef struct fy_demand {
+    const char *problem;        /* why the device cannot do it at all; else NULL */
+    double units[FY_MAX_COSTS]; /* of the build; and of one call, less its first FY_COST_CALL */
+    double resident_bytes;
+    double largest_buffer_bytes; /* of those */
+    double upload_bytes;         /* in one call, unless the workload is resident */
+    double download_bytes;
+} fy_demand;
+
+typedef struct fy_cost {
+    const char *name; /* NULL past the last */
+    /* Seconds on one core of an ordinary processor. It only tells a job that is too short to repay
+     * any measuring, and never chooses between devices. */
+    double guess;
+} fy_cost;
+
+typedef struct fy_job_model {
+    ferry_job job;
+    fy_cost costs[FY_MAX_COSTS];
+
+    /* Checks the job's own fields, none of which is negative, and writes out their defaults. */
+    ferry_status (*complete)(ferry_workload *workload);
+    /* `demand` starts as zeroes. */
+    void (*demand)(const ferry_workload *workload, const fy_record *device, fy_demand *demand);
+
+    /* The offsets of two int64_t fields: the one that makes a call longer, and the one in which
+     * the break-even point is counted. */
+    size_t length_field;
+    size_t reuse_field;
+    /* Ends the sentence "cuda:0 wins from ...", given the break-even point. */
+    void (*phrase)(const ferry_workload *workload, int64_t break_even, char *text, size_t capacity);
+
+    /* Each is lengthened until it can be timed, except the first, which stands for FY_COST_CALL. */
+    const ferry_workload *probes;
+    int64_t probe_count;
+
+    /* A run on generated data. Its state starts as `trial_bytes` of zeroes, and is ended whatever
+     * fails. Only `create` and `call` are timed; between them, `stage` makes each call's arrays. */
+    size_t trial_bytes;
+    ferry_status (*generate)(void *trial, const ferry_workload *workload);
+    ferry_status (*create)(void *trial, const ferry_workload *workload, ferry_device *device,
+                           ferry_device **placed);
+    ferry_status (*stage)(void *trial, const ferry_workload *workload, ferry_device *placed);
+    ferry_status (*call)(void *trial, const ferry_workload *workload);
+    void (*end)(void *trial);
+} fy_job_model;
+
+static inline int fy_cost_count(const fy_job_model *model)
+{
+    int count = 0;
+    while (count < FY_MAX_COSTS && model->costs[count].name)
+        count++;
+    return count;
+}
+
+static inline int64_t *fy_workload_field(ferry_workload *workload, size_t offset)
+{
+    return (int64_t *)((char *)workload + offset);
+}
+
+extern const fy_job_model fy_tiles_model, fy_channelizer_model, fy_cells_model;
+
+/* Copies a caller's workload, which may be NULL, and checks what is the same for every job. */
+ferry_status fy_workload_read(ferry_job job, const ferry_workload *given, ferry_workload *workload);
+
+/* The device for a new object, which ends its reference with ferry_device_destroy. `requested` may
+ * be NULL or "auto". `hint` is from fy_workload_read, with all that the object knows filled in. */
+ferry_status fy_place(ferry_device *requested, const fy_job_model *model,
+                      const ferry_workload *hint, ferry_device **device, ferry_choice *choice);
+
+/* For the jobs' models. */
+
+/* "st", "nd", "rd" or "th". */
+const char *fy_ordinal_suffix(int64_t number);
+
+/* The next of a repeatable series, from 0 up to 1. */
+static inline double fy_random(uint64_t *state)
+{
+    *state = *state * 6364136223846793005U + 1442695040888963407U;
+    return (double)(int64_t)(*state >> 11) * 0x1p-53;
+}
+
+/* Gives a packed array memory of its own, on `device` if that is not NULL. */
+ferry_status fy_trial_array_create(ferry_array *array, ferry_device *device);
+
+/* Moves such an array from the host to `device`. */
+ferry_status fy_trial_array_upload(ferry_array *array, ferry_device *device);
+void fy_trial_array_free(ferry_array *array);
+
+#endif

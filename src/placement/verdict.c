@@ -1,0 +1,190 @@
+/* Comparing the devices' estimates: the winner, each break-even point, and the words for them. */
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "placement/estimate.h"
+
+/* A device that has not won by this many calls or samples never will. */
+#define NEVER ((int64_t)1 << 56)
+
+typedef struct contest {
+    const fy_job_model *model;
+    const ferry_workload *workload;
+    const fy_entrant *host;
+} contest;
+
+fy_duration fy_duration_of(double seconds)
+{
+    fy_duration result;
+    double scale = seconds >= 0.9995 ? 1 : seconds >= 0.9995e-3 ? 1e3 : 1e6;
+    snprintf(result.text, sizeof result.text,
+             seconds >= 999.5 && seconds < 1e9 ? "%.0f %s" : "%.3g %s", seconds * scale,
+             scale == 1     ? "s"
+             : scale == 1e3 ? "ms"
+                            : "us");
+    return result;
+}
+
+const char *fy_ordinal_suffix(int64_t number)
+{
+    static const char *const suffixes[] = {"th", "st", "nd", "rd"};
+    return suffixes[number % 10 <= 3 && number % 100 / 10 != 1 ? number % 10 : 0];
+}
+
+__attribute__((format(printf, 2, 3))) static void say(char verdict[FY_VERDICT_BYTES],
+                                                      const char *format, ...)
+{
+    size_t length = strlen(verdict);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(verdict + length, FY_VERDICT_BYTES - length, format, arguments);
+    va_end(arguments);
+}
+
+/* A processor that is reached through a driver competes with "cpu" for the same cores. It could
+ * come out ahead only by the noise in the measurements. */
+static bool may_win(const fy_entrant *entrant)
+{
+    return entrant->estimate.runs &&
+           (entrant->record.device.is_gpu || !entrant->record.runs_kernels);
+}
+
+/* ---- Calls ---- */
+
+static bool wins_at(const contest *match, const fy_entrant *entrant, int64_t reuse)
+{
+    ferry_workload workload = *match->workload;
+    *fy_workload_field(&workload, match->model->reuse_field) = reuse;
+    return fy_estimate(match->model, &workload, &entrant->record, entrant->started).total_seconds <
+           fy_estimate(match->model, &workload, &match->host->record, true).total_seconds;
+}
+
+static int64_t find_break_even(const contest *match, const fy_entrant *entrant)
+{
+    int64_t loses = 0;
+    int64_t wins = 1;
+    for (; !wins_at(match, entrant, wins); wins *= 2) {
+        if (wins == NEVER)
+            return 0;
+        loses = wins;
+    }
+    while (wins - loses > 1) {
+        int64_t middle = loses + (wins - loses) / 2;
+        *(wins_at(match, entrant, middle) ? &wins : &loses) = middle;
+    }
+    return wins;
+}
+
+static void explain_loss(const ferry_estimate *host, ferry_estimate *own)
+{
+    bool slow_anyway = own->compute_seconds >= host->call_seconds;
+    say(own->verdict, "%s never wins: %s copies a call takes %s, against %s on cpu", own->device,
+        slow_anyway ? "even without" : "with its",
+        fy_duration_of(slow_anyway ? own->compute_seconds : own->call_seconds).text,
+        fy_duration_of(host->call_seconds).text);
+}
+
+static void judge_calls(const contest *match, fy_entrant *entrant)
+{
+    ferry_estimate *own = &entrant->estimate;
+    if (entrant == match->host) {
+        say(own->verdict, "cpu takes %s, with nothing to send or fetch",
+            fy_duration_of(own->total_seconds).text);
+        return;
+    }
+    own->break_even = find_break_even(match, entrant);
+    if (own->break_even == 0) {
+        explain_loss(&match->host->estimate, own);
+        return;
+    }
+    char phrase[128];
+    match->model->phrase(match->workload, own->break_even, phrase, sizeof phrase);
+    say(own->verdict, "%s wins from %s", own->device, phrase);
+}
+
+static bool is_quicker(const ferry_estimate *a, const ferry_estimate *b)
+{
+    return a->total_seconds < b->total_seconds;
+}
+
+static void sum_up_calls(const ferry_estimate *winner, const ferry_estimate *host,
+                         const ferry_estimate *rival, char verdict[FY_VERDICT_BYTES])
+{
+    if (winner != host)
+        say(verdict, "%s, and takes %s here against %s on cpu", winner->verdict,
+            fy_duration_of(winner->total_seconds).text, fy_duration_of(host->total_seconds).text);
+    else if (rival)
+        say(verdict, "cpu wins here, in %s against %s; %s",
+            fy_duration_of(host->total_seconds).text, fy_duration_of(rival->total_seconds).text,
+            rival->verdict);
+    else
+        say(verdict, "cpu wins, in %s, as no GPU can take part",
+            fy_duration_of(host->total_seconds).text);
+}
+
+/* ---- Live streams ---- */
+
+static void judge_stream(const contest *match, ferry_estimate *own)
+{
+    const ferry_workload *workload = match->workload;
+    if (own->call_seconds >= 1) {
+        say(own->verdict, "%s cannot hold %.4g Msps: its %s limits it to %.3g Msps", own->device,
+            workload->rate / 1e6, ferry_bottleneck_name(own->bottleneck), own->max_rate / 1e6);
+        return;
+    }
+    say(own->verdict,
+        "%s holds %.4g Msps at %.0f%% load, with %" PRId64 " slots of %" PRId64 " samples and %s of"
+        " latency",
+        own->device, workload->rate / 1e6, 100 * own->call_seconds, own->slots,
+        own->slot_bytes / ferry_type_bytes(workload->type), fy_duration_of(own->latency).text);
+    if (!own->holds_rate)
+        say(own->verdict, ", but not within %s", fy_duration_of(workload->max_latency).text);
+}
+
+static bool holds_better(const ferry_estimate *a, const ferry_estimate *b)
+{
+    return a->holds_rate != b->holds_rate ? a->holds_rate : a->call_seconds < b->call_seconds;
+}
+
+/* ---- Both ---- */
+
+int64_t fy_judge(const fy_job_model *model, const ferry_workload *workload, fy_entrant *entrants,
+                 int64_t count, char verdict[FY_VERDICT_BYTES])
+{
+    const contest match = {model, workload, entrants};
+    bool live = workload->rate > 0;
+    bool (*beats)(const ferry_estimate *, const ferry_estimate *) =
+        live ? holds_better : is_quicker;
+    int64_t rival = 0; /* the best of the GPUs */
+    for (int64_t index = 0; index < count; index++) {
+        fy_entrant *entrant = &entrants[index];
+        ferry_estimate *own = &entrant->estimate;
+        *own = fy_estimate(model, workload, &entrant->record, entrant->started);
+        if (own->runs && !may_win(entrant))
+            say(own->verdict, "%s is the host's processor behind a driver, so auto never takes it",
+                own->device);
+        if (!may_win(entrant))
+            continue;
+        if (live)
+            judge_stream(&match, own);
+        else
+            judge_calls(&match, entrant);
+        if (rival == 0 || beats(own, &entrants[rival].estimate))
+            rival = index;
+    }
+
+    const ferry_estimate *host = &entrants[0].estimate;
+    bool host_copes = live && host->holds_rate && host->call_seconds <= FY_EASY_LOAD;
+    int64_t winner = !host_copes && beats(&entrants[rival].estimate, host) ? rival : 0;
+    entrants[winner].estimate.wins = true;
+    verdict[0] = '\0';
+    if (live)
+        say(verdict, "%s%s", entrants[winner].estimate.verdict,
+            host_copes && rival ? ", so it needs no GPU" : "");
+    else
+        sum_up_calls(&entrants[winner].estimate, host, rival ? &entrants[rival].estimate : NULL,
+                     verdict);
+    return winner;
+}

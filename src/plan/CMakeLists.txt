@@ -1,0 +1,1 @@
+ferry_sources(plan.c profile.c profile_text.c)
