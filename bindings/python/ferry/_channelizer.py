@@ -1,0 +1,380 @@
+"""The polyphase channelizer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+
+from . import _native
+from ._array import Array, accept_out, empty, lend, view_of
+from ._base import Progress, entries, integer, one_of, positive
+from ._device import Device, DeviceLike, open_device
+from ._memory import window
+from ._plan import Choice
+from ._ring import Counters, Ring, wait
+from ._workload import FORMATS, Workload, encode
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+
+    from ._array import AnyArray
+
+CF32 = np.dtype(np.complex64)
+# The type of I and of Q in each format.
+PARTS = {
+    "cf32": np.dtype("f4"),
+    "ci16": np.dtype("i2"),
+    "ci8": np.dtype("i1"),
+    "cu8": np.dtype("u1"),
+}
+ORDERS = {"F": 0, "C": 1}  # frame-major and channel-major, as NumPy names them
+BLOCK = 1 << 18  # samples that are converted at a time
+
+
+class Frames(NamedTuple):
+    """What one submission completed."""
+
+    data: NDArray[np.complex64]
+    """[outputs, frames], of which there may be none."""
+    select: NDArray[np.int64]
+    """The channel of each output."""
+    first_frame: int
+    first_sample: int
+    samples: int
+    tag: int
+
+
+def design_taps(
+    channels: int, attenuation: float = 100, pass_edge: float = 0.4, stop_edge: float = 0.6
+) -> NDArray[np.float32]:
+    """A linear-phase low-pass filter with unit gain at DC, measured to meet `attenuation` in dB.
+
+    The edges are in channel spacings.
+    """
+    options = {"attenuation": attenuation, "pass_edge": pass_edge, "stop_edge": stop_edge}
+    for name, value in options.items():
+        _require_above_zero(name, value)
+    options["channels"] = channels
+    taps = np.empty(_native.channelizer_design(options, None), np.float32)
+    _native.channelizer_design(options, taps)
+    return taps
+
+
+def channel_frequencies(channels: int, rate: float = 1, center: float = 0) -> NDArray[np.float64]:
+    """The centre of each channel: k * rate / channels, less `rate` in the upper half."""
+    numbers = np.arange(integer("channels", channels, 1))
+    return center + np.where(2 * numbers < channels, numbers, numbers - channels) * (
+        rate / channels
+    )
+
+
+def _require_above_zero(name: str, value: float | None) -> None:
+    if value is not None and not value > 0:  # the library would take 0 for the default
+        raise ValueError(f"{name} is {value}; it must be above 0")
+
+
+def _list_of(name: str, values: ArrayLike | None, dtype: type[np.generic]) -> NDArray[Any] | None:
+    if values is None:
+        return None
+    array = np.asarray(values)
+    if array.ndim != 1 or array.size == 0:
+        raise ValueError(f"{name}: the shape is {list(array.shape)}; give a list of one or more")
+    if not np.can_cast(array.dtype, dtype, "same_kind") or array.dtype == np.bool_:
+        raise TypeError(f"{name}: the type is {array.dtype}, which {dtype.__name__} cannot hold")
+    return np.require(array, dtype, "CA")
+
+
+def as_samples(value: Any, format: str) -> AnyArray:
+    """Complex numbers with one axis, or [n, 2] of I and Q. Nothing is copied."""
+    samples = view_of(value)
+    dtype, shape = samples.dtype, samples.shape
+    if dtype.kind == "c":
+        if len(shape) != 1:
+            raise ValueError(f"samples: there are {len(shape)} axes; there must be one")
+        return samples
+    is_part = dtype.kind == "f" or dtype.newbyteorder("=") in PARTS.values()
+    if is_part and shape[1:] == (2,):
+        return samples
+    if shape == (0,):
+        return np.empty(0, CF32)
+    is_flat = len(shape) == 1 and format != "cf32" and dtype.newbyteorder("=") == PARTS[format]
+    if is_flat and isinstance(samples, np.ndarray):
+        if shape[0] % 2:
+            raise ValueError(f"samples: {shape[0]} values of I and Q end in half a sample")
+        return samples.reshape(-1, 2)
+    raise TypeError(
+        f"samples: {dtype}{list(shape)} is neither complex nor [n, 2] of int16, int8, uint8 or "
+        "floats; use reshape(-1, 2) on interleaved I and Q, or astype(complex) on a real signal"
+    )
+
+
+def _is_readable(samples: AnyArray) -> bool:
+    """Whether the library can read the samples where they lie."""
+    dtype = samples.dtype
+    if samples.ndim == 2 and (dtype not in PARTS.values() or samples.strides[1] != dtype.itemsize):
+        return False
+    return (samples.ndim == 2 or dtype == CF32) and (
+        isinstance(samples, Array) or samples.flags.aligned
+    )
+
+
+def _converted(samples: AnyArray) -> AnyArray:
+    if _is_readable(samples):
+        return samples
+    array = np.asarray(samples)
+    dtype = {"c": CF32, "f": PARTS["cf32"]}.get(array.dtype.kind, array.dtype.newbyteorder("="))
+    return np.array(array, dtype, order="C")
+
+
+class Channelizer(Ring):
+    """Splits a stream of complex samples into evenly spaced channels, and keeps its state.
+
+    `process` takes the stream in parts of any length, and the frames do not depend on the cuts.
+    `stream` and the slot calls overlap transfers with compute, as those of `Pipeline` do.
+
+    Args:
+        channels: M, up to 65,536. `channel_frequencies` gives their centres.
+        taps: real. Default: those of `design_taps`, at `attenuation` dB.
+        decimation: D, from 1 to M. Default: M.
+        select: the channels to give, in any order. Default: all.
+        order: how frames lie in memory: "F" keeps a frame together and is the faster, and "C" a
+            channel.
+        format: of the slots, and of flat arrays of integers: "cf32", "ci16", "ci8" or "cu8".
+        max_tap_count: remember enough samples to switch to this many taps without a transient.
+        slot_samples, slots: the size and the number of the slots.
+        measure_power: for `power`.
+        workload: the stream to come, from which "auto" chooses the device.
+    """
+
+    def __init__(
+        self,
+        channels: int,
+        taps: ArrayLike | None = None,
+        decimation: int | None = None,
+        *,
+        attenuation: float | None = None,
+        select: ArrayLike | None = None,
+        order: Literal["F", "C"] = "F",
+        format: str = "cf32",
+        max_tap_count: int | None = None,
+        slot_samples: int | None = None,
+        slots: int | None = None,
+        measure_power: bool = False,
+        workload: Workload | None = None,
+        device: DeviceLike = None,
+        threads: int | None = None,
+    ) -> None:
+        _require_above_zero("attenuation", attenuation)
+        options = {
+            "channels": channels,
+            "decimation": positive("decimation", decimation),
+            "attenuation": attenuation,
+            "order": one_of("order", order, ORDERS),
+            "format": one_of("format", format, FORMATS),
+            "max_tap_count": max_tap_count,
+            "slot_samples": positive("slot_samples", slot_samples),
+            "slots": positive("slots", slots),
+            "measure_power": measure_power,
+        }
+        self.order = order
+        self.format = format
+        self._handle = _native.channelizer_create(
+            open_device(device, threads)._handle,
+            _list_of("taps", taps, np.float32),
+            _list_of("select", select, np.int64),
+            options,
+            encode("channelizer", workload),
+        )
+
+    def _info(self, name: str) -> int:
+        return _native.channelizer_info(self._handle)[name]
+
+    @property
+    def device(self) -> Device:
+        """Where it runs."""
+        return Device._of(_native.channelizer_device(self._handle))
+
+    @property
+    def choice(self) -> Choice:
+        """That device, and why."""
+        return Choice(**_native.channelizer_choice(self._handle))
+
+    @property
+    def channels(self) -> int:
+        """M."""
+        return self._info("channels")
+
+    @property
+    def decimation(self) -> int:
+        """D."""
+        return self._info("decimation")
+
+    @property
+    def outputs(self) -> int:
+        """The number of selected channels."""
+        return self._info("outputs")
+
+    @property
+    def position(self) -> int:
+        """The index in the stream of the next sample."""
+        return self._info("position")
+
+    @property
+    def slot_samples(self) -> int:
+        """The samples that a slot holds."""
+        return self._info("slot_samples")
+
+    @property
+    def slots(self) -> int:
+        """The length of the ring."""
+        return self._info("slots")
+
+    @property
+    def taps(self) -> NDArray[np.float32]:
+        """A copy of the filter."""
+        taps = np.empty(_native.channelizer_get_taps(self._handle, None), np.float32)
+        return taps[: _native.channelizer_get_taps(self._handle, taps)]
+
+    def frames(self, samples: int) -> int:
+        """How many frames the next `samples` samples will complete."""
+        return _native.channelizer_shape(self._handle, integer("samples", samples))[1]
+
+    def process(
+        self,
+        samples: Any,
+        *,
+        out: Any = None,
+        resident: bool = False,
+        progress: Progress | None = None,
+    ) -> Any:
+        """Take the next samples, and give the frames they complete: complex64 [outputs, frames].
+
+        A call that is interrupted has consumed the samples up to `position`.
+
+        Args:
+            samples: complex numbers; or [n, 2] of I and Q, where int16 stands for v / 32768, int8
+                for v / 128 and uint8 for (v - 127.5) / 127.5. They may lie on the device.
+            out: the array to write to, with at least as many frames. The filled part is returned.
+            resident: leave the frames on the device, as a `ferry.Array`.
+        """
+        handle = self._handle
+        samples = as_samples(samples, self.format)
+        shape = _native.channelizer_shape(handle, samples.shape[0])
+        if out is not None:
+            target = accept_out(out, samples)
+        elif not resident:
+            out = target = np.empty(shape, CF32, self.order)
+        elif self.order == "F":
+            out = target = empty(shape[::-1], CF32, self.device).transpose()
+        else:
+            out = target = empty(shape, CF32, self.device)
+
+        if _is_readable(samples):
+            _native.channelizer_process(handle, lend(samples), lend(target), progress)
+        else:
+            self._process_in_blocks(samples, target, shape, progress)
+        if target.shape == shape:
+            return out
+        return (out if hasattr(out, "__getitem__") else target)[:, : shape[1]]
+
+    def _process_in_blocks(
+        self, samples: AnyArray, target: AnyArray, shape: tuple[int, int], progress: Progress | None
+    ) -> None:
+        if target.ndim != 2 or target.shape[1] < shape[1]:
+            raise ValueError(f"out: the shape is {list(target.shape)}; it must hold {list(shape)}")
+        total, frames = len(samples), 0
+        for first in range(0, max(total, 1), BLOCK):
+            block = _converted(samples[first : first + BLOCK])
+            report = progress and (lambda done, _, before=first: progress(before + done, total))
+            frames += _native.channelizer_process(
+                self._handle, lend(block), lend(target[:, frames:]), report
+            )
+
+    def reset(self) -> None:
+        """Drop all that is in flight, and start a new stream with the same taps and selection."""
+        _native.channelizer_reset(self._handle)
+
+    def seek(self, position: int, before: Any = None) -> None:
+        """Like `reset`, but the next sample has index `position`.
+
+        Given the `len(taps) - 1` samples `before` it, the frames equal those of an unbroken stream.
+        """
+        history = None if before is None else _converted(as_samples(before, self.format))
+        _native.channelizer_seek(self._handle, integer("position", position), lend(history))
+
+    def set_taps(self, taps: ArrayLike) -> None:
+        """Change the filter, from the next `process` or `submit` on. Any thread may."""
+        _native.channelizer_set_taps(self._handle, _list_of("taps", taps, np.float32))
+
+    def set_select(self, select: ArrayLike | None) -> None:
+        """Likewise, change the channels that are given; None for all."""
+        _native.channelizer_set_select(self._handle, _list_of("select", select, np.int64))
+
+    def power(self, restart: bool = False) -> NDArray[np.float64]:
+        """The mean of |y|^2 in each of the M channels, since the last `restart`."""
+        power = np.empty(self.channels)
+        _native.channelizer_power(self._handle, restart, power)
+        return power
+
+    # ---- Slots ----
+
+    def stream(self, chunks: Iterable[Any]) -> Iterator[NDArray[np.complex64]]:
+        """Send chunks of samples in `format` through the slots, and yield each slot's frames."""
+        return self._pump(map(self._for_a_slot, chunks), lambda: self.receive().data)
+
+    def _for_a_slot(self, chunk: Any) -> NDArray[Any]:
+        samples = np.asarray(as_samples(chunk, self.format))
+        is_complex, dtype = self.format == "cf32", samples.dtype.newbyteorder("=")
+        if len(samples) and not (dtype.kind == "c" if is_complex else dtype == PARTS[self.format]):
+            raise TypeError(f"samples: the type is {dtype}, but the slots' format is {self.format}")
+        return samples
+
+    def acquire(self, timeout: float | None = None) -> NDArray[Any]:
+        """Wait for a free slot, to be filled in place: complex64 [n], or [n, 2] of integers."""
+        handle = self._handle
+        address, size = wait(_native.channelizer_acquire, handle, timeout)
+        part = PARTS[self.format]
+        pairs = window(address, (size // part.itemsize // 2, 2), part, handle)
+        return pairs.view(CF32)[:, 0] if self.format == "cf32" else pairs
+
+    def submit(self, count: int, tag: int = 0) -> None:
+        """Send the first `count` samples of the acquired slot on their way, without waiting."""
+        _native.channelizer_submit(self._handle, integer("count", count), integer("tag", tag))
+
+    def finish(self) -> None:
+        """End the input. What was submitted is still delivered."""
+        _native.channelizer_finish(self._handle)
+
+    def receive(self, timeout: float | None = None, *, copy: bool = True) -> Frames:
+        """Wait for the oldest result. Raises TimeoutError, or EOFError after the last.
+
+        Without `copy`, the data is the slot itself, which must not be touched after `release`.
+        """
+        handle = self._handle
+        address, shape, select, *numbers = wait(_native.channelizer_receive, handle, timeout)
+        flat = window(address, (shape[0] * shape[1],), CF32, handle)
+        if copy:
+            flat = flat.copy()
+            self.release()
+        return Frames(
+            flat.reshape(shape, order=self.order), np.frombuffer(select, np.int64), *numbers
+        )
+
+    def __iter__(self) -> Iterator[Frames]:
+        """Receive each result, until the input is finished."""
+        return entries(lambda _: self.receive())
+
+    def release(self) -> None:
+        """Return the slot of `receive(copy=False)` to the ring."""
+        _native.channelizer_release(self._handle)
+
+    def cancel(self) -> None:
+        """From any thread: wake every wait. Until `reset`, calls raise `CancelledError`."""
+        _native.channelizer_cancel(self._handle)
+
+    @property
+    def counters(self) -> Counters:
+        """How far the slots have come."""
+        return Counters(**_native.channelizer_counters(self._handle))

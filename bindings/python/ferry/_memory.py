@@ -1,0 +1,105 @@
+"""The memory under arrays: its element types, its extent, and who may still be writing it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _native
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
+
+    from ._device import Device
+    from ._queue import Queue
+
+# In the order of ferry_type, which starts at 1.
+DTYPES = dict(enumerate(map(np.dtype, "u1 u2 u4 u8 i1 i2 i4 i8 f4 f8 c8".split()), 1))  # noqa: SIM905
+TYPE_NUMBERS = {dtype: number for number, dtype in DTYPES.items()}
+
+Shape = tuple[int, ...]
+
+
+def element_type(name: str, dtype: DTypeLike) -> np.dtype[Any]:
+    """Check that the library has a type."""
+    dtype = np.dtype(dtype)
+    if dtype not in TYPE_NUMBERS:
+        raise TypeError(
+            f"{name}: the type is {dtype}; Ferry takes integers, float32, float64 and complex64"
+        )
+    return dtype
+
+
+def packed_strides(shape: Sequence[int], itemsize: int) -> Shape:
+    """The strides of a row-major array."""
+    strides = []
+    for length in reversed(shape):
+        strides.append(itemsize)
+        itemsize *= max(length, 1)
+    return tuple(reversed(strides))
+
+
+def extent(shape: Shape, strides: Shape, itemsize: int) -> tuple[int, int]:
+    """Where an array's bytes start and end, from its first element."""
+    if 0 in shape:
+        return 0, 0
+    reaches = [(length - 1) * stride for length, stride in zip(shape, strides, strict=True)]
+    return sum(r for r in reaches if r < 0), sum(r for r in reaches if r > 0) + itemsize
+
+
+class _Window:
+    def __init__(self, interface: dict[str, object], owner: object) -> None:
+        self.__array_interface__ = interface
+        self.owner = owner
+
+
+_NOWHERE = np.empty(2, np.complex128)
+
+
+def window(
+    address: int,
+    shape: Shape,
+    dtype: np.dtype[Any],
+    owner: object,
+    strides: Shape | None = None,
+    read_only: bool = False,
+) -> NDArray[Any]:
+    """A NumPy array on host memory that lasts as long as `owner`."""
+    # NumPy takes a null address for no address, even where there are no elements.
+    data = (address or _NOWHERE.ctypes.data, read_only)
+    layout = {"shape": shape, "strides": strides, "typestr": dtype.str}
+    return np.asarray(_Window({"version": 3, "data": data, **layout}, owner))
+
+
+class Memory:
+    """A buffer on a device, which an array shares with its views."""
+
+    def __init__(
+        self,
+        device: Device,
+        handle: object,
+        *,
+        read_only: bool = False,
+        await_owner: Callable[[], None] | None = None,
+    ) -> None:
+        self.device = device
+        self.handle = handle
+        self.address = _native.buffer_native(handle)
+        self.read_only = read_only
+        self.await_owner = await_owner  # waits for the work of the library that lent it
+        self.last_queue: Queue | None = None
+
+    @property
+    def queue(self) -> Queue | None:
+        """The queue whose work on it may not be complete."""
+        queue = self.last_queue
+        return queue if queue and queue._held else None
+
+    def settle(self) -> None:
+        """Wait until nobody is working on it."""
+        if self.await_owner:
+            self.await_owner()
+        if queue := self.queue:
+            queue.finish()

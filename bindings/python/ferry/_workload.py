@@ -1,0 +1,70 @@
+"""What a job will be asked to do, for `plan` and for the device "auto"."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypedDict
+
+from . import _native
+from ._memory import TYPE_NUMBERS, element_type
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+JOBS = {"tiles": 1, "channelizer": 2, "cells": 3}
+FORMATS = {"cf32": 11, "ci16": 12, "ci8": 13, "cu8": 14}
+
+
+class Workload(TypedDict, total=False):
+    """What one object will be asked to do in its life. As a hint to "auto", it limits nothing."""
+
+    calls: int
+    """The reuse: searches, process calls or batches. Default: 1."""
+    queries: int
+    """In each call. Default: 1 tile, or as many as there are cells."""
+    dtype: DTypeLike
+    """Of pixels, or "cf32", "ci16", "ci8" or "cu8". Default: uint8, or "cf32"."""
+    channels: int
+    """Of an image or of a channelizer."""
+    resident: bool
+    """Each call's input and results lie on the device."""
+
+    images: int
+    height: int
+    width: int
+    query_height: int
+    query_width: int
+    metric: str
+    maps: bool
+    """The calls are `scores`, and not `search`."""
+    borrowed: bool
+    """The images stream from host memory on each call."""
+
+    samples: int
+    """In each call."""
+    decimation: int
+    tap_count: int
+    outputs: int
+    rate: float
+    """Samples a second, of a live stream."""
+    max_latency: float
+    """Seconds from such a sample's arrival to its frame. Default: 0.05."""
+
+    cells: int
+    hits: float
+    """That a query finds, on average. Default: 8."""
+    locates: bool
+    """The calls are `locate`."""
+
+
+def encode(job: str, workload: Mapping[str, Any] | None, **known: Any) -> dict[str, Any] | None:
+    """A workload as the native module takes it. `known` is what the object can see for itself."""
+    if workload is None:
+        return None
+    fields = {**known, **workload, "job": JOBS[job]}
+    if (dtype := fields.pop("dtype", None)) is not None:
+        is_format = isinstance(dtype, str) and dtype in FORMATS
+        fields["type"] = FORMATS[dtype] if is_format else TYPE_NUMBERS[element_type("dtype", dtype)]
+    if "metric" in fields:
+        fields["metric"] = _native.metric_from_name(fields["metric"])[0]
+    return fields

@@ -1,0 +1,66 @@
+"""Reading images and recordings on a worker."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._base import one_of
+from .._channelizer import CF32, PARTS
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+PathLike = str | os.PathLike[str]
+
+FORMAT_OF_EXTENSION = {
+    **{f".{name}": name for name in PARTS},
+    ".cfile": "cf32",
+    ".cs16": "ci16",
+    ".cs8": "ci8",
+}
+
+
+def read_images(path: PathLike) -> list[NDArray[Any]]:
+    """An .npy array; or each page of anything that Pillow reads, upright and without alpha."""
+    if Path(path).suffix.lower() == ".npy":
+        return [np.load(path)]
+
+    from PIL import Image, ImageOps, ImageSequence
+
+    pages = []
+    with Image.open(path) as file:
+        for page in ImageSequence.Iterator(file) if file.format == "TIFF" else [file]:
+            image = ImageOps.exif_transpose(page) or page
+            if image.mode in ("1", "LA"):
+                image = image.convert("L")
+            elif image.mode not in ("L", "F") and not image.mode.startswith("I"):
+                image = image.convert("RGBA").convert("RGB")
+            pages.append(np.asarray(image))
+    return pages
+
+
+class RawRecording:
+    """A file of little-endian I and Q, which Dask slices like an array."""
+
+    def __init__(self, path: PathLike, format: str | None) -> None:
+        self.path = Path(path).absolute()
+        format = format or FORMAT_OF_EXTENSION.get(self.path.suffix.lower())
+        if format is None:
+            raise ValueError(f"{path}: its extension names no raw format; give `format`")
+        part = one_of("format", format, PARTS)
+        count, rest = divmod(self.path.stat().st_size, 2 * part.itemsize)
+        if rest:
+            warnings.warn(f"{path}: it ends in part of a sample, which is left out", stacklevel=3)
+        self.dtype = (CF32 if format == "cf32" else part).newbyteorder("<")
+        self.shape = (count,) if format == "cf32" else (count, 2)
+        self.ndim = len(self.shape)
+
+    def __getitem__(self, key: Any) -> NDArray[Any]:
+        if self.shape[0] == 0:
+            return np.empty(self.shape, self.dtype)[key]
+        return np.asarray(np.memmap(self.path, self.dtype, "r", shape=self.shape)[key])

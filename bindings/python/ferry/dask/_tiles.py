@@ -1,0 +1,243 @@
+"""Tile search over a collection that is spread over the workers."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import dask
+import dask.array
+import distributed
+import numpy as np
+
+from .._array import accept
+from .._base import positive
+from .._image_set import ImageSet, as_batch, is_list_of_arrays, metric_of
+from .._workload import Workload
+from ._cluster import Resident, Spread, WorkerDevice, count_threads, worker_device
+from ._files import PathLike, read_images
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from .._image_set import Matches
+
+Reader = Callable[[Any], Any]
+
+MOST_FILES = 256  # in a chunk, by default
+
+
+class _Settings(NamedTuple):
+    read: Reader | None  # None if the sources are arrays already
+    channels: int | None
+    workload: Workload | None
+    device: WorkerDevice
+    threads: int | None
+
+
+class _Chunk(NamedTuple):
+    images: ImageSet
+    counts: list[int]  # of the images from each source
+
+
+def _read(source: Any, settings: _Settings) -> list[NDArray[Any]]:
+    if settings.read is None:
+        return [source]
+    found = settings.read(source)
+    arrays = found if is_list_of_arrays(found) else [found]
+    return [np.asarray(as_batch(accept(a, str(source)), settings.channels)) for a in arrays]
+
+
+def _build(settings: _Settings, sources: Sequence[Any]) -> tuple[_Chunk, int]:
+    groups = [_read(source, settings) for source in sources]
+    arrays = [array for group in groups for array in group]
+    for source, group in zip(sources, groups, strict=True):
+        if strange := [array for array in group if _kind(array) != _kind(arrays[0])]:
+            raise ValueError(f"{source}: it holds {_kind(strange[0])}, not {_kind(arrays[0])}")
+    device = worker_device(settings.device, settings.threads)
+    may_leave_host = device.info.runs_kernels or (device.info.is_auto and bool(settings.workload))
+    images = ImageSet(
+        arrays,
+        channels=settings.channels,
+        copy=may_leave_host,
+        workload=settings.workload,
+        device=device,
+    )
+    counts = [sum(len(array) if array.ndim == 4 else 1 for array in group) for group in groups]
+    return _Chunk(images, counts), sum(array.nbytes for array in arrays)
+
+
+def _kind(images: NDArray[Any]) -> str:
+    return f"{images.shape[-1] if images.ndim > 2 else 1} channels of {images.dtype.name}"
+
+
+def _load_files(settings: _Settings, paths: Sequence[Any]) -> Resident[_Chunk]:
+    return Resident(partial(_build, settings, paths)).build()
+
+
+def _load_block(settings: _Settings, block: NDArray[Any]) -> Resident[_Chunk]:
+    return _load_files(settings, [block if block.ndim == 4 else block[..., None]])
+
+
+def _describe(chunk: Resident[_Chunk]) -> tuple[list[int], str]:
+    return chunk.get().counts, chunk.get().images.device.name
+
+
+def _search(
+    chunk: Resident[_Chunk], queries: list[Any], masks: list[Any], options: dict[str, Any]
+) -> list[Matches | None]:
+    """None for a query that is larger than every image here."""
+    images = chunk.get().images
+    accepted = images._accept(queries, masks)
+    fitting = [i for i, (pixels, _) in enumerate(accepted) if images._has_room_for(pixels.shape)]
+    some = [queries[i] for i in fitting]
+    found = images.search_many(some, masks=[masks[i] for i in fitting], **options)
+    by_query = dict(zip(fitting, found, strict=True))
+    return [by_query.get(index) for index in range(len(queries))]
+
+
+def _merge(parts: list[Matches], lowest_is_best: bool, top: int | None) -> Matches:
+    """Each part is in order, and has later images than the last, so a stable sort settles ties."""
+    matches = np.concatenate(parts)
+    order = np.argsort(matches["score"] if lowest_is_best else -matches["score"], kind="stable")
+    return matches[order[:top]].view(np.recarray)
+
+
+class ImageCollection(Spread):
+    """Images that stay on the workers' devices, in chunks, to be searched many times.
+
+    Args:
+        images: a Dask or NumPy array, [N, H, W] or [N, H, W, C]; or a list of files that every
+            worker can read, whose images may differ in size.
+        client: default: the current one.
+        chunk: the images of a NumPy array, or the files, in each chunk.
+        read: gives the image, batch or list of images in a file. Default: NumPy for .npy and
+            Pillow for the rest, turned upright and without alpha.
+        channels, workload: as in `ferry.ImageSet`, for each chunk.
+
+    Attributes:
+        devices: the name of the device that each chunk was loaded on.
+    """
+
+    def __init__(
+        self,
+        images: Any,
+        *,
+        client: distributed.Client | None = None,
+        chunk: int | None = None,
+        read: Reader = read_images,
+        channels: int | None = None,
+        workload: Workload | None = None,
+        device: WorkerDevice = None,
+        threads: int | None = 1,
+    ) -> None:
+        client = client or distributed.get_client()
+        settings = _Settings(read, channels, workload, device, threads)
+        if isinstance(images, str | os.PathLike):
+            raise TypeError("images: give a list of files, not one name")
+        self._files: list[PathLike] | None = None if hasattr(images, "ndim") else list(images)
+        count = len(images if self._files is None else self._files)
+        if count == 0:
+            raise ValueError("images: there are none")
+        size = positive("chunk", chunk) or -(-count // (2 * count_threads(client)))
+
+        if self._files is None:
+            load = partial(_load_block, settings._replace(read=None))
+            tasks = [dask.delayed(load)(block) for block in _blocks_of(images, size)]
+        else:
+            size = chunk or min(size, MOST_FILES)
+            # The workers may have started in another folder.
+            paths = (
+                [os.path.abspath(f) for f in self._files] if read is read_images else self._files
+            )
+            runs = (paths[first : first + size] for first in range(0, count, size))
+            tasks = [dask.delayed(partial(_load_files, settings, run))() for run in runs]
+        self._place(client, tasks)
+
+        counts, self.devices = map(list, zip(*self._ask_all(_describe), strict=True))
+        self._chunk_starts = np.cumsum([0, *map(sum, counts)])
+        self._file_starts = np.concatenate([[0], *counts]).cumsum()
+
+    def __len__(self) -> int:
+        return int(self._chunk_starts[-1])
+
+    def source(self, image: int) -> tuple[PathLike, int]:
+        """The file that holds an image, and the image's number within it."""
+        if self._files is None:
+            raise ValueError("the collection was made from an array, not from files")
+        if not 0 <= image < len(self):
+            raise IndexError(f"image is {image}, but there are {len(self)}")
+        file = int(np.searchsorted(self._file_starts, image, "right")) - 1
+        return self._files[file], int(image - self._file_starts[file])
+
+    def search(
+        self,
+        query: Any,
+        metric: str = "sad",
+        top: int | None = None,
+        *,
+        mask: Any = None,
+        **options: Any,
+    ) -> Matches:
+        """As `ferry.ImageSet.search`, with the images numbered through the whole collection."""
+        return self.search_many([query], metric, top, masks=[mask], **options)[0]
+
+    def search_many(
+        self,
+        queries: Sequence[Any],
+        metric: str = "sad",
+        top: int | None = None,
+        *,
+        masks: Sequence[Any] | None = None,
+        threshold: float | None = None,
+        min_distance: int = 0,
+        per_image: bool = False,
+        subpixel: bool = False,
+        method: str = "auto",
+    ) -> list[Matches]:
+        """As `ferry.ImageSet.search_many`. Only each chunk's best matches travel."""
+        lowest_is_best = metric_of(metric)[1]
+        options = {"metric": metric, "top": top, "threshold": threshold, "method": method}
+        options.update(min_distance=min_distance, per_image=per_image, subpixel=subpixel)
+        masks = [None] * len(queries) if masks is None else masks
+        answers = self._ask_all(_search, *dask.compute(list(queries), list(masks)), options)
+
+        kept = None if per_image else 1 if top is None and threshold is None else top
+        results = []
+        for found in zip(*answers, strict=True):
+            parts = []
+            for matches, first in zip(found, self._chunk_starts, strict=False):
+                if matches is not None:
+                    parts.append(matches.copy())
+                    parts[-1]["image"] += first
+            if not parts:
+                raise ValueError("query: it is larger than every image")
+            results.append(_merge(parts, lowest_is_best, kept))
+        return results
+
+
+def _blocks_of(images: Any, size: int) -> list[Any]:
+    """Runs of whole images, as tasks."""
+    if images.ndim not in (3, 4):
+        raise ValueError(f"images: the shape must be [N, H, W] or [N, H, W, C], not {images.shape}")
+    if not isinstance(images, dask.array.Array):
+        images = dask.array.from_array(images, (size, *images.shape[1:]), name=False)
+    return list(images.rechunk(dict.fromkeys(range(1, images.ndim), -1)).to_delayed().flat)
+
+
+def search(
+    images: Any,
+    query: Any,
+    metric: str = "sad",
+    top: int | None = None,
+    *,
+    client: distributed.Client | None = None,
+    device: WorkerDevice = None,
+    threads: int | None = 1,
+    **options: Any,
+) -> Matches:
+    """Search an `ImageCollection` once, with the options of `ferry.tiles.search`."""
+    with ImageCollection(images, client=client, device=device, threads=threads) as collection:
+        return collection.search(query, metric, top, **options)
