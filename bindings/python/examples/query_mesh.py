@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.collections import PolyCollection
 
 SIDE = 30
-v, u = np.mgrid[0 : 1 : SIDE * 1j, 0 : 1 : SIDE * 1j]
+u, v = np.meshgrid(np.linspace(0, 1, SIDE), np.linspace(0, 1, SIDE))
 points = np.stack([u + 0.1 * np.sin(5 * v), v + 0.1 * np.sin(4 * u)], axis=-1).reshape(-1, 2)
 first = np.arange(SIDE * SIDE).reshape(SIDE, SIDE)[:-1, :-1].ravel()
 quads = first[:, None] + [0, 1, SIDE + 1, SIDE]

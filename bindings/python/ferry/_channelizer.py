@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 CF32 = np.dtype(np.complex64)
 # The type of I and of Q in each format.
-PARTS = {
+PARTS: dict[str, np.dtype[Any]] = {
     "cf32": np.dtype("f4"),
     "ci16": np.dtype("i2"),
     "ci8": np.dtype("i1"),
@@ -83,7 +84,7 @@ def _list_of(name: str, values: ArrayLike | None, dtype: type[np.generic]) -> ND
         raise ValueError(f"{name}: the shape is {list(array.shape)}; give a list of one or more")
     if not np.can_cast(array.dtype, dtype, "same_kind") or array.dtype == np.bool_:
         raise TypeError(f"{name}: the type is {array.dtype}, which {dtype.__name__} cannot hold")
-    return np.require(array, dtype, "CA")
+    return np.require(array, dtype, ("C", "A"))
 
 
 def as_samples(value: Any, format: str) -> AnyArray:
@@ -126,6 +127,10 @@ def _converted(samples: AnyArray) -> AnyArray:
     array = np.asarray(samples)
     dtype = {"c": CF32, "f": PARTS["cf32"]}.get(array.dtype.kind, array.dtype.newbyteorder("="))
     return np.array(array, dtype, order="C")
+
+
+def _report_part(progress: Progress, before: int, total: int, done: int, _: int) -> bool | None:
+    return progress(before + done, total)
 
 
 class Channelizer(Ring):
@@ -287,7 +292,7 @@ class Channelizer(Ring):
         total, frames = len(samples), 0
         for first in range(0, max(total, 1), BLOCK):
             block = _converted(samples[first : first + BLOCK])
-            report = progress and (lambda done, _, before=first: progress(before + done, total))
+            report = progress and partial(_report_part, progress, first, total)
             frames += _native.channelizer_process(
                 self._handle, lend(block), lend(target[:, frames:]), report
             )

@@ -65,7 +65,7 @@ class Device(Resource):
     ) -> None:
         if not (name is None or isinstance(name, str)):
             raise TypeError(f"device: {name!r} is neither a name nor a ferry.Device")
-        options = {
+        options: dict[str, Any] = {
             "threads": positive("threads", threads),
             "isa": isa,
             "max_buffer_bytes": max_buffer_bytes,

@@ -179,4 +179,4 @@ def _rows(boxes: ArrayLike, name: str) -> NDArray[np.float64]:
 
 def _overlaps(boxes: NDArray[np.float64], bounds: NDArray[np.float64]) -> NDArray[np.bool_]:
     lowest = np.maximum(boxes[:, ::2], bounds[::2])
-    return (lowest <= np.minimum(boxes[:, 1::2], bounds[1::2])).all(axis=1)
+    return np.logical_and.reduce(lowest <= np.minimum(boxes[:, 1::2], bounds[1::2]), axis=1)

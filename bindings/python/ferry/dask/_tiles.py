@@ -100,7 +100,7 @@ def _search(
 
 def _merge(parts: list[Matches], lowest_is_best: bool, top: int | None) -> Matches:
     """Each part is in order, and has later images than the last, so a stable sort settles ties."""
-    matches = np.concatenate(parts)
+    matches: NDArray[Any] = np.concatenate(parts)
     order = np.argsort(matches["score"] if lowest_is_best else -matches["score"], kind="stable")
     return matches[order[:top]].view(np.recarray)
 
