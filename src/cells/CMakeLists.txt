@@ -1,5 +1,5 @@
 ferry_sources(
-  cells.c find.c locate.c single.c export.c model.c
+  cells.c find.c locate.c single.c export.c model.c trial.c
   arrays.c geometry.c sort.c tree.c flat.c
   cpu_batch.c cpu_find.c cpu_locate.c
   gpu.c gpu_stream.c gpu_find.c gpu_locate.c)

@@ -4,13 +4,11 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "base/checked.h"
 #include "base/status.h"
 #include "channelizer/design.h"
 #include "channelizer/state.h"
-#include "device/array.h"
 #include "fft/factors.h"
 
 #define DEFAULT_MAX_LATENCY 0.05
@@ -120,94 +118,6 @@ static const ferry_workload probes[] = {
     PROBE(4096, 4096, 32, 4096),
 };
 
-/* ---- A run on noise ---- */
-
-enum {
-    NOISE_BYTES = 1 << 16, /* after which it repeats */
-};
-
-typedef struct trial {
-    ferry_array taps;
-    ferry_array select;
-    ferry_array samples;
-    ferry_array frames;
-    ferry_channelizer *channelizer;
-} trial;
-
-static void fill_with_noise(const ferry_array *array)
-{
-    bool real = array->type == FERRY_FLOAT32 || array->type == FERRY_CF32;
-    int64_t bytes = array->shape[0] * ferry_type_bytes(array->type);
-    uint64_t state = 1;
-    for (int64_t at = 0; at < fy_min(bytes, NOISE_BYTES) / (real ? 4 : 1); at++) {
-        if (real)
-            ((float *)array->data)[at] = (float)fy_random(&state) - 0.5F;
-        else
-            ((uint8_t *)array->data)[at] = (uint8_t)(256 * fy_random(&state));
-    }
-    for (int64_t at = NOISE_BYTES; at < bytes; at += NOISE_BYTES)
-        memcpy((char *)array->data + at, array->data, (size_t)fy_min(NOISE_BYTES, bytes - at));
-}
-
-static ferry_status generate(void *state, const ferry_workload *workload)
-{
-    trial *run = state;
-    run->taps = fy_array_packed(NULL, FERRY_FLOAT32, 1, &workload->tap_count);
-    run->select = fy_array_packed(NULL, FERRY_INT64, 1, &workload->outputs);
-    run->samples = fy_array_packed(NULL, workload->type, 1, &workload->samples);
-    FY_TRY(fy_trial_array_create(&run->taps, NULL));
-    FY_TRY(fy_trial_array_create(&run->select, NULL));
-    FY_TRY(fy_trial_array_create(&run->samples, NULL));
-    fill_with_noise(&run->taps);
-    fill_with_noise(&run->samples);
-    for (int64_t output = 0; output < workload->outputs; output++)
-        ((int64_t *)run->select.data)[output] = output * workload->channels / workload->outputs;
-    return FERRY_OK;
-}
-
-static ferry_status create(void *state, const ferry_workload *workload, ferry_device *device,
-                           ferry_device **placed)
-{
-    trial *run = state;
-    ferry_channelizer_options options = FERRY_INIT(
-        ferry_channelizer_options, .channels = workload->channels,
-        .decimation = workload->decimation, .taps = run->taps.data,
-        .tap_count = workload->tap_count, .select = run->select.data,
-        .select_count = workload->outputs, .format = workload->type, .workload = workload);
-    FY_TRY(ferry_channelizer_create(device, &options, &run->channelizer));
-    *placed = run->channelizer->device;
-    return FERRY_OK;
-}
-
-static ferry_status stage(void *state, const ferry_workload *workload, ferry_device *placed)
-{
-    trial *run = state;
-    int64_t frames = workload->samples / workload->decimation + 1;
-    run->frames = (ferry_array){.type = FERRY_CF32,
-                                .rank = 2,
-                                .shape = {workload->outputs, frames},
-                                .strides = {FY_SAMPLE_BYTES, FY_SAMPLE_BYTES * workload->outputs}};
-    FY_TRY(fy_trial_array_create(&run->frames, workload->resident ? placed : NULL));
-    return workload->resident ? fy_trial_array_upload(&run->samples, placed) : FERRY_OK;
-}
-
-static ferry_status call(void *state, const ferry_workload *workload)
-{
-    (void)workload;
-    trial *run = state;
-    return ferry_channelizer_process(run->channelizer, &run->samples, &run->frames, NULL, NULL);
-}
-
-static void end(void *state)
-{
-    trial *run = state;
-    ferry_channelizer_destroy(run->channelizer);
-    fy_trial_array_free(&run->taps);
-    fy_trial_array_free(&run->select);
-    fy_trial_array_free(&run->samples);
-    fy_trial_array_free(&run->frames);
-}
-
 const fy_job_model fy_channelizer_model = {
     .job = FERRY_JOB_CHANNELIZER,
     .costs =
@@ -232,10 +142,5 @@ const fy_job_model fy_channelizer_model = {
     .phrase = phrase,
     .probes = probes,
     .probe_count = FY_COUNT(probes),
-    .trial_bytes = sizeof(trial),
-    .generate = generate,
-    .create = create,
-    .stage = stage,
-    .call = call,
-    .end = end,
+    .trial = &fy_channelizer_trial,
 };

@@ -51,6 +51,18 @@ typedef struct fy_cost {
     double guess;
 } fy_cost;
 
+/* A run on generated data. Its state starts as `state_bytes` of zeroes, and is ended whatever
+ * fails. Only `create` and `call` are timed; between them, `stage` makes each call's arrays. */
+typedef struct fy_job_trial {
+    size_t state_bytes;
+    ferry_status (*generate)(void *state, const ferry_workload *workload);
+    ferry_status (*create)(void *state, const ferry_workload *workload, ferry_device *device,
+                           ferry_device **placed);
+    ferry_status (*stage)(void *state, const ferry_workload *workload, ferry_device *placed);
+    ferry_status (*call)(void *state, const ferry_workload *workload);
+    void (*end)(void *state);
+} fy_job_trial;
+
 typedef struct fy_job_model {
     ferry_job job;
     fy_cost costs[FY_MAX_COSTS];
@@ -70,16 +82,7 @@ typedef struct fy_job_model {
     /* Each is lengthened until it can be timed, except the first, which stands for FY_COST_CALL. */
     const ferry_workload *probes;
     int64_t probe_count;
-
-    /* A run on generated data. Its state starts as `trial_bytes` of zeroes, and is ended whatever
-     * fails. Only `create` and `call` are timed; between them, `stage` makes each call's arrays. */
-    size_t trial_bytes;
-    ferry_status (*generate)(void *trial, const ferry_workload *workload);
-    ferry_status (*create)(void *trial, const ferry_workload *workload, ferry_device *device,
-                           ferry_device **placed);
-    ferry_status (*stage)(void *trial, const ferry_workload *workload, ferry_device *placed);
-    ferry_status (*call)(void *trial, const ferry_workload *workload);
-    void (*end)(void *trial);
+    const fy_job_trial *trial;
 } fy_job_model;
 
 static inline int fy_cost_count(const fy_job_model *model)
@@ -96,6 +99,7 @@ static inline int64_t *fy_workload_field(ferry_workload *workload, size_t offset
 }
 
 extern const fy_job_model fy_tiles_model, fy_channelizer_model, fy_cells_model;
+extern const fy_job_trial fy_tiles_trial, fy_channelizer_trial, fy_cells_trial;
 
 /* Copies a caller's workload, which may be NULL, and checks what is the same for every job. */
 ferry_status fy_workload_read(ferry_job job, const ferry_workload *given, ferry_workload *workload);
@@ -105,7 +109,7 @@ ferry_status fy_workload_read(ferry_job job, const ferry_workload *given, ferry_
 ferry_status fy_place(ferry_device *requested, const fy_job_model *model,
                       const ferry_workload *hint, ferry_device **device, ferry_choice *choice);
 
-/* For the jobs' models. */
+/* For the jobs' models and trials. */
 
 /* "st", "nd", "rd" or "th". */
 const char *fy_ordinal_suffix(int64_t number);

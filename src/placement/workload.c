@@ -82,7 +82,7 @@ void fy_trial_array_free(ferry_array *array)
 }
 
 typedef struct trial {
-    const fy_job_model *model;
+    const fy_job_trial *job;
     const ferry_workload *workload;
     void *state;
 } trial;
@@ -90,19 +90,19 @@ typedef struct trial {
 static ferry_status call(void *context)
 {
     const trial *run = context;
-    return run->model->call(run->state, run->workload);
+    return run->job->call(run->state, run->workload);
 }
 
 static ferry_status time_trial(trial *run, ferry_device *device, int64_t rounds,
                                ferry_timing *timing)
 {
     ferry_device *placed;
-    FY_TRY(run->model->generate(run->state, run->workload));
+    FY_TRY(run->job->generate(run->state, run->workload));
     double start = fy_now();
-    FY_TRY(run->model->create(run->state, run->workload, device, &placed));
+    FY_TRY(run->job->create(run->state, run->workload, device, &placed));
     timing->setup_seconds = fy_now() - start;
     memcpy(timing->device, placed->info.name, sizeof timing->device);
-    FY_TRY(run->model->stage(run->state, run->workload, placed));
+    FY_TRY(run->job->stage(run->state, run->workload, placed));
     FY_TRY(fy_time_median(call, run, 1, &timing->first_seconds));
     timing->call_seconds = timing->first_seconds;
     return rounds > 0 ? fy_time_median(call, run, rounds, &timing->call_seconds) : FERRY_OK;
@@ -111,12 +111,12 @@ static ferry_status time_trial(trial *run, ferry_device *device, int64_t rounds,
 ferry_status fy_workload_time(ferry_device *device, const fy_job_model *model,
                               const ferry_workload *workload, int64_t rounds, ferry_timing *timing)
 {
-    trial run = {model, workload, fy_alloc_zeroed(1, model->trial_bytes)};
+    trial run = {model->trial, workload, fy_alloc_zeroed(1, model->trial->state_bytes)};
     if (!run.state)
         return FERRY_ERROR_MEMORY;
     *timing = FERRY_EMPTY(ferry_timing);
     ferry_status status = time_trial(&run, device, rounds, timing);
-    model->end(run.state);
+    run.job->end(run.state);
     fy_free(run.state);
     return status;
 }

@@ -1,5 +1,5 @@
 ferry_sources(
-  tiles.c image_set.c query.c recipe.c shortlist.c suppress.c subpixel.c model.c
+  tiles.c image_set.c query.c recipe.c shortlist.c suppress.c subpixel.c model.c trial.c
   cpu.c cpu_direct.c cpu_fourier.c batch.c
   gpu.c gpu_blocks.c gpu_fourier.c gpu_score.c gpu_select.c)
 ferry_simd_sources(
