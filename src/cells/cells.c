@@ -59,6 +59,14 @@ static int64_t claimed_cells(const ferry_mesh *mesh, const ferry_array *bounds)
     return mesh->offsets.shape[0] > 0 ? mesh->offsets.shape[0] - 1 : mesh->connectivity.shape[0];
 }
 
+static ferry_status check_count(const char *name, int64_t count, const char *items)
+{
+    if (count > FERRY_MAX_CELLS)
+        return FY_FAIL(FERRY_ERROR_LIMIT, "%s has %" PRId64 " %s; the limit is %d", name, count,
+                       items, FERRY_MAX_CELLS);
+    return FERRY_OK;
+}
+
 /* From `mesh`, or if that is NULL from `bounds`. */
 static ferry_status create(ferry_device *device, const ferry_mesh *mesh, const ferry_array *bounds,
                            const ferry_locator_options *given, ferry_locator **created)
@@ -68,6 +76,10 @@ static ferry_status create(ferry_device *device, const ferry_mesh *mesh, const f
     ferry_workload hint;
     FY_TRY(fy_workload_read(FERRY_JOB_CELLS, options.workload, &hint));
     hint.cells = claimed_cells(mesh, bounds);
+    FY_TRY(check_count(mesh ? "mesh" : "bounds", hint.cells, "cells"));
+    if (mesh)
+        FY_TRY(check_count("mesh", mesh->points.shape[0], "points"));
+
     ferry_locator *locator = fy_alloc_zeroed(1, sizeof *locator);
     if (!locator)
         return FERRY_ERROR_MEMORY;
@@ -122,6 +134,21 @@ struct refit {
     void *flat_nodes;
 };
 
+static ferry_status check_moved_count(const ferry_locator *locator, const ferry_array *moved)
+{
+    int64_t rows = moved->shape[0];
+    int64_t points = locator->geometry.points.count;
+    FY_REQUIRE(moved->rank == 2, "moved must have 2 axes, not %d", moved->rank);
+    if (locator->has_geometry)
+        FY_REQUIRE(rows == points, "moved has %" PRId64 " points, but the mesh has %" PRId64, rows,
+                   points);
+    else
+        FY_REQUIRE(rows == locator->tree.cells,
+                   "moved has %" PRId64 " bounds, but the locator has %" PRId64 " cells", rows,
+                   locator->tree.cells);
+    return FERRY_OK;
+}
+
 static ferry_status refit(ferry_locator *locator, const ferry_array *moved, struct refit *held)
 {
     if (locator->gpu) {
@@ -135,18 +162,12 @@ static ferry_status refit(ferry_locator *locator, const ferry_array *moved, stru
     if (locator->has_geometry) {
         fy_points old = locator->geometry.points;
         FY_TRY(fy_points_copy(moved, "moved", &held->points));
-        FY_REQUIRE(held->points.count == old.count,
-                   "moved has %" PRId64 " points, but the mesh has %" PRId64, held->points.count,
-                   old.count);
         locator->geometry.points = held->points;
         held->points = old;
         source = source_of(&locator->geometry);
     } else {
         FY_TRY(fy_host_array_open(moved, "moved", &held->bounds));
         FY_TRY(fy_bounds_check(&held->bounds.view, "moved", extent));
-        FY_REQUIRE(moved->shape[0] == source.cells,
-                   "moved has %" PRId64 " bounds, but the locator has %" PRId64 " cells",
-                   moved->shape[0], source.cells);
     }
     fy_tree_fit(&locator->tree, &source, locator->device->isa, locator->device->threads);
     return locator->gpu ? fy_cells_gpu_update(locator, held->flat_nodes) : FERRY_OK;
@@ -156,6 +177,7 @@ ferry_status ferry_locator_refit(ferry_locator *locator, const ferry_array *move
 {
     FY_REQUIRE(locator, "locator is NULL");
     FY_REQUIRE(moved, "moved is NULL");
+    FY_TRY(check_moved_count(locator, moved));
     struct refit held = {0};
     ferry_status status = refit(locator, moved, &held);
     fy_free(held.points.xyz);

@@ -20,9 +20,6 @@ static ferry_status read_points(const ferry_array *view, const char *name, fy_po
     int columns = view->rank == 2 && view->shape[1] == 2 ? 2 : 3;
     FY_TRY(fy_require_coordinates(view, name, columns));
     points->count = view->shape[0];
-    if (points->count > FERRY_MAX_CELLS)
-        return FY_FAIL(FERRY_ERROR_LIMIT, "%s has %" PRId64 " rows; the limit is %d", name,
-                       points->count, FERRY_MAX_CELLS);
     points->xyz = fy_alloc(3 * points->count + 1, sizeof(double));
     if (!points->xyz)
         return FERRY_ERROR_MEMORY;
@@ -60,9 +57,6 @@ ferry_status fy_points_copy(const ferry_array *array, const char *name, fy_point
 ferry_status fy_bounds_check(const ferry_array *view, const char *name, double bounds[6])
 {
     FY_TRY(fy_require_coordinates(view, name, 6));
-    if (view->shape[0] > FERRY_MAX_CELLS)
-        return FY_FAIL(FERRY_ERROR_LIMIT, "%s has %" PRId64 " rows; the limit is %d", name,
-                       view->shape[0], FERRY_MAX_CELLS);
     double all[6];
     fy_bounds_clear(all);
     for (int64_t cell = 0; cell < view->shape[0]; cell++) {
@@ -96,15 +90,6 @@ static ferry_status open_indices(const ferry_array *array, const char *name, fy_
     return fy_require_integers(&host->view, name);
 }
 
-static ferry_status set_cell_count(fy_geometry *geometry, int64_t cells)
-{
-    if (cells > FERRY_MAX_CELLS)
-        return FY_FAIL(FERRY_ERROR_LIMIT, "mesh has %" PRId64 " cells; the limit is %d", cells,
-                       FERRY_MAX_CELLS);
-    geometry->cells = cells;
-    return FERRY_OK;
-}
-
 /* Checks the offsets, and keeps them only if the cells differ in size. */
 static ferry_status copy_offsets(struct source *source)
 {
@@ -112,7 +97,7 @@ static ferry_status copy_offsets(struct source *source)
     const ferry_array *view = &source->offsets.view;
     FY_REQUIRE(view->rank == 1 && view->shape[0] >= 1,
                "mesh.offsets must have the shape [cells + 1]");
-    FY_TRY(set_cell_count(geometry, view->shape[0] - 1));
+    geometry->cells = view->shape[0] - 1;
 
     int64_t entries = source->connectivity.view.shape[0];
     int64_t previous = 0;
@@ -162,7 +147,8 @@ static ferry_status copy_sizes(const ferry_mesh *mesh, struct source *source)
     }
     source->geometry->corners_per_cell = view->shape[1];
     source->geometry->corner_total = fy_array_count(view);
-    return set_cell_count(source->geometry, view->shape[0]);
+    source->geometry->cells = view->shape[0];
+    return FERRY_OK;
 }
 
 /* Checks one cell's type, on behalf of `copies` cells like it. */

@@ -23,7 +23,8 @@ typedef struct fy_geometry {
     int unlocatable_type; /* that of the first */
 } fy_geometry;
 
-/* After a failure too, the caller frees what these have filled in. */
+/* The caller has checked the numbers of points and cells. After a failure too, the caller frees
+ * what these have filled in. */
 ferry_status fy_points_copy(const ferry_array *array, const char *name, fy_points *points);
 ferry_status fy_geometry_copy(const ferry_mesh *mesh, int threads, fy_geometry *geometry);
 

@@ -54,25 +54,29 @@ static ferry_status reserve_history(ferry_channelizer *channelizer, ferry_queue 
 
 /* ---- Settings ---- */
 
+static ferry_status install_taps(ferry_channelizer *channelizer, const float *taps, int64_t count)
+{
+    int64_t history_size;
+    FY_TRY(history_size_for(channelizer, count, &history_size));
+    fy_filter *filter;
+    FY_TRY(
+        fy_filter_create(channelizer->device, &channelizer->engine->layout, taps, count, &filter));
+
+    pthread_mutex_lock(&channelizer->lock);
+    fy_settings old = {.filter = channelizer->settings.filter};
+    channelizer->settings.filter = filter;
+    channelizer->history_size = fy_max(channelizer->history_size, history_size);
+    pthread_mutex_unlock(&channelizer->lock);
+    fy_settings_release(&old);
+    return FERRY_OK;
+}
+
 ferry_status ferry_channelizer_set_taps(ferry_channelizer *channelizer, const float *taps,
                                         int64_t count)
 {
     FY_REQUIRE(channelizer, "channelizer is NULL");
-    fy_settings other = {0};
-    FY_TRY(fy_filter_create(channelizer->device, &channelizer->engine->layout, taps, count,
-                            &other.filter));
-    int64_t history_size;
-    ferry_status status = history_size_for(channelizer, count, &history_size);
-    if (status == FERRY_OK) {
-        pthread_mutex_lock(&channelizer->lock);
-        fy_filter *old = channelizer->settings.filter;
-        channelizer->settings.filter = other.filter;
-        other.filter = old;
-        channelizer->history_size = fy_max(channelizer->history_size, history_size);
-        pthread_mutex_unlock(&channelizer->lock);
-    }
-    fy_settings_release(&other);
-    return status;
+    FY_TRY(fy_taps_check(taps, count));
+    return install_taps(channelizer, taps, count);
 }
 
 ferry_status ferry_channelizer_get_taps(ferry_channelizer *channelizer, float *taps,
@@ -87,31 +91,34 @@ ferry_status ferry_channelizer_get_taps(ferry_channelizer *channelizer, float *t
     return status;
 }
 
+static ferry_status install_selection(ferry_channelizer *channelizer, const int64_t *select,
+                                      int64_t count)
+{
+    fy_shape shape = channelizer->shape;
+    int64_t outputs = select ? count : shape.channels;
+    int64_t frames = fy_ceil_div(channelizer->slot_samples, shape.decimation);
+    const ferry_device_info *info = &channelizer->device->info;
+    if (fy_channelizer_result_bytes(channelizer, outputs, frames) > info->max_buffer_bytes)
+        return FY_FAIL(FERRY_ERROR_LIMIT,
+                       "a slot's frames of %" PRId64 " outputs do not fit in a buffer on %s",
+                       outputs, info->name);
+    fy_selection *selection;
+    FY_TRY(fy_selection_create(channelizer->device, shape.channels, select, count, &selection));
+
+    pthread_mutex_lock(&channelizer->lock);
+    fy_settings old = {.selection = channelizer->settings.selection};
+    channelizer->settings.selection = selection;
+    pthread_mutex_unlock(&channelizer->lock);
+    fy_settings_release(&old);
+    return FERRY_OK;
+}
+
 ferry_status ferry_channelizer_set_select(ferry_channelizer *channelizer, const int64_t *select,
                                           int64_t count)
 {
     FY_REQUIRE(channelizer, "channelizer is NULL");
-    fy_settings other = {0};
-    FY_TRY(fy_selection_create(channelizer->device, channelizer->shape.channels, select, count,
-                               &other.selection));
-    int64_t outputs = other.selection->count;
-    int64_t frames = fy_ceil_div(channelizer->slot_samples, channelizer->shape.decimation);
-    const ferry_device_info *info = &channelizer->device->info;
-
-    ferry_status status = FERRY_OK;
-    if (fy_channelizer_result_bytes(channelizer, outputs, frames) > info->max_buffer_bytes) {
-        status = FY_FAIL(FERRY_ERROR_LIMIT,
-                         "a slot's frames of %" PRId64 " outputs do not fit in a buffer on %s",
-                         outputs, info->name);
-    } else {
-        pthread_mutex_lock(&channelizer->lock);
-        fy_selection *old = channelizer->settings.selection;
-        channelizer->settings.selection = other.selection;
-        other.selection = old;
-        pthread_mutex_unlock(&channelizer->lock);
-    }
-    fy_settings_release(&other);
-    return status;
+    FY_TRY(fy_select_check(channelizer->shape.channels, select, count));
+    return install_selection(channelizer, select, count);
 }
 
 /* ---- Creation ---- */
@@ -124,9 +131,13 @@ static ferry_status check_options(const ferry_channelizer_options *options)
                options->decimation, options->channels);
     FY_REQUIRE(!options->taps || options->attenuation == 0,
                "attenuation is for the default taps, and cannot be given with taps");
-    FY_REQUIRE(options->max_tap_count >= 0 && options->max_tap_count <= FERRY_MAX_TAPS,
-               "max_tap_count is %" PRId64 "; it must be from 0 to %d", options->max_tap_count,
-               FERRY_MAX_TAPS);
+    if (options->taps || options->tap_count != 0)
+        FY_TRY(fy_taps_check(options->taps, options->tap_count));
+    FY_REQUIRE(options->max_tap_count >= 0, "max_tap_count is negative");
+    if (options->max_tap_count > FERRY_MAX_TAPS)
+        return FY_FAIL(FERRY_ERROR_LIMIT, "max_tap_count is %" PRId64 "; the limit is %d",
+                       options->max_tap_count, FERRY_MAX_TAPS);
+    FY_TRY(fy_select_check(options->channels, options->select, options->select_count));
     FY_REQUIRE(options->slot_samples >= 0, "slot_samples is negative");
     FY_REQUIRE(options->slots >= 0 && options->slots <= MAX_SLOTS,
                "slots is %" PRId64 "; it must be from 1 to %d", options->slots, MAX_SLOTS);
@@ -143,8 +154,7 @@ static int64_t fit_slot(const ferry_channelizer *channelizer,
 {
     fy_shape shape = channelizer->shape;
     int64_t limit = channelizer->device->info.max_buffer_bytes;
-    int64_t frame_bytes = fy_max(options->select_count, shape.channels);
-    frame_bytes = fy_size_mul(frame_bytes, FY_SAMPLE_BYTES);
+    int64_t frame_bytes = fy_max(options->select_count, shape.channels) * FY_SAMPLE_BYTES;
     int64_t frames = (limit - fy_channelizer_result_bytes(channelizer, 0, 1)) / frame_bytes;
     int64_t most = fy_clamp(frames * shape.decimation, 1, FY_MAX_PIECE_SAMPLES);
     if (options->slot_samples > 0)
@@ -169,8 +179,8 @@ static ferry_status start_taps(ferry_channelizer *channelizer,
                                const ferry_channelizer_options *options)
 {
     FY_TRY(history_size_for(channelizer, options->max_tap_count, &channelizer->history_size));
-    if (options->taps || options->tap_count != 0)
-        return ferry_channelizer_set_taps(channelizer, options->taps, options->tap_count);
+    if (options->taps)
+        return install_taps(channelizer, options->taps, options->tap_count);
 
     float *taps;
     int64_t count;
@@ -178,7 +188,7 @@ static ferry_status start_taps(ferry_channelizer *channelizer,
         fy_taps_design(&FERRY_INIT(ferry_channelizer_design_options, .channels = options->channels,
                                    .attenuation = options->attenuation),
                        &taps, &count));
-    ferry_status status = ferry_channelizer_set_taps(channelizer, taps, count);
+    ferry_status status = install_taps(channelizer, taps, count);
     fy_free(taps);
     return status;
 }
@@ -191,7 +201,7 @@ static ferry_status place(ferry_channelizer *channelizer, ferry_device *requeste
     hint.channels = channelizer->shape.channels;
     hint.decimation = channelizer->shape.decimation;
     hint.type = hint.type ? hint.type : channelizer->format;
-    hint.outputs = fy_max(options->select_count, 0);
+    hint.outputs = options->select_count;
     hint.tap_count = options->tap_count > 0 ? options->tap_count
                                             : fy_taps_expected(hint.channels, options->attenuation);
     ferry_choice *choice = &channelizer->choice;
@@ -221,7 +231,7 @@ static ferry_status start(ferry_channelizer *channelizer, ferry_device *requeste
     if (!channelizer->submissions)
         return FERRY_ERROR_MEMORY;
 
-    FY_TRY(ferry_channelizer_set_select(channelizer, options->select, options->select_count));
+    FY_TRY(install_selection(channelizer, options->select, options->select_count));
     FY_TRY(start_taps(channelizer, options));
     return reserve_history(channelizer, channelizer->queue, channelizer->history_size, 0);
 }

@@ -288,8 +288,9 @@ ferry_status ferry_channelizer_seek(ferry_channelizer *channelizer, int64_t posi
                                     const ferry_array *before)
 {
     FY_REQUIRE(channelizer, "channelizer is NULL");
-    FY_REQUIRE(position >= 0 && position <= MAX_POSITION,
-               "position is %" PRId64 "; it must be from 0 to 2^62", position);
+    FY_REQUIRE(position >= 0, "position is %" PRId64 "; it must be 0 or more", position);
+    if (position > MAX_POSITION)
+        return FY_FAIL(FERRY_ERROR_LIMIT, "position is %" PRId64 "; the limit is 2^62", position);
     ferry_array latest = {0};
     if (before)
         FY_TRY(view_samples(channelizer, before, "before", &latest));

@@ -13,7 +13,7 @@ int64_t fy_bank_window(const fy_bank_layout *layout, int64_t tap_count)
     return fy_round_up(tap_count, layout->channels * layout->row_multiple);
 }
 
-static ferry_status check_taps(const float *taps, int64_t count)
+ferry_status fy_taps_check(const float *taps, int64_t count)
 {
     FY_REQUIRE(taps, "taps is NULL");
     FY_REQUIRE(count > 0, "the tap count is %" PRId64 "; it must be at least 1", count);
@@ -54,7 +54,6 @@ static ferry_status upload_bank(ferry_device *device, const fy_bank_layout *layo
 ferry_status fy_filter_create(ferry_device *device, const fy_bank_layout *layout, const float *taps,
                               int64_t count, fy_filter **filter)
 {
-    FY_TRY(check_taps(taps, count));
     fy_filter *made = fy_alloc_zeroed(1, sizeof *made);
     if (!made)
         return FERRY_ERROR_MEMORY;
@@ -75,7 +74,7 @@ ferry_status fy_filter_create(ferry_device *device, const fy_bank_layout *layout
     return status;
 }
 
-static ferry_status check_select(int64_t channels, const int64_t *select, int64_t count)
+ferry_status fy_select_check(int64_t channels, const int64_t *select, int64_t count)
 {
     FY_REQUIRE(select || count == 0, "select is NULL, but its count is %" PRId64, count);
     FY_REQUIRE(!select || count > 0, "select has a count of %" PRId64 "; it must be at least 1",
@@ -110,7 +109,6 @@ static ferry_status fill_selection(ferry_device *device, int64_t channels, const
 ferry_status fy_selection_create(ferry_device *device, int64_t channels, const int64_t *select,
                                  int64_t count, fy_selection **selection)
 {
-    FY_TRY(check_select(channels, select, count));
     fy_selection *made = fy_alloc_zeroed(1, sizeof *made);
     if (!made)
         return FERRY_ERROR_MEMORY;

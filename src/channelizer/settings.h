@@ -39,6 +39,10 @@ typedef struct fy_settings {
 /* The samples that one frame reads. */
 int64_t fy_bank_window(const fy_bank_layout *layout, int64_t tap_count);
 
+ferry_status fy_taps_check(const float *taps, int64_t count);
+ferry_status fy_select_check(int64_t channels, const int64_t *select, int64_t count);
+
+/* These two take what has passed those checks. */
 ferry_status fy_filter_create(ferry_device *device, const fy_bank_layout *layout, const float *taps,
                               int64_t count, fy_filter **filter);
 ferry_status fy_selection_create(ferry_device *device, int64_t channels, const int64_t *select,
