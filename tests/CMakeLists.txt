@@ -33,6 +33,7 @@ foreach(source IN LISTS unit_sources)
   ferry_test(unit-${name} $<TARGET_FILE:unit-${name}>)
 endforeach()
 
+add_subdirectory(large)
 add_subdirectory(simulated)
 
 find_package(OpenCL REQUIRED)
