@@ -433,5 +433,5 @@ ferry_status fy_channelizer_cpu_create(ferry_device *device, fy_shape shape, fy_
     made->workers = fy_alloc_zeroed(made->threads, sizeof *made->workers);
     if (!made->workers)
         return FERRY_ERROR_MEMORY;
-    return fy_fft_create(shape.channels, FY_FFT_FORWARD, FY_FFT_ROWS, isa, &made->fft);
+    return fy_fft_create(shape.channels, FY_FFT_FORWARD, isa, &made->fft);
 }

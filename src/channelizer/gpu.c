@@ -197,11 +197,10 @@ static ferry_status run_staged(const launch *with)
     const ferry_buffer *select = piece->settings.selection->table;
     FY_TRY(filter_rows(with));
 
-    fy_gpu_fft_view rows = {engine->rows, 0, engine->shape.channels, 1};
-    fy_gpu_fft_view output = {piece->output.buffer, frames->offset, frames->frame_stride, 1};
+    fy_gpu_fft_view rows = {engine->rows, 0, engine->shape.channels};
+    fy_gpu_fft_view output = {piece->output.buffer, frames->offset, frames->frame_stride};
     bool direct = !select && !piece->power && frames->output_stride == 1;
-    FY_TRY(fy_gpu_fft_run(engine->fft, with->queue, FY_FFT_FORWARD, rows, direct ? output : rows,
-                          frames->frames));
+    FY_TRY(fy_gpu_fft_run(engine->fft, with->queue, rows, direct ? output : rows, frames->frames));
     if (direct)
         return FERRY_OK;
 

@@ -82,7 +82,7 @@ float *fy_fft_split_twiddles(int64_t height, int64_t width, fy_fft_direction dir
 static ferry_status transform_once(float *points, int64_t length)
 {
     fy_fft *plan;
-    FY_TRY(fy_fft_create(length, FY_FFT_FORWARD, FY_FFT_ROWS, FY_ISA_BASELINE, &plan));
+    FY_TRY(fy_fft_create(length, FY_FFT_FORWARD, FY_ISA_BASELINE, &plan));
     float *scratch = fy_alloc(fy_fft_scratch_floats(plan), sizeof *scratch);
     ferry_status status = scratch ? FERRY_OK : FERRY_ERROR_MEMORY;
     if (scratch) {

@@ -7,9 +7,8 @@
 #include "base/memory.h"
 #include "fft/passes.h"
 
-#define GROUP_POINTS                                                             \
-    512 /* short transforms go several at a time, to share the cost of each pass \
-         */
+/* Short transforms go several at a time, to share the cost of each pass. */
+#define GROUP_POINTS 512
 
 enum method {
     DIRECT,
@@ -42,13 +41,6 @@ static fy_fft_view skip(fy_fft_view view, int64_t transforms)
     return view;
 }
 
-static void copy_points(const float *source, int64_t source_stride, float *target,
-                        int64_t target_stride, int64_t count)
-{
-    for (int64_t n = 0; n < count; n++)
-        memcpy(target + 2 * n * target_stride, source + 2 * n * source_stride, 2 * sizeof(float));
-}
-
 /* ---- Rows folded over the lanes, which need one transposition and little cache ---- */
 
 static ferry_status plan_folded(fy_fft *plan, fy_fft_direction direction)
@@ -56,26 +48,10 @@ static ferry_status plan_folded(fy_fft *plan, fy_fft_direction direction)
     int64_t lanes = plan->kernels->lanes;
     plan->method = FOLDED;
     plan->group = fy_ceil_div(GROUP_POINTS, plan->length);
-    plan->scratch_floats = 2 * aligned_floats(plan->group * plan->length);
+    plan->scratch_floats = aligned_floats(plan->group * plan->length);
     FY_TRY(fy_fft_passes_init(&plan->passes, plan->length / lanes, direction));
     plan->twiddles = fy_fft_split_twiddles(lanes, plan->length / lanes, direction);
     return plan->twiddles ? FERRY_OK : FERRY_ERROR_MEMORY;
-}
-
-static void run_folded(const fy_fft *plan, fy_fft_view source, fy_fft_view target, int64_t count,
-                       float *scratch)
-{
-    if (source.point_stride == 1 && target.point_stride == 1) {
-        plan->kernels->transform_folded(&plan->passes, plan->twiddles, source, target, count,
-                                        scratch);
-        return;
-    }
-    fy_fft_view row = {scratch + plan->scratch_floats / 2, plan->length, 1};
-    for (int64_t i = 0; i < count; i++) {
-        copy_points(skip(source, i).data, source.point_stride, row.data, 1, plan->length);
-        plan->kernels->transform_folded(&plan->passes, plan->twiddles, row, row, 1, scratch);
-        copy_points(row.data, 1, skip(target, i).data, target.point_stride, plan->length);
-    }
 }
 
 /* ---- Bluestein's method; see factors.h ---- */
@@ -85,29 +61,17 @@ static ferry_status plan_bluestein(fy_fft *plan, fy_fft_direction direction, fy_
     plan->method = BLUESTEIN;
     FY_TRY(fy_fft_chirp_init(&plan->chirp, plan->length, direction));
     int64_t padded = plan->chirp.padded;
-    FY_TRY(fy_fft_create(padded, FY_FFT_FORWARD, FY_FFT_ROWS, isa, &plan->forward));
-    FY_TRY(fy_fft_create(padded, FY_FFT_INVERSE, FY_FFT_ROWS, isa, &plan->inverse));
+    FY_TRY(fy_fft_create(padded, FY_FFT_FORWARD, isa, &plan->forward));
+    FY_TRY(fy_fft_create(padded, FY_FFT_INVERSE, isa, &plan->inverse));
     plan->group = plan->forward->group;
     plan->scratch_floats = aligned_floats(plan->group * padded) + plan->forward->scratch_floats;
     return FERRY_OK;
 }
 
-static void chirp_in(const fy_fft *plan, fy_fft_view source, float *row)
+static void chirp_in(const fy_fft *plan, const float *source, float *row)
 {
-    if (source.point_stride != 1) {
-        copy_points(source.data, source.point_stride, row, 1, plan->length);
-        source.data = row;
-    }
-    plan->kernels->multiply(source.data, plan->chirp.chirp, row, plan->length);
+    plan->kernels->multiply(source, plan->chirp.chirp, row, plan->length);
     memset(row + 2 * plan->length, 0, 2 * (plan->chirp.padded - plan->length) * sizeof *row);
-}
-
-static void chirp_out(const fy_fft *plan, float *row, fy_fft_view target)
-{
-    bool packed = target.point_stride == 1;
-    plan->kernels->multiply(row, plan->chirp.chirp, packed ? target.data : row, plan->length);
-    if (!packed)
-        copy_points(row, 1, target.data, target.point_stride, plan->length);
 }
 
 static void run_bluestein(const fy_fft *plan, fy_fft_view source, fy_fft_view target, int64_t count,
@@ -118,7 +82,7 @@ static void run_bluestein(const fy_fft *plan, fy_fft_view source, fy_fft_view ta
     float *inner_scratch = scratch + aligned_floats(plan->group * padded);
 
     for (int64_t i = 0; i < count; i++)
-        chirp_in(plan, skip(source, i), skip(rows, i).data);
+        chirp_in(plan, skip(source, i).data, skip(rows, i).data);
     fy_fft_run(plan->forward, rows, rows, count, inner_scratch);
     for (int64_t i = 0; i < count; i++) {
         float *row = skip(rows, i).data;
@@ -126,19 +90,19 @@ static void run_bluestein(const fy_fft *plan, fy_fft_view source, fy_fft_view ta
     }
     fy_fft_run(plan->inverse, rows, rows, count, inner_scratch);
     for (int64_t i = 0; i < count; i++)
-        chirp_out(plan, skip(rows, i).data, skip(target, i));
+        plan->kernels->multiply(skip(rows, i).data, plan->chirp.chirp, skip(target, i).data,
+                                plan->length);
 }
 
 /* ---- Plans ---- */
 
-static ferry_status choose_method(fy_fft *plan, fy_fft_direction direction, fy_fft_layout layout,
-                                  fy_isa isa)
+static ferry_status choose_method(fy_fft *plan, fy_fft_direction direction, fy_isa isa)
 {
     fy_fft_radices radices;
     if (!fy_fft_factor(plan->length, FY_FFT_LARGEST_RADIX, &radices))
         return plan_bluestein(plan, direction, isa);
     int64_t lanes = plan->kernels->lanes;
-    if (layout == FY_FFT_ROWS && plan->length % lanes == 0 && plan->length >= lanes * lanes)
+    if (plan->length % lanes == 0 && plan->length >= lanes * lanes)
         return plan_folded(plan, direction);
 
     plan->method = DIRECT;
@@ -147,8 +111,7 @@ static ferry_status choose_method(fy_fft *plan, fy_fft_direction direction, fy_f
     return fy_fft_passes_init(&plan->passes, plan->length, direction);
 }
 
-ferry_status fy_fft_create(int64_t length, fy_fft_direction direction, fy_fft_layout layout,
-                           fy_isa isa, fy_fft **plan)
+ferry_status fy_fft_create(int64_t length, fy_fft_direction direction, fy_isa isa, fy_fft **plan)
 {
     *plan = NULL;
     FY_TRY(fy_fft_check_length(length));
@@ -158,7 +121,7 @@ ferry_status fy_fft_create(int64_t length, fy_fft_direction direction, fy_fft_la
     made->kernels = FY_ISA_PICK(fy_fft_kernels, isa);
     made->length = length;
 
-    ferry_status status = choose_method(made, direction, layout, isa);
+    ferry_status status = choose_method(made, direction, isa);
     if (status == FERRY_OK)
         *plan = made;
     else
@@ -192,7 +155,8 @@ void fy_fft_run(const fy_fft *plan, fy_fft_view source, fy_fft_view target, int6
             plan->kernels->transform(&plan->passes, skip(source, i), skip(target, i), group,
                                      scratch);
         else if (plan->method == FOLDED)
-            run_folded(plan, skip(source, i), skip(target, i), group, scratch);
+            plan->kernels->transform_folded(&plan->passes, plan->twiddles, skip(source, i),
+                                            skip(target, i), group, scratch);
         else
             run_bluestein(plan, skip(source, i), skip(target, i), group, scratch);
     }

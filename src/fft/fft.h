@@ -13,30 +13,24 @@
 typedef struct fy_fft fy_fft;
 
 /* Point n of transform i is the two floats at data + 2 * (i * transform_stride + n * point_stride).
- * Any strides work, and it is fast when either is 1. */
+ * In rows the point_stride is 1, and in columns the transform_stride is. */
 typedef struct fy_fft_view {
     float *data;
     int64_t transform_stride;
     int64_t point_stride;
 } fy_fft_view;
 
-/* Which stride will mostly be 1. It decides how the transforms fill the vectors. */
-typedef enum fy_fft_layout {
-    FY_FFT_ROWS,    /* point_stride */
-    FY_FFT_COLUMNS, /* transform_stride */
-} fy_fft_layout;
-
-ferry_status fy_fft_create(int64_t length, fy_fft_direction direction, fy_fft_layout layout,
-                           fy_isa isa, fy_fft **plan);
+ferry_status fy_fft_create(int64_t length, fy_fft_direction direction, fy_isa isa, fy_fft **plan);
 void fy_fft_destroy(fy_fft *plan);
 
 /* The floats of scratch memory, from fy_alloc, that a run needs. */
 int64_t fy_fft_scratch_floats(const fy_fft *plan);
 
-/* Whether a transform_stride of 1 is as quick as a point_stride of 1. */
+/* Whether a run can write columns, which is then as quick as writing rows. */
 bool fy_fft_suits_columns(const fy_fft *plan);
 
-/* Does `count` transforms, best in multiples of 8. The two views are the same or do not overlap. */
+/* Does `count` transforms of rows, best in multiples of 8. The two views are the same or do not
+ * overlap. */
 void fy_fft_run(const fy_fft *plan, fy_fft_view source, fy_fft_view target, int64_t count,
                 float *scratch);
 

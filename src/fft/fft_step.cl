@@ -2,21 +2,16 @@
  *
  * Each transform is cut into `parts` strands of FFT_POINTS, and a group takes FFT_LANES strands.
  * The products and the padding that splitting and Bluestein's method need ride on the loads and
- * stores, and so does the inverse, which is the forward transform between two conjugations.
+ * stores, and so does that method's inverse: the forward transform between two conjugations.
  */
-
-/* A point may be conjugated on either side of its product. */
-#define IN_MEMORY 1
-#define IN_TILE 2
 
 /* Where the strands lie, on the way in or out. */
 typedef struct side {
     i64 offset;
     i64 transform_stride;
-    i64 point_stride;
     u32 length;      /* points from here on are zero, or are dropped */
     u32 interleaved; /* whether strands take turns, or follow one another */
-    u32 conjugates;
+    u32 conjugates;  /* between the product and the tile */
     u32 lanes_first; /* whether neighbours in memory are in neighbouring lanes */
 } side;
 
@@ -47,7 +42,7 @@ DEVICE spot locate(u32 work, side s, u32 parts)
     u32 transform = strand / parts;
     u32 part = modulo(strand, parts);
     at.index = s.interleaved ? at.point * parts + part : part * FFT_POINTS + at.point;
-    at.address = s.offset + transform * s.transform_stride + at.index * s.point_stride;
+    at.address = s.offset + transform * s.transform_stride + at.index;
     return at;
 }
 
@@ -71,11 +66,11 @@ KERNEL GROUP_SIZE(ITEMS) void fft_step(GLOBAL const float2 *source, side in,
         spot at = locate(work, in, parts);
         float2 x = make_float2(0.0f, 0.0f);
         if (at.index < in.length) {
-            x = conjugate_if(source[at.address], in.conjugates & IN_MEMORY);
+            x = source[at.address];
             if (before)
                 x = complex_multiply(x, before[at.index]);
         }
-        tile[fft_slot(at.point, at.lane)] = conjugate_if(x, in.conjugates & IN_TILE);
+        tile[fft_slot(at.point, at.lane)] = conjugate_if(x, in.conjugates);
     }
 
     fft_transform(tile, roots, lanes);
@@ -86,10 +81,10 @@ KERNEL GROUP_SIZE(ITEMS) void fft_step(GLOBAL const float2 *source, side in,
         spot at = locate(work, out, parts);
         if (at.index < out.length) {
             float2 x = tile[fft_slot(fft_place(at.point), at.lane)];
-            x = conjugate_if(x, out.conjugates & IN_TILE);
+            x = conjugate_if(x, out.conjugates);
             if (after)
                 x = complex_multiply(x, after[at.index]);
-            target[at.address] = conjugate_if(x, out.conjugates & IN_MEMORY);
+            target[at.address] = x;
         }
     }
 }

@@ -21,15 +21,9 @@
 extern const ferry_source fy_source_fft_step;
 
 /* As in fft_step.cl. */
-enum {
-    IN_MEMORY = 1,
-    IN_TILE = 2,
-};
-
 typedef struct side {
     int64_t offset;
     int64_t transform_stride;
-    int64_t point_stride;
     uint32_t length;
     uint32_t interleaved;
     uint32_t conjugates;
@@ -40,7 +34,7 @@ typedef struct side {
 typedef struct end {
     fy_gpu_fft_view view;
     int64_t length;
-    uint32_t conjugates;
+    bool conjugates;
     const ferry_buffer *factors;
 } end;
 
@@ -189,11 +183,10 @@ static side side_of(end at, int64_t parts, bool interleaved)
     return (side){
         .offset = at.view.offset,
         .transform_stride = at.view.transform_stride,
-        .point_stride = at.view.point_stride,
         .length = (uint32_t)at.length,
         .interleaved = interleaved,
         .conjugates = at.conjugates,
-        .lanes_first = parts > 1 ? interleaved : at.view.point_stride != 1,
+        .lanes_first = parts > 1 && interleaved,
     };
 }
 
@@ -218,7 +211,7 @@ static ferry_status scratch_end(fy_gpu_fft *plan, ferry_queue *queue, ferry_buff
 {
     int64_t bytes = count * plan->padded * POINT_BYTES;
     FY_TRY(fy_buffer_reserve_after(queue, plan->device, bytes, buffer));
-    *scratch = (end){.view = {*buffer, 0, plan->padded, 1}, .length = plan->padded};
+    *scratch = (end){.view = {*buffer, 0, plan->padded}, .length = plan->padded};
     return FERRY_OK;
 }
 
@@ -246,20 +239,19 @@ static ferry_status run_bluestein(fy_gpu_fft *plan, ferry_queue *queue, end sour
     source.factors = plan->chirp;
     FY_TRY(run_padded(plan, queue, source, filtered, count));
 
-    spectrum.conjugates = IN_TILE;
-    target.conjugates |= IN_TILE;
+    spectrum.conjugates = true;
+    target.conjugates = true;
     target.factors = plan->chirp;
     return run_padded(plan, queue, spectrum, target, count);
 }
 
-ferry_status fy_gpu_fft_run(fy_gpu_fft *plan, ferry_queue *queue, fy_fft_direction direction,
-                            fy_gpu_fft_view source, fy_gpu_fft_view target, int64_t count)
+ferry_status fy_gpu_fft_run(fy_gpu_fft *plan, ferry_queue *queue, fy_gpu_fft_view source,
+                            fy_gpu_fft_view target, int64_t count)
 {
     int64_t room = fy_min(SCRATCH_POINTS, plan->device->info.max_buffer_bytes / POINT_BYTES);
     int64_t batch = fy_max(1, (plan->chirp || plan->twiddles ? room : INT32_MAX) / plan->padded);
-    uint32_t conjugates = direction == FY_FFT_INVERSE ? IN_MEMORY : 0;
-    end in = {source, plan->length, conjugates, NULL};
-    end out = {target, plan->length, conjugates, NULL};
+    end in = {.view = source, .length = plan->length};
+    end out = {.view = target, .length = plan->length};
     for (; count > 0; count -= batch) {
         if (plan->chirp)
             FY_TRY(run_bluestein(plan, queue, in, out, fy_min(batch, count)));

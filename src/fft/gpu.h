@@ -1,4 +1,4 @@
-/* Batched complex FFTs of any length in float32, on devices that run kernels. As in fft/fft.h, they
+/* Batched forward FFTs of any length in float32, on devices that run kernels. As in fft/fft.h, they
  * are not scaled, and give the same bits wherever they stand in a batch. */
 #ifndef FY_FFT_GPU_H
 #define FY_FFT_GPU_H
@@ -28,12 +28,11 @@ ferry_status fy_fft_tile_roots(ferry_device *device, int64_t points, ferry_buffe
 /* A plan owns scratch memory, so its runs must follow one another: on one queue, or with a wait. */
 typedef struct fy_gpu_fft fy_gpu_fft;
 
-/* Point n of transform i is complex number offset + i * transform_stride + n * point_stride. */
+/* Point n of transform i is complex number offset + i * transform_stride + n. */
 typedef struct fy_gpu_fft_view {
     ferry_buffer *buffer;
     int64_t offset;
     int64_t transform_stride;
-    int64_t point_stride;
 } fy_gpu_fft_view;
 
 /* The device must outlive the plan. */
@@ -41,7 +40,7 @@ ferry_status fy_gpu_fft_create(ferry_device *device, int64_t length, fy_gpu_fft 
 void fy_gpu_fft_destroy(fy_gpu_fft *plan);
 
 /* Puts `count` transforms on the queue. The two views are the same or do not overlap. */
-ferry_status fy_gpu_fft_run(fy_gpu_fft *plan, ferry_queue *queue, fy_fft_direction direction,
-                            fy_gpu_fft_view source, fy_gpu_fft_view target, int64_t count);
+ferry_status fy_gpu_fft_run(fy_gpu_fft *plan, ferry_queue *queue, fy_gpu_fft_view source,
+                            fy_gpu_fft_view target, int64_t count);
 
 #endif

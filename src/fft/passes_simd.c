@@ -160,16 +160,13 @@ FY_INLINE void store_rows(const fy_f32v *work, const int32_t *place, fy_fft_view
 
 FY_INLINE void load(fy_f32v *work, fy_fft_view source, int64_t length, int64_t count)
 {
-    if (source.point_stride == 1 && length >= LANES) {
+    if (length >= LANES) {
         load_rows(work, source, length, count);
-    } else if (source.transform_stride == 1 && count == LANES) {
-        for (int64_t n = 0; n < length; n++)
-            work[n] = fy_load(source.data + 2 * n * source.point_stride);
     } else {
         for (int64_t n = 0; n < length; n++) {
             for (int lane = 0; lane < LANES; lane++) {
                 int64_t row = fy_min(lane, count - 1);
-                int64_t index = row * source.transform_stride + n * source.point_stride;
+                int64_t index = row * source.transform_stride + n;
                 memcpy((float *)&work[n] + 2 * lane, source.data + 2 * index, POINT_BYTES);
             }
         }
@@ -219,7 +216,7 @@ static void transform(const fy_fft_passes *passes, fy_fft_view source, fy_fft_vi
     int64_t length = passes->length;
     int64_t full = count / LANES;
     int64_t rest = count % LANES;
-    bool whole_rows = rest == 0 && source.point_stride == 1 && target.point_stride == 1;
+    bool whole_rows = rest == 0 && target.point_stride == 1;
     if (whole_rows && (length == LANES || length == 2 * LANES)) {
         if (length == LANES)
             transform_in_registers(passes, LANES, source, target, full);

@@ -1,4 +1,4 @@
-/* The inner FFT against the DFT in double, in the directions and layouts that no job's own tests
+/* The inner FFT against the DFT in double, at the lengths and strides that no job's own tests
  * need reach. Kernels run on "opencl". */
 #include <setjmp.h>
 #include <stdarg.h>
@@ -21,24 +21,24 @@ typedef struct batch {
     int64_t length;
     int64_t count;
     fy_fft_direction direction;
-    int64_t transform_stride;
+    int64_t row_stride;       /* of the source */
+    int64_t transform_stride; /* of the result */
     int64_t point_stride;
     int64_t points; /* in each array, with the gaps */
     float complex *source;
     float complex *result; /* starts as a copy of the source */
 } batch;
 
-/* Variants run through both directions, and through rows, columns and neither. */
-static batch batch_create(int64_t length, int64_t count, int variant)
+static batch batch_create(int64_t length, int64_t count, fy_fft_direction direction, bool columns)
 {
-    const int64_t strides[][2] = {{length + 1, 1}, {1, count + 1}, {2 * length, 2}};
     batch made = {
         .length = length,
         .count = count,
-        .direction = variant % 2 ? FY_FFT_INVERSE : FY_FFT_FORWARD,
-        .transform_stride = strides[variant % 3][0],
-        .point_stride = strides[variant % 3][1],
-        .points = 2 * length * count,
+        .direction = direction,
+        .row_stride = length + 1,
+        .transform_stride = columns ? 1 : length + 1,
+        .point_stride = columns ? count + 1 : 1,
+        .points = (length + 1) * (count + 1),
     };
     made.source = test_malloc((size_t)made.points * sizeof *made.source);
     made.result = test_malloc((size_t)made.points * sizeof *made.result);
@@ -61,7 +61,7 @@ static void check_and_free(batch *given)
         for (int64_t k = length - 1; k >= 0; k -= length / PROBES | 1) {
             double complex wanted = 0;
             for (int64_t n = 0; n < length; n++)
-                wanted += given->source[first + n * given->point_stride] * roots[n * k % length];
+                wanted += given->source[i * given->row_stride + n] * roots[n * k % length];
             double error = cabs(given->result[first + k * given->point_stride] - wanted);
             if (!(error <= 2e-6 * sqrt((double)length)))
                 fail_msg("length %d, transform %d, point %d is off by %g", (int)length, (int)i,
@@ -73,16 +73,20 @@ static void check_and_free(batch *given)
     test_free(given->result);
 }
 
+/* Variants run through both directions, two counts, and rows in place or columns apart. */
 static void check_host(fy_isa isa, int64_t length, int variant)
 {
-    batch given = batch_create(length, length > 1000 ? 2 : 8 + 3 * (variant / 6 % 2), variant);
+    fy_fft_direction direction = variant & 1 ? FY_FFT_INVERSE : FY_FFT_FORWARD;
+    int64_t count = length > 1000 ? 2 : variant & 2 ? 11 : 8;
     fy_fft *plan;
-    fy_fft_layout layout = variant / 12 % 2 ? FY_FFT_COLUMNS : FY_FFT_ROWS;
-    assert_int_equal(fy_fft_create(length, given.direction, layout, isa, &plan), FERRY_OK);
+    assert_int_equal(fy_fft_create(length, direction, isa, &plan), FERRY_OK);
+    bool columns = variant & 4 && fy_fft_suits_columns(plan);
+    batch given = batch_create(length, count, direction, columns);
     float *scratch = fy_alloc(fy_fft_scratch_floats(plan), sizeof *scratch);
     assert_non_null(scratch);
-    fy_fft_view view = {(float *)given.result, given.transform_stride, given.point_stride};
-    fy_fft_run(plan, view, view, given.count, scratch);
+    fy_fft_view source = {(float *)(columns ? given.source : given.result), given.row_stride, 1};
+    fy_fft_view target = {(float *)given.result, given.transform_stride, given.point_stride};
+    fy_fft_run(plan, source, target, count, scratch);
     check_and_free(&given);
     fy_free(scratch);
     fy_fft_destroy(plan);
@@ -97,9 +101,9 @@ static void host_matches_the_dft(void **state)
         fy_isa isa;
         assert_int_equal(fy_isa_choose(ferry_isa_list(index), &isa), FERRY_OK);
         for (int length = 1; length <= 200; length++)
-            check_host(isa, length, length + length / 24 + (int)index);
-        for (int variant = 0; variant < 24 * 5; variant++)
-            check_host(isa, every_way[variant / 24], variant);
+            check_host(isa, length, length + length / 8 + (int)index);
+        for (int variant = 0; variant < 8 * 5; variant++)
+            check_host(isa, every_way[variant / 8], variant);
         for (int i = 0; i < 5; i++)
             check_host(isa, long_ones[i], i + (int)index);
     }
@@ -109,19 +113,15 @@ static void check_kernels(ferry_device *device, ferry_queue *queue, int64_t leng
 {
     fy_gpu_fft *plan;
     assert_int_equal(fy_gpu_fft_create(device, length, &plan), FERRY_OK);
-    for (int variant = 0; variant < 6; variant++) {
-        batch given = batch_create(length, 11, variant);
-        int64_t bytes = given.points * (int64_t)sizeof *given.source;
-        fy_gpu_fft_view view = {NULL, 0, given.transform_stride, given.point_stride};
-        assert_int_equal(fy_buffer_create_from(device, given.source, bytes, &view.buffer),
-                         FERRY_OK);
-        assert_int_equal(fy_gpu_fft_run(plan, queue, given.direction, view, view, given.count),
-                         FERRY_OK);
-        assert_int_equal(ferry_queue_finish(queue), FERRY_OK);
-        assert_int_equal(ferry_buffer_read(view.buffer, 0, given.result, bytes), FERRY_OK);
-        check_and_free(&given);
-        ferry_buffer_destroy(view.buffer);
-    }
+    batch given = batch_create(length, 11, FY_FFT_FORWARD, false);
+    int64_t bytes = given.points * (int64_t)sizeof *given.source;
+    fy_gpu_fft_view view = {.transform_stride = given.row_stride};
+    assert_int_equal(fy_buffer_create_from(device, given.source, bytes, &view.buffer), FERRY_OK);
+    assert_int_equal(fy_gpu_fft_run(plan, queue, view, view, given.count), FERRY_OK);
+    assert_int_equal(ferry_queue_finish(queue), FERRY_OK);
+    assert_int_equal(ferry_buffer_read(view.buffer, 0, given.result, bytes), FERRY_OK);
+    check_and_free(&given);
+    ferry_buffer_destroy(view.buffer);
     fy_gpu_fft_destroy(plan);
 }
 
