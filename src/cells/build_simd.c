@@ -195,8 +195,7 @@ FY_INLINE void prefetch_cell(const fy_cell_source *source, int64_t cell)
         __builtin_prefetch(mesh->corners + cell * mesh->corners_per_cell);
 }
 
-/* local_of, for one side of a whole leaf. The infinite bounds of an empty slot become LOCAL_EMPTY.
- */
+/* local_of, for one side of a whole leaf. An empty slot's infinities become LOCAL_EMPTY. */
 FY_INLINE void store_side(const struct frame *frame, int axis, const double *exact, float *side)
 {
     float near[FY_FANOUT];

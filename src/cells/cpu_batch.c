@@ -5,8 +5,7 @@
 #include "cells/arrays.h"
 
 enum {
-    /* Sorting needs only to bring the nodes in use within the cache, and 18 bits take two passes.
-     */
+    /* Enough to bring the nodes in use within the cache, and 18 bits take two passes. */
     CURVE_LEVELS = 6,
     /* Below these there is nothing to share, or the whole tree is in cache anyway. */
     QUERIES_WORTH_SORTING = 1024,
@@ -76,9 +75,7 @@ static ferry_status sort_chunk(struct chunk *chunk, fy_store *scratch)
     int threads = locator->device->threads;
     FY_TRY(fy_store_reserve(scratch, 2 * chunk->count, sizeof(fy_keyed)));
     chunk->order = scratch->data;
-    float bounds[6];
-    fy_node_bounds(locator->tree.levels[0], bounds);
-    chunk->grid = fy_grid_around(bounds, CURVE_LEVELS);
+    chunk->grid = fy_tree_grid(&locator->tree, CURVE_LEVELS);
     FY_TRY(fy_parallel_for(threads, fy_ceil_div(chunk->count, TASK_KEYS), find_keys, chunk, NULL));
     return fy_sort_keyed(chunk->order, chunk->order + chunk->count, chunk->count, 3 * CURVE_LEVELS,
                          threads);

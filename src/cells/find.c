@@ -1,4 +1,4 @@
-/* The API for finding and counting in batches, and the hits that hold the results. */
+/* The API for finding and counting in batches. */
 #include <inttypes.h>
 
 #include "base/checked.h"
@@ -10,73 +10,6 @@
 
 _Static_assert(SHAPE_BOX == (int)FERRY_SHAPE_BOX && SHAPE_PLANE == (int)FERRY_SHAPE_PLANE,
                "the kernels number the shapes as the API does");
-
-/* Growth is by half, so that a list built in many steps is moved only a few times. */
-ferry_status fy_store_reserve(fy_store *store, int64_t count, size_t item_bytes)
-{
-    int64_t bytes = fy_max(fy_size_mul(count, (int64_t)item_bytes), 1);
-    if (bytes <= store->bytes)
-        return FERRY_OK;
-    bytes = fy_max(bytes, store->bytes + store->bytes / 2);
-    void *data = store->data ? fy_realloc(store->data, bytes, 1) : fy_alloc(bytes, 1);
-    if (!data)
-        return FERRY_ERROR_MEMORY;
-    *store = (fy_store){data, bytes};
-    return FERRY_OK;
-}
-
-static void clear(ferry_hits *hits)
-{
-    hits->queries = 0;
-    hits->total = 0;
-    hits->resident = false;
-    *(int64_t *)hits->offsets.data = 0;
-}
-
-ferry_status ferry_hits_create(ferry_hits **hits)
-{
-    FY_REQUIRE(hits, "hits is NULL");
-    *hits = fy_alloc_zeroed(1, sizeof **hits);
-    if (!*hits || fy_store_reserve(&(*hits)->offsets, 1, sizeof(int64_t)) != FERRY_OK ||
-        fy_store_reserve(&(*hits)->ids, 0, sizeof(int32_t)) != FERRY_OK) {
-        ferry_hits_destroy(*hits);
-        *hits = NULL;
-        return FERRY_ERROR_MEMORY;
-    }
-    clear(*hits);
-    return FERRY_OK;
-}
-
-void ferry_hits_destroy(ferry_hits *hits)
-{
-    if (!hits)
-        return;
-    ferry_buffer_destroy(hits->offset_buffer);
-    ferry_buffer_destroy(hits->id_buffer);
-    fy_free(hits->offsets.data);
-    fy_free(hits->ids.data);
-    fy_find_scratch_free(hits->scratch);
-    fy_free(hits);
-}
-
-static ferry_array list_of(const ferry_hits *hits, const fy_store *store, ferry_buffer *buffer,
-                           ferry_type type, int64_t count)
-{
-    ferry_array list = fy_array_packed(hits->resident ? NULL : store->data, type, 1, &count);
-    list.buffer = hits->resident ? buffer : NULL;
-    return list;
-}
-
-ferry_status ferry_hits_get(const ferry_hits *hits, ferry_array *offsets, ferry_array *ids)
-{
-    FY_REQUIRE(hits, "hits is NULL");
-    if (offsets)
-        *offsets =
-            list_of(hits, &hits->offsets, hits->offset_buffer, FERRY_INT64, hits->queries + 1);
-    if (ids)
-        *ids = list_of(hits, &hits->ids, hits->id_buffer, FERRY_INT32, hits->total);
-    return FERRY_OK;
-}
 
 ferry_status fy_check_shape(const ferry_locator *locator, ferry_shape shape, double margin)
 {
@@ -115,13 +48,6 @@ static ferry_status make_request(const ferry_locator *locator, ferry_shape shape
     return fy_request_set_queries(request, queries, "queries");
 }
 
-/* On "cpu", being resident is only a matter of addressing the same memory through a buffer. */
-static ferry_status wrap_store(ferry_device *device, const fy_store *store, ferry_buffer **buffer)
-{
-    ferry_buffer_destroy(*buffer);
-    return ferry_buffer_wrap(device, store->data, store->bytes, buffer);
-}
-
 static ferry_status find_on_device(const fy_request *request, bool resident, ferry_hits *hits)
 {
     const ferry_locator *locator = request->locator;
@@ -133,18 +59,15 @@ static ferry_status find_on_device(const fy_request *request, bool resident, fer
     double start = fy_now();
     FY_TRY(fy_device_trace(locator->device, FERRY_LANE_COMPUTE, "find", start,
                            fy_cells_cpu_find(request, hits)));
-    if (!resident)
-        return FERRY_OK;
-    FY_TRY(wrap_store(locator->device, &hits->offsets, &hits->offset_buffer));
-    return wrap_store(locator->device, &hits->ids, &hits->id_buffer);
+    return resident ? fy_hits_wrap(hits, locator->device) : FERRY_OK;
 }
 
 static ferry_status find(const fy_request *request, bool resident, ferry_hits *hits)
 {
-    clear(hits);
+    fy_hits_clear(hits);
     ferry_status status = find_on_device(request, resident, hits);
     if (status != FERRY_OK) {
-        clear(hits);
+        fy_hits_clear(hits);
         return status;
     }
     hits->queries = request->count;
@@ -157,7 +80,7 @@ ferry_status ferry_locator_find(const ferry_locator *locator, ferry_shape shape,
                                 ferry_hits *hits)
 {
     FY_REQUIRE(hits, "hits is NULL");
-    clear(hits);
+    fy_hits_clear(hits);
     ferry_find_options own;
     fy_request request;
     FY_TRY(make_request(locator, shape, queries, options, &own, &request));

@@ -7,6 +7,8 @@
 #include "cells/locator.h"
 #include "device/program.h"
 
+#define FY_SCAN_PER_ITEM 8
+
 typedef enum fy_cells_program {
     FY_PROGRAM_ORDER,
     FY_PROGRAM_BOXES,
@@ -61,6 +63,7 @@ typedef struct fy_gpu_rows {
 /* A request's way through the pipeline, a block of queries at a time. */
 typedef struct fy_gpu_stream {
     const fy_request *request;
+    fy_cells_program program;
     int64_t first;  /* the query to start from */
     bool downloads; /* whether `compute` leaves anything in the block */
     /* How many queries from `first`, at least 1, make the next block. If NULL, it is `most`. */
@@ -74,7 +77,10 @@ typedef struct fy_gpu_stream {
 /* The most bytes that a block's result may have for each of its queries, apart from ids. */
 #define FY_RESULT_ROW_BYTES 160
 
-/* For all of these the caller holds the lock. */
+/* Takes the lock for one stream. */
+ferry_status fy_gpu_stream_run_alone(const fy_gpu_stream *stream);
+
+/* For the rest, the caller holds it. */
 
 /* Builds `program`, and the one that sorts and scans, if that is still to do. */
 ferry_status fy_gpu_prepare(fy_cells_gpu *gpu, fy_cells_program program);

@@ -87,20 +87,15 @@ static ferry_status collect_counts(void *context, int64_t first, int64_t count,
 
 ferry_status fy_cells_gpu_count(const fy_request *request, const ferry_array *counts)
 {
-    fy_cells_gpu *gpu = request->locator->gpu;
     fy_gpu_stream stream = {
         .request = request,
+        .program = program_for(request),
         .downloads = !counts->buffer,
         .compute = count_block,
         .collect = collect_counts,
         .context = (void *)counts,
     };
-    pthread_mutex_lock(&gpu->lock);
-    ferry_status status = fy_gpu_prepare(gpu, program_for(request));
-    if (status == FERRY_OK)
-        status = fy_gpu_stream_run(&stream);
-    pthread_mutex_unlock(&gpu->lock);
-    return status;
+    return fy_gpu_stream_run_alone(&stream);
 }
 
 /* Finding, for the host. A block's result is its offsets, and then its ids.
@@ -186,22 +181,21 @@ static bool report_listed(void *user, int64_t done, int64_t total)
 
 static ferry_status find_for_host(const fy_request *given, ferry_hits *hits)
 {
-    fy_cells_gpu *gpu = given->locator->gpu;
     struct find find = {
         .hits = hits,
-        .most_bytes = fy_min(MOST_RESULT_BYTES, gpu->device->info.max_buffer_bytes),
+        .most_bytes = fy_min(MOST_RESULT_BYTES, given->locator->device->info.max_buffer_bytes),
     };
     struct listing_progress progress = {&given->progress, &find};
     fy_request request = *given;
     request.progress = (ferry_progress){report_listed, &progress};
     fy_gpu_stream stream = {
         .request = &request,
+        .program = program_for(given),
         .downloads = true,
         .compute = find_block,
         .collect = collect_hits,
         .context = &find,
     };
-    FY_TRY(fy_gpu_prepare(gpu, program_for(given)));
     FY_TRY(fy_gpu_stream_run(&stream));
 
     hits->total = ((const int64_t *)hits->offsets.data)[request.count];

@@ -100,18 +100,12 @@ ferry_status fy_cells_gpu_locate(const fy_request *request, const ferry_array ou
 {
     fy_gpu_stream stream = {
         .request = request,
+        .program = FY_PROGRAM_LOCATE,
         .compute = locate_block,
         .collect = collect_locations,
         .context = (void *)outputs,
     };
     for (int i = 0; i < FY_OUTPUTS; i++)
         stream.downloads |= is_downloaded(&outputs[i]);
-
-    fy_cells_gpu *gpu = request->locator->gpu;
-    pthread_mutex_lock(&gpu->lock);
-    ferry_status status = fy_gpu_prepare(gpu, FY_PROGRAM_LOCATE);
-    if (status == FERRY_OK)
-        status = fy_gpu_stream_run(&stream);
-    pthread_mutex_unlock(&gpu->lock);
-    return status;
+    return fy_gpu_stream_run_alone(&stream);
 }

@@ -112,8 +112,7 @@ static ferry_status drain_slot(void *context, int64_t index, const ferry_slot *s
     return fy_progress_report(&stream->request->progress, first + count, stream->request->count);
 }
 
-/* Slots grow by doubling, so that a few small queries pin little and the pipeline is seldom remade.
- */
+/* Slots grow by doubling, so that small batches pin little and the pipeline is seldom remade. */
 static ferry_status provide_pipeline(fy_cells_gpu *gpu, int64_t rows, int64_t slots)
 {
     if (gpu->pipeline && gpu->slot_rows >= rows)
@@ -144,8 +143,18 @@ ferry_status fy_gpu_stream_run(const fy_gpu_stream *stream)
         rows = fy_ceil_div(choice->slot_bytes, request->queries.shape[1] * (int64_t)sizeof(double));
     rows = fy_min(rows, fy_max(gpu->device->info.max_buffer_bytes / FY_RESULT_ROW_BYTES, 1));
     struct feed feed = {stream, fy_min(rows, left), stream->first};
+    FY_TRY(fy_gpu_prepare(gpu, stream->program));
     FY_TRY(fy_gpu_reserve_scratch(gpu, feed.block_rows));
     FY_TRY(provide_pipeline(gpu, uploads ? feed.block_rows : 0, choice->slots));
     gpu->stream = stream;
     return fy_pump_run(gpu->pipeline, &(fy_pump){fill_slot, drain_slot, &feed});
+}
+
+ferry_status fy_gpu_stream_run_alone(const fy_gpu_stream *stream)
+{
+    fy_cells_gpu *gpu = stream->request->locator->gpu;
+    pthread_mutex_lock(&gpu->lock);
+    ferry_status status = fy_gpu_stream_run(stream);
+    pthread_mutex_unlock(&gpu->lock);
+    return status;
 }

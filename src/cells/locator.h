@@ -5,6 +5,7 @@
 
 #include <ferry/plan.h>
 
+#include "cells/hits.h"
 #include "cells/tree.h"
 #include "device/device.h"
 
@@ -15,26 +16,6 @@ struct ferry_locator {
     bool has_geometry;
     fy_geometry geometry;
     struct fy_cells_gpu *gpu; /* NULL on "cpu" */
-};
-
-/* Host memory that only grows, and keeps its contents when it does. */
-typedef struct fy_store {
-    void *data;
-    int64_t bytes;
-} fy_store;
-
-/* Afterwards `data` is not NULL, even for no items. */
-ferry_status fy_store_reserve(fy_store *store, int64_t count, size_t item_bytes);
-
-struct ferry_hits {
-    int64_t queries;
-    int64_t total;
-    fy_store offsets; /* int64 */
-    fy_store ids;     /* int32 */
-    bool resident;    /* then they are in these instead: */
-    ferry_buffer *offset_buffer;
-    ferry_buffer *id_buffer;
-    struct fy_find_scratch *scratch; /* the CPU's; made on first use */
 };
 
 typedef struct fy_request {
@@ -63,7 +44,6 @@ ferry_status fy_cells_cpu_count(const fy_request *request, const ferry_array *co
 ferry_status fy_cells_cpu_locate(const fy_request *request, const ferry_array outputs[FY_OUTPUTS]);
 void fy_cells_cpu_locate_one(const ferry_locator *locator, const double *point, double tolerance,
                              ferry_location *location);
-void fy_find_scratch_free(struct fy_find_scratch *scratch);
 
 ferry_status fy_cells_gpu_create(ferry_locator *locator);
 void fy_cells_gpu_destroy(struct fy_cells_gpu *gpu);

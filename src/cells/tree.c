@@ -39,7 +39,7 @@ static struct frame frame_around(const double *bounds)
     return frame;
 }
 
-fy_grid fy_grid_around(const float bounds[6], int levels)
+static fy_grid grid_around(const float bounds[6], int levels)
 {
     fy_grid grid = {.size = LOCAL_TINY, .levels = levels};
     for (int axis = 0; axis < 3; axis++) {
@@ -104,7 +104,7 @@ static fy_grid grid_around_centres(const struct ordering *ordering, const fy_key
             bounds[2 * axis + 1] = larger(bounds[2 * axis + 1], centre[axis]);
         }
     }
-    return fy_grid_around(bounds, FY_CURVE_LEVELS);
+    return grid_around(bounds, FY_CURVE_LEVELS);
 }
 
 /* A key tells only 1,024 places apart along an axis. Where more than a leaf of cells share one, as
@@ -151,7 +151,7 @@ static ferry_status order_cells(fy_tree *tree, const fy_cell_source *source, fy_
     float extent[6];
     for (int side = 0; side < 6; side++)
         extent[side] = local_of(&tree->frame, side / 2, source->extent[side]);
-    struct stretch all = {&ordering, items, tree->cells, fy_grid_around(extent, FY_CURVE_LEVELS)};
+    struct stretch all = {&ordering, items, tree->cells, grid_around(extent, FY_CURVE_LEVELS)};
 
     FY_TRY(
         fy_parallel_for(threads, fy_ceil_div(tree->cells, TASK_CELLS), find_centres, &all, NULL));
@@ -166,7 +166,8 @@ static ferry_status order_cells(fy_tree *tree, const fy_cell_source *source, fy_
 
 /* Fitting the bounds. */
 
-void fy_node_bounds(const fy_node *node, float bounds[6])
+/* The local bounds of a node's children together. */
+static void node_bounds(const fy_node *node, float bounds[6])
 {
     for (int low = 0; low < 6; low += 2) {
         bounds[low] = LOCAL_EMPTY;
@@ -178,6 +179,13 @@ void fy_node_bounds(const fy_node *node, float bounds[6])
     }
 }
 
+fy_grid fy_tree_grid(const fy_tree *tree, int levels)
+{
+    float bounds[6];
+    node_bounds(tree->levels[0], bounds);
+    return grid_around(bounds, levels);
+}
+
 static void fit_parent(const fy_tree *tree, int level, int64_t parent)
 {
     for (int lane = 0; lane < FY_FANOUT; lane++) {
@@ -185,7 +193,7 @@ static void fit_parent(const fy_tree *tree, int level, int64_t parent)
         float bounds[6] = {LOCAL_EMPTY,  -LOCAL_EMPTY, LOCAL_EMPTY,
                            -LOCAL_EMPTY, LOCAL_EMPTY,  -LOCAL_EMPTY};
         if (child < tree->level_sizes[level + 1])
-            fy_node_bounds(&tree->levels[level + 1][child], bounds);
+            node_bounds(&tree->levels[level + 1][child], bounds);
         for (int side = 0; side < 6; side++)
             tree->levels[level][parent].side[side][lane] = bounds[side];
     }

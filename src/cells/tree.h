@@ -62,11 +62,8 @@ typedef struct fy_grid {
     int levels;
 } fy_grid;
 
-/* The smallest such cube that holds these local bounds. */
-fy_grid fy_grid_around(const float bounds[6], int levels);
-
-/* The local bounds of a node's children together. */
-void fy_node_bounds(const fy_node *node, float bounds[6]);
+/* The smallest such cube that holds the cells. */
+fy_grid fy_tree_grid(const fy_tree *tree, int levels);
 
 typedef struct fy_build_kernels {
     /* The local centres of `count` cells from `first`. */
