@@ -419,6 +419,10 @@ TEST(cells_bad_queries_are_refused_by_name)
                 "margin");
     CHECK_FAILS(ferry_locator_count(locator, FERRY_SHAPE_BOX, &boxes, NULL, &short_counts), refused,
                 "[5]");
+    ferry_array one_count = vector_of(short_counts.data, FERRY_INT64, 5);
+    one_count.literal_strides = true;
+    CHECK_FAILS(ferry_locator_count(locator, FERRY_SHAPE_BOX, &boxes, NULL, &one_count), refused,
+                "stride of 0");
     CHECK_FAILS(
         ferry_locator_find_in_parts(locator, FERRY_SHAPE_BOX, &boxes, NULL, 0, compare_part, NULL),
         refused, "max_hits");

@@ -421,6 +421,10 @@ TEST(cells_bad_locations_are_refused_by_name)
     CHECK_FAILS(ferry_locator_locate(locator, &all.queries, &options, &all.outputs), refused,
                 "from 0 to 1");
     CHECK_FAILS(ferry_locator_locate(locator, &all.queries, NULL, NULL), refused, "locations");
+    all.outputs.weights.literal_strides = true;
+    all.outputs.weights.strides[1] = 0;
+    CHECK_FAILS(ferry_locator_locate(locator, &all.queries, NULL, &all.outputs), refused,
+                "stride of 0");
     all.outputs.weights.shape[1] = 4;
     CHECK_FAILS(ferry_locator_locate(locator, &all.queries, NULL, &all.outputs), refused, "[3, 8]");
     all.outputs.cells.type = FERRY_UINT8;
