@@ -22,6 +22,8 @@
 /* The most that a block's winners can take, should every window win. */
 #define LIST_BYTES ((int64_t)256 << 20)
 
+#define LEAST_LOCAL_BYTES (4 << 10)
+
 /* One trip of the images, for queries `first_query` onward. */
 typedef struct fy_tiles_trip {
     const fy_tiles_job *job;
@@ -49,6 +51,14 @@ void fy_tiles_gpu_destroy(fy_tiles_gpu *gpu)
     ferry_buffer_destroy(gpu->planes);
     ferry_buffer_destroy(gpu->filters);
     fy_free(gpu);
+}
+
+ferry_status fy_gpu_require_local_memory(const ferry_device_info *info)
+{
+    if (info->max_local_bytes < LEAST_LOCAL_BYTES)
+        return FY_FAIL(FERRY_ERROR_UNSUPPORTED,
+                       "device: the tile search needs %d bytes of local memory", LEAST_LOCAL_BYTES);
+    return FERRY_OK;
 }
 
 static ferry_status prepare_query(fy_tiles_trip *trip, int64_t index)
@@ -300,10 +310,10 @@ static ferry_status make_trip(fy_tiles_trip *trip)
     const fy_tiles_job *job = trip->job;
     ferry_device *device = job->set->device;
     fy_tiles_gpu *gpu = job->set->gpu;
-    for (int64_t index = 0; index < trip->query_count; index++)
-        FY_TRY(prepare_query(trip, index));
     if (job->shortlists)
         FY_TRY(fy_gpu_selector_prepare(device, gpu, &trip->selector));
+    for (int64_t index = 0; index < trip->query_count; index++)
+        FY_TRY(prepare_query(trip, index));
     FY_TRY(plan_blocks(trip));
     FY_TRY(prepare_pipeline(job->set, trip->cutter.slot_bytes));
     gpu->trip = trip;

@@ -54,6 +54,9 @@ typedef struct fy_gpu_query {
     float scale;
 } fy_gpu_query;
 
+/* For the direct method and for selection. The FFT makes do with what there is. */
+ferry_status fy_gpu_require_local_memory(const ferry_device_info *info);
+
 /* The taps go to *taps, which grows if it must. The caller destroys the program. */
 ferry_status fy_gpu_query_prepare(ferry_device *device, const fy_query *query, ferry_buffer **taps,
                                   fy_gpu_query *prepared);

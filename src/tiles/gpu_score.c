@@ -20,7 +20,6 @@ enum {
 
 /* Within this much local memory, several work-groups share each of a card's multiprocessors. */
 #define LOCAL_BYTES (32 << 10)
-#define LEAST_LOCAL_BYTES (4 << 10)
 #define GROUP_SIZE 128
 
 /* A tile is about square at this many strips, and a large query is staged in chunks this big. */
@@ -117,9 +116,7 @@ ferry_status fy_gpu_query_prepare(ferry_device *device, const fy_query *query, f
     if (query->pixel_type == FERRY_FLOAT64 && !info->has_float64)
         return FY_FAIL(FERRY_ERROR_UNSUPPORTED,
                        "images: %s has no float64 arithmetic; convert them to float32", info->name);
-    if (info->max_local_bytes < LEAST_LOCAL_BYTES)
-        return FY_FAIL(FERRY_ERROR_UNSUPPORTED,
-                       "device: the tile search needs %d bytes of local memory", LEAST_LOCAL_BYTES);
+    FY_TRY(fy_gpu_require_local_memory(info));
     *prepared = (fy_gpu_query){
         .query = query,
         .arithmetic = choose_arithmetic(query, info->has_float64),

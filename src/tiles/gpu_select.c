@@ -22,6 +22,7 @@ extern const ferry_source fy_source_tiles_select;
 ferry_status fy_gpu_selector_prepare(ferry_device *device, fy_tiles_gpu *gpu,
                                      fy_gpu_selector *selector)
 {
+    FY_TRY(fy_gpu_require_local_memory(&device->info));
     *selector = (fy_gpu_selector){
         .device = device,
         .gpu = gpu,
@@ -91,21 +92,13 @@ int64_t fy_gpu_count_winners(const fy_shortlist *shortlist, const int64_t shape[
     return keeps_most(shortlist, windows / contests) ? windows : contests * shortlist->keep;
 }
 
-static ferry_status reserve(const fy_gpu_selector *selector, ferry_queue *queue, int64_t bytes,
-                            ferry_buffer **buffer)
-{
-    if (*buffer && ferry_buffer_bytes(*buffer) >= bytes)
-        return FERRY_OK;
-    FY_TRY(ferry_queue_finish(queue));
-    return fy_buffer_reserve(selector->device, bytes, buffer);
-}
-
 ferry_status fy_gpu_select_begin(const fy_gpu_selector *selector, ferry_queue *queue,
                                  int64_t map_bytes, int64_t winners)
 {
     fy_tiles_gpu *gpu = selector->gpu;
-    FY_TRY(reserve(selector, queue, map_bytes, &gpu->map));
-    FY_TRY(reserve(selector, queue, winners * (int64_t)sizeof(tiles_entry), &gpu->list));
+    FY_TRY(fy_buffer_reserve_after(queue, selector->device, map_bytes, &gpu->map));
+    FY_TRY(fy_buffer_reserve_after(queue, selector->device, winners * (int64_t)sizeof(tiles_entry),
+                                   &gpu->list));
     return ferry_queue_fill(queue, gpu->list_length, 0, 0, sizeof(uint32_t));
 }
 
@@ -138,8 +131,8 @@ ferry_status fy_gpu_select(const fy_gpu_selector *selector, ferry_queue *queue,
         length = (int64_t)layout.spans * layout.keep;
         ferry_buffer **target = layout.appends ? &gpu->list : &gpu->rounds[round % 2];
         if (!layout.appends)
-            FY_TRY(
-                reserve(selector, queue, contests * length * (int64_t)sizeof(tiles_entry), target));
+            FY_TRY(fy_buffer_reserve_after(
+                queue, selector->device, contests * length * (int64_t)sizeof(tiles_entry), target));
         FY_TRY(FY_LAUNCH(selector->program, queue, "tiles_select", contests * layout.spans,
                          selector->group_size, FERRY_BUFFER(source), FERRY_BUFFER(*target),
                          FERRY_BUFFER(gpu->list_length),

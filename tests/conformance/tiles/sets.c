@@ -189,3 +189,24 @@ TEST(tiles_bad_images_and_maps_are_named)
     CHECK(metric == FERRY_METRIC_SSD_NORMED &&
           strcmp(ferry_metric_name(metric), "ssd-normed") == 0);
 }
+
+KERNEL_TEST(tiles_too_little_local_memory_is_named)
+{
+    ferry_device_options limits = t->device_options;
+    limits.max_local_bytes = 2 << 10;
+    ferry_device *device = NULL;
+    CHECK_OK(ferry_device_create(t->info.name, &limits, &device));
+    ferry_array images = tiles_images(FERRY_UINT8, SCATTERED, 1, 12, 12, 1);
+    tiles_fill_noise(t, &images);
+    ferry_tiles_query query = tiles_random_query(t, FERRY_UINT8, NO_MASK, 4, 4, 1);
+    ferry_image_set *set = tiles_borrow(device, &images);
+    for (ferry_tiles_method method = FERRY_TILES_DIRECT; method <= FERRY_TILES_FFT; method++) {
+        ferry_tiles_options options =
+            FERRY_INIT(ferry_tiles_options, .metric = FERRY_METRIC_SSD, .method = method);
+        ferry_matches *matches;
+        CHECK_FAILS(ferry_tiles_search(set, &query, 1, &options, &matches), FERRY_ERROR_UNSUPPORTED,
+                    "local memory");
+    }
+    ferry_image_set_destroy(set);
+    ferry_device_destroy(device);
+}
