@@ -397,8 +397,7 @@ static void plan_blocks(cpu_engine *engine)
     fy_shape shape = engine->shape;
     int64_t line = FY_ALIGNMENT / FY_SAMPLE_BYTES;
 
-    /* Sharing loads makes a block `step` times as large, which pays only while it stays in cache.
-     */
+    /* Sharing loads makes a block `step` times as large, which pays only while it fits a cache. */
     engine->step = fy_frame_step(shape, fy_clamp(2 * FERRY_MAX_CHANNELS / shape.channels, 1, 8));
     int64_t unit = engine->kernels->run * fy_max(engine->step, 1);
     engine->block_frames = fy_round_up(fy_ceil_div(BLOCK_POINTS, shape.channels), unit);

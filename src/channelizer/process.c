@@ -261,9 +261,7 @@ ferry_status ferry_channelizer_process(ferry_channelizer *channelizer, const fer
     return status;
 }
 
-/* `before` is empty or in the device's memory. */
-static ferry_status restart(ferry_channelizer *channelizer, int64_t position, int64_t history_size,
-                            const ferry_array *before)
+static ferry_status start_afresh(ferry_channelizer *channelizer, int64_t position)
 {
     if (channelizer->pipeline)
         FY_TRY(ferry_pipeline_reset(channelizer->pipeline));
@@ -279,9 +277,21 @@ static ferry_status restart(ferry_channelizer *channelizer, int64_t position, in
     pthread_mutex_unlock(&channelizer->lock);
 
     fy_engine *engine = channelizer->engine;
-    FY_TRY(engine->refill(engine, channelizer->queue, &channelizer->history, (fy_history){0}, 0));
+    return engine->refill(engine, channelizer->queue, &channelizer->history, (fy_history){0}, 0);
+}
+
+/* `before` is empty or in the device's memory. A failure has lost the old stream without starting
+ * the new one, so nothing may go on from there. */
+static ferry_status restart(ferry_channelizer *channelizer, int64_t position, int64_t history_size,
+                            const ferry_array *before)
+{
     fy_piece no_frames = {.position = position - before->shape[0], .samples = *before};
-    return run_and_wait(channelizer, history_size, &no_frames);
+    ferry_status status = start_afresh(channelizer, position);
+    if (status == FERRY_OK)
+        status = run_and_wait(channelizer, history_size, &no_frames);
+    if (status != FERRY_OK)
+        ferry_channelizer_cancel(channelizer);
+    return status;
 }
 
 ferry_status ferry_channelizer_seek(ferry_channelizer *channelizer, int64_t position,

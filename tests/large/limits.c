@@ -100,6 +100,24 @@ TEST_ON_BOTH(limits_of_a_running_channelizer_are_checked_first)
     ferry_device_destroy(device);
 }
 
+TEST_ON_CPU(limits_of_memory_that_spoil_a_seek_stop_the_stream)
+{
+    const int64_t tap_count = 1 << 24;
+    ferry_channelizer *channelizer;
+    CHECK_OK(ferry_channelizer_create(
+        t->device, &FERRY_INIT(ferry_channelizer_options, .channels = 4), &channelizer));
+    CHECK_OK(ferry_channelizer_set_taps(channelizer, large_zeroes(4 * tap_count), tap_count));
+    ferry_array samples = {.data = large_zeroes(32), .type = FERRY_CF32, .rank = 1, .shape = {4}};
+    ferry_array frame = {.data = large_zeroes(32), .type = FERRY_CF32, .rank = 2, .shape = {4, 1}};
+
+    CHECK_REFUSED(ferry_channelizer_seek(channelizer, 100, &samples), FERRY_ERROR_MEMORY, "memory");
+    CHECK_FAILS(ferry_channelizer_process(channelizer, &samples, &frame, NULL, NULL),
+                FERRY_CANCELLED, "reset");
+    CHECK_OK(ferry_channelizer_seek(channelizer, 100, &samples));
+    CHECK_OK(ferry_channelizer_process(channelizer, &samples, &frame, NULL, NULL));
+    ferry_channelizer_destroy(channelizer);
+}
+
 TEST_ON_BOTH(limits_of_cells_are_checked_first)
 {
     ferry_array zero = resident_zero(t);
