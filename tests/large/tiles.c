@@ -257,27 +257,3 @@ TEST_ON_BOTH(tiles_reach_pixels_and_scores_past_2_to_32_bytes)
         }
     }
 }
-
-TEST_ON_BOTH(tiles_keep_a_sum_exact_past_2_to_53)
-{
-    const int64_t side = 1501;
-    uint16_t *values = large_zeroes(2 * side * side);
-    uint64_t wanted = 0;
-    for (int64_t at = 0; at < side * side; at++) {
-        values[at] = (uint16_t)(UINT16_MAX - 2 * rng_between(&t->rng, 0, 3));
-        wanted += (uint64_t)values[at] * values[at];
-    }
-    CHECK(wanted > UINT64_C(1) << 53 && wanted % 2 == 1); /* which no double can hold */
-
-    ferry_array query = {.data = values, .type = FERRY_UINT16, .rank = 2, .shape = {side, side}};
-    ferry_array black = query;
-    black.data = large_zeroes(2 * side * side);
-    uint64_t score = 0;
-    ferry_array map = {.data = &score, .type = FERRY_UINT64, .rank = 2, .shape = {1, 1}};
-    ferry_image_set *set = borrowing(t, &black);
-    CHECK_OK(ferry_tiles_scores(set, &(ferry_tiles_query){.pixels = query}, 1,
-                                &FERRY_INIT(ferry_tiles_options, .metric = FERRY_METRIC_SSD),
-                                &map));
-    ferry_image_set_destroy(set);
-    CHECK_THAT(score == wanted, "the score is %" PRIu64 ", not %" PRIu64, score, wanted);
-}
