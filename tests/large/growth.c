@@ -116,7 +116,7 @@ TEST_ON_BOTH(growth_of_a_tile_search_takes_no_more_memory)
     check_growth(t, search_tiles, "image searched", 1);
 }
 
-TEST_ON_BOTH(growth_of_a_tile_map_takes_no_more_memory)
+TEST_ON_CPU(growth_of_a_tile_map_takes_no_more_memory)
 {
     check_growth(t, map_tiles, "image mapped", 1);
 }

@@ -1,7 +1,8 @@
 /* The jobs at sizes past 2^31 and 2^32, at their limits, and at ten times their benchmarks.
  *
  * ferry-large takes the conformance suite's arguments. A test whose name ends in "on_kernels" runs
- * on the chosen device if that runs kernels, and otherwise on "opencl".
+ * on the chosen device if that runs kernels, and otherwise on "opencl". As that may be a slow
+ * processor, and sees long jobs only a block at a time, its offsets are tried on sparse arrays.
  */
 #ifndef LARGE_H
 #define LARGE_H

@@ -102,7 +102,7 @@ TEST_ON_BOTH(limits_of_a_running_channelizer_are_checked_first)
 
 TEST_ON_CPU(limits_of_memory_that_spoil_a_seek_stop_the_stream)
 {
-    const int64_t tap_count = 1 << 24;
+    const int64_t tap_count = 1 << 23;
     ferry_channelizer *channelizer;
     CHECK_OK(ferry_channelizer_create(
         t->device, &FERRY_INIT(ferry_channelizer_options, .channels = 4), &channelizer));

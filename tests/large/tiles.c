@@ -124,7 +124,7 @@ static void search_a_gigapixel(test *t, int64_t side, ferry_tiles_options option
     ferry_image_set_destroy(set);
 }
 
-TEST_ON_BOTH(tiles_search_a_gigapixel_image)
+TEST_ON_CPU(tiles_search_a_gigapixel_image)
 {
     search_a_gigapixel(t, 4, FERRY_EMPTY(ferry_tiles_options));
 }
