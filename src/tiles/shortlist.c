@@ -77,6 +77,12 @@ static void place_rank(fy_candidate *items, int64_t count, int64_t rank)
     }
 }
 
+static void close_after(fy_contest *contest, fy_candidate last)
+{
+    contest->last = last;
+    atomic_store_explicit(&contest->cutoff, last.cost, memory_order_relaxed);
+}
+
 static void trim(fy_contest *contest, int64_t keep)
 {
     fy_candidates *best = &contest->best;
@@ -84,7 +90,7 @@ static void trim(fy_contest *contest, int64_t keep)
         return;
     place_rank(best->items, best->count, keep - 1);
     best->count = keep;
-    atomic_store_explicit(&contest->cutoff, best->items[keep - 1].cost, memory_order_relaxed);
+    close_after(contest, best->items[keep - 1]);
 }
 
 /* Trims more closely, by where the windows lie. With no windows to come, it leaves the matches. */
@@ -97,8 +103,7 @@ static ferry_status thin(const fy_shortlist *shortlist, fy_contest *contest)
     FY_TRY(fy_candidates_suppress(best, shortlist, &certain));
     contest->thinned = best->count;
     if (certain == shortlist->top)
-        atomic_store_explicit(&contest->cutoff, best->items[best->count - 1].cost,
-                              memory_order_relaxed);
+        close_after(contest, best->items[best->count - 1]);
     return FERRY_OK;
 }
 
@@ -146,7 +151,8 @@ ferry_status fy_shortlist_create(const fy_image_list *images, const fy_query *qu
     shortlist->threshold =
         options->has_threshold ? options->threshold * fy_query_sign(query) : INFINITY;
     for (int64_t index = 0; index < count; index++)
-        atomic_init(&shortlist->contests[index].cutoff, shortlist->threshold);
+        close_after(&shortlist->contests[index],
+                    (fy_candidate){.cost = shortlist->threshold, .image = INT64_MAX});
     if (!shortlist->per_image && shortlist->min_distance <= 1)
         return FERRY_OK;
 
@@ -175,7 +181,7 @@ void fy_shortlist_destroy(fy_shortlist *shortlist)
 static ferry_status enter(fy_shortlist *shortlist, const fy_candidate *candidate)
 {
     fy_contest *contest = &shortlist->contests[shortlist->per_image ? candidate->image : 0];
-    if (candidate->cost > fy_shortlist_cutoff(shortlist, candidate->image))
+    if (precedes(&contest->last, candidate))
         return FERRY_OK;
     FY_TRY(fy_candidates_reserve(&contest->best, 1));
     contest->best.items[contest->best.count++] = *candidate;

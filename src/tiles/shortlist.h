@@ -22,7 +22,8 @@ typedef struct fy_candidates {
 /* The windows that compete for one `top`: those of an image, or all of them. */
 typedef struct fy_contest {
     fy_candidates best;
-    _Atomic double cutoff; /* no window that costs more can be a match */
+    fy_candidate last;     /* no window that comes after this can be a match */
+    _Atomic double cutoff; /* its cost, for reading without the lock */
     int64_t thinned;       /* the count after it was last thinned */
 } fy_contest;
 

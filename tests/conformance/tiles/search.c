@@ -109,6 +109,23 @@ TEST(tiles_ties_go_by_image_then_y_then_x)
     ferry_image_set_destroy(set);
 }
 
+TEST_WHERE(tiles_ties_across_a_flat_image_keep_their_order_and_distance, !t->small)
+{
+    ferry_array images = tiles_images(FERRY_UINT8, INTERLEAVED, 2, 150, 300, 1);
+    tiles_fill(t, &images, 7, 7);
+    ferry_tiles_query query = tiles_random_query(t, FERRY_UINT8, NO_MASK, 5, 5, 1);
+    ferry_image_set *set = tiles_borrow(t->device, &images);
+    ferry_array map = tiles_map(set, &images, &query, FERRY_METRIC_SAD, FERRY_TILES_AUTO);
+    for (int round = 0; round < 6; round++) {
+        ferry_tiles_options options = FERRY_INIT(
+            ferry_tiles_options, .top = 100, .per_image = round % 2, .min_distance = round / 2 * 9);
+        test_describe("round %d", round);
+        tiles_check_matches(tiles_search(set, &query, 1, &options),
+                            tiles_reference_matches(&map, 1, &options));
+    }
+    ferry_image_set_destroy(set);
+}
+
 TEST(tiles_equal_windows_tie_in_images_of_any_size)
 {
     int64_t height = t->small ? 2 : 17;
