@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
+#include <sys/resource.h>
 
 #include "cells/workload.h"
 #include "large.h"
@@ -12,20 +12,38 @@
 #define SLACK_BYTES (24 * MEGABYTE)
 
 typedef struct usage {
-    double nanoseconds; /* for each item */
+    double user_ns; /* for each item */
+    double system_ns;
     int64_t bytes;
 } usage;
 
-static clock_t meter_start(void)
+static struct rusage meter_start(void)
 {
     peak_reset();
-    return clock();
+    struct rusage now;
+    getrusage(RUSAGE_SELF, &now);
+    return now;
 }
 
-static usage meter_stop(clock_t start, int64_t items)
+static double nanoseconds_between(struct timeval from, struct timeval to)
 {
-    double seconds = (double)(clock() - start) / CLOCKS_PER_SEC;
-    return (usage){seconds * 1e9 / (double)items, peak_growth()};
+    return 1e9 * (double)(to.tv_sec - from.tv_sec) + 1e3 * (double)(to.tv_usec - from.tv_usec);
+}
+
+static usage meter_stop(struct rusage start, int64_t items)
+{
+    struct rusage now;
+    getrusage(RUSAGE_SELF, &now);
+    return (usage){nanoseconds_between(start.ru_utime, now.ru_utime) / (double)items,
+                   nanoseconds_between(start.ru_stime, now.ru_stime) / (double)items,
+                   peak_growth()};
+}
+
+/* Page faults are shown apart, as what fresh memory costs varies tenfold in a virtual machine. */
+static void print_usage(const char *size, usage used, const char *item)
+{
+    printf("    %3s: %7.1f MB; for each %s, %.4g ns and %.4g in the system\n", size,
+           (double)used.bytes / MEGABYTE, item, used.user_ns, used.system_ns);
 }
 
 /* At ten times the size, `job` may take `factor` times the memory. */
@@ -34,9 +52,8 @@ static void check_growth(test *t, usage (*job)(test *, int64_t), const char *ite
     job(t, 1); /* which compiles the kernels and starts the threads */
     usage small = job(t, 1);
     usage large = job(t, 10);
-    printf("    %s, for each %s: %.3g ns at 1x and %.3g ns at 10x; in all, %.1f MB and %.1f MB\n",
-           t->info.name, item, small.nanoseconds, large.nanoseconds, (double)small.bytes / MEGABYTE,
-           (double)large.bytes / MEGABYTE);
+    print_usage("1x", small, item);
+    print_usage("10x", large, item);
     CHECK(large.bytes <= factor * small.bytes * 11 / 10 + SLACK_BYTES);
 }
 
@@ -74,7 +91,7 @@ static usage search_tiles(test *t, int64_t scale)
     ferry_image_set *set;
     ferry_matches *matches;
 
-    clock_t start = meter_start();
+    struct rusage start = meter_start();
     CHECK_OK(ferry_image_set_create(t->device, NULL, &set));
     CHECK_OK(ferry_image_set_borrow(set, &images));
     CHECK_OK(
@@ -99,7 +116,7 @@ static usage map_tiles(test *t, int64_t scale)
         .data = scores, .type = FERRY_UINT32, .rank = 3, .shape = {images.shape[0], 23, 23}};
     ferry_image_set *set;
 
-    clock_t start = meter_start();
+    struct rusage start = meter_start();
     CHECK_OK(ferry_image_set_create(t->device, NULL, &set));
     CHECK_OK(ferry_image_set_borrow(set, &images));
     CHECK_OK(ferry_tiles_scores(set, &query, 1, NULL, &map));
@@ -147,7 +164,7 @@ static usage channelize(test *t, int64_t scale)
                                                    .taps = average, .tap_count = TAPS);
     ferry_channelizer *channelizer;
 
-    clock_t start = meter_start();
+    struct rusage start = meter_start();
     CHECK_OK(ferry_channelizer_create(t->device, &options, &channelizer));
     CHECK_OK(ferry_channelizer_process(channelizer, &samples, &output, NULL, NULL));
     usage used = meter_stop(start, count);
@@ -190,7 +207,7 @@ static ferry_locator *locator_of(test *t, const tetra_mesh *block)
 static usage build_locator(test *t, int64_t scale)
 {
     tetra_mesh block = scaled_mesh(scale);
-    clock_t start = meter_start();
+    struct rusage start = meter_start();
     ferry_locator *locator = locator_of(t, &block);
     usage used = meter_stop(start, block.cell_count);
 
@@ -216,7 +233,7 @@ static usage find_boxes(test *t, int64_t scale)
     tetra_mesh_free(&block);
     ferry_hits *hits;
 
-    clock_t start = meter_start();
+    struct rusage start = meter_start();
     CHECK_OK(ferry_hits_create(&hits));
     CHECK_OK(ferry_locator_find(locator, FERRY_SHAPE_BOX, &boxes, NULL, hits));
     usage used = meter_stop(start, count);
