@@ -41,11 +41,12 @@ ferry_status fy_cuda_count(int64_t *count)
     return discovery.status == FERRY_OK ? FERRY_OK : fy_failure_raise(&discovery);
 }
 
-static int attribute(const fy_context *card, CUdevice_attribute which)
+static ferry_status ask(const fy_context *card, CUdevice_attribute which, int64_t *number)
 {
-    int value = 0;
-    fy_cu.cuDeviceGetAttribute(&value, which, card->device);
-    return value;
+    int value;
+    FY_TRY(CU(cuDeviceGetAttribute, &value, which, card->device));
+    *number = value;
+    return FERRY_OK;
 }
 
 ferry_status fy_cuda_describe(int64_t index, ferry_device_info *info)
@@ -57,14 +58,17 @@ ferry_status fy_cuda_describe(int64_t index, ferry_device_info *info)
     FY_TRY(CU(cuDeviceTotalMem, &memory_bytes, card->device));
     FY_TRY(CU(cuDriverGetVersion, &version));
     info->memory_bytes = info->max_buffer_bytes = (int64_t)memory_bytes;
-    info->compute_units = attribute(card, FY_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
-    info->max_local_bytes = attribute(card, FY_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
-    info->max_group_size = attribute(card, FY_CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    FY_TRY(ask(card, FY_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &info->compute_units));
+    FY_TRY(ask(card, FY_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, &info->max_local_bytes));
+    FY_TRY(ask(card, FY_CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &info->max_group_size));
     info->is_gpu = true;
     info->has_float64 = true;
 
-    int capability = 10 * attribute(card, FY_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                     attribute(card, FY_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    int64_t major;
+    int64_t minor;
+    FY_TRY(ask(card, FY_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major));
+    FY_TRY(ask(card, FY_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor));
+    int capability = (int)(10 * major + minor);
     pthread_mutex_lock(&cards_lock);
     ferry_status status =
         card->nvrtc.major ? FERRY_OK : fy_nvrtc_find(version, capability, &card->nvrtc);

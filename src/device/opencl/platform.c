@@ -17,27 +17,16 @@ static fy_context devices[MAX_DEVICES];
 static int64_t device_count;
 static fy_failure discovery;
 
-/* The text is empty if the driver will not say. */
-static const char *platform_name(cl_platform_id platform, char text[TEXT_BYTES])
+static ferry_status ask_text(cl_device_id device, cl_uint what, char text[TEXT_BYTES])
 {
-    text[0] = '\0';
-    fy_cl.clGetPlatformInfo(platform, FY_CL_PLATFORM_NAME, TEXT_BYTES, text, NULL);
-    return text;
+    return CL(clGetDeviceInfo, device, what, TEXT_BYTES, text, NULL);
 }
 
-static const char *device_text(cl_device_id device, cl_uint what, char text[TEXT_BYTES])
+/* A number of 4 or 8 bytes. The host is little-endian. */
+static ferry_status ask_number(cl_device_id device, cl_uint what, int64_t *number)
 {
-    text[0] = '\0';
-    fy_cl.clGetDeviceInfo(device, what, TEXT_BYTES, text, NULL);
-    return text;
-}
-
-/* A number of 4 or 8 bytes, or 0 if the driver will not say. The host is little-endian. */
-static int64_t device_number(cl_device_id device, cl_uint what)
-{
-    int64_t number = 0;
-    fy_cl.clGetDeviceInfo(device, what, sizeof number, &number, NULL);
-    return number;
+    *number = 0;
+    return CL(clGetDeviceInfo, device, what, sizeof *number, number, NULL);
 }
 
 static void add_devices(cl_platform_id platform, bool gpus)
@@ -48,10 +37,11 @@ static void add_devices(cl_platform_id platform, bool gpus)
     if (fy_cl.clGetDeviceIDs(platform, types, MAX_DEVICES, found, &count) != FY_CL_SUCCESS)
         return;
     for (int64_t i = 0; i < fy_min(count, MAX_DEVICES) && device_count < MAX_DEVICES; i++) {
-        bool is_gpu = !(device_number(found[i], FY_CL_DEVICE_TYPE) & FY_CL_DEVICE_TYPE_CPU);
-        if (is_gpu == gpus)
+        int64_t type;
+        if (ask_number(found[i], FY_CL_DEVICE_TYPE, &type) == FERRY_OK &&
+            !(type & FY_CL_DEVICE_TYPE_CPU) == gpus)
             devices[device_count++] =
-                (fy_context){.platform = platform, .device = found[i], .is_gpu = is_gpu};
+                (fy_context){.platform = platform, .device = found[i], .is_gpu = gpus};
     }
 }
 
@@ -93,31 +83,44 @@ ferry_status fy_opencl_count(int64_t *count)
     return discovery.status == FERRY_OK ? FERRY_OK : fy_failure_raise(&discovery);
 }
 
+static ferry_status check_usable(cl_device_id device)
+{
+    char version[TEXT_BYTES];
+    int64_t has_compiler;
+    int64_t is_little_endian;
+    FY_TRY(ask_text(device, FY_CL_DEVICE_VERSION, version));
+    FY_TRY(ask_number(device, FY_CL_DEVICE_COMPILER_AVAILABLE, &has_compiler));
+    FY_TRY(ask_number(device, FY_CL_DEVICE_ENDIAN_LITTLE, &is_little_endian));
+    if (!strncmp(version, "OpenCL 1.0", 10) || !strncmp(version, "OpenCL 1.1", 10))
+        return FY_FAIL(FERRY_ERROR_UNAVAILABLE, "it has %s, and Ferry needs 1.2", version);
+    if (!has_compiler)
+        return FY_FAIL(FERRY_ERROR_UNAVAILABLE, "its driver has no compiler");
+    return is_little_endian ? FERRY_OK : FY_FAIL(FERRY_ERROR_UNAVAILABLE, "it is big-endian");
+}
+
 ferry_status fy_opencl_describe(int64_t index, ferry_device_info *info)
 {
     cl_device_id device = devices[index].device;
-    char text[TEXT_BYTES];
-    char version[TEXT_BYTES];
-    snprintf(info->description, sizeof info->description, "%.159s",
-             device_text(device, FY_CL_DEVICE_NAME, text));
-    snprintf(info->driver, sizeof info->driver, "%.79s %.79s",
-             platform_name(devices[index].platform, text),
-             device_text(device, FY_CL_DRIVER_VERSION, version));
-    info->compute_units = device_number(device, FY_CL_DEVICE_MAX_COMPUTE_UNITS);
-    info->memory_bytes = device_number(device, FY_CL_DEVICE_GLOBAL_MEM_SIZE);
-    info->max_buffer_bytes = device_number(device, FY_CL_DEVICE_MAX_MEM_ALLOC_SIZE);
-    info->max_local_bytes = device_number(device, FY_CL_DEVICE_LOCAL_MEM_SIZE);
-    info->max_group_size = device_number(device, FY_CL_DEVICE_MAX_WORK_GROUP_SIZE);
-    info->has_float64 = device_number(device, FY_CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
+    char name[TEXT_BYTES];
+    char platform[TEXT_BYTES];
+    char driver[TEXT_BYTES];
+    FY_TRY(ask_text(device, FY_CL_DEVICE_NAME, name));
+    FY_TRY(ask_text(device, FY_CL_DRIVER_VERSION, driver));
+    FY_TRY(CL(clGetPlatformInfo, devices[index].platform, FY_CL_PLATFORM_NAME, TEXT_BYTES, platform,
+              NULL));
+    snprintf(info->description, sizeof info->description, "%.159s", name);
+    snprintf(info->driver, sizeof info->driver, "%.79s %.79s", platform, driver);
     info->is_gpu = devices[index].is_gpu;
+    FY_TRY(check_usable(device));
 
-    device_text(device, FY_CL_DEVICE_VERSION, version);
-    if (!strncmp(version, "OpenCL 1.0", 10) || !strncmp(version, "OpenCL 1.1", 10))
-        return FY_FAIL(FERRY_ERROR_UNAVAILABLE, "it has %s, and Ferry needs 1.2", version);
-    if (!device_number(device, FY_CL_DEVICE_COMPILER_AVAILABLE))
-        return FY_FAIL(FERRY_ERROR_UNAVAILABLE, "its driver has no compiler");
-    if (!device_number(device, FY_CL_DEVICE_ENDIAN_LITTLE))
-        return FY_FAIL(FERRY_ERROR_UNAVAILABLE, "it is big-endian");
+    int64_t float64_features;
+    FY_TRY(ask_number(device, FY_CL_DEVICE_MAX_COMPUTE_UNITS, &info->compute_units));
+    FY_TRY(ask_number(device, FY_CL_DEVICE_GLOBAL_MEM_SIZE, &info->memory_bytes));
+    FY_TRY(ask_number(device, FY_CL_DEVICE_MAX_MEM_ALLOC_SIZE, &info->max_buffer_bytes));
+    FY_TRY(ask_number(device, FY_CL_DEVICE_LOCAL_MEM_SIZE, &info->max_local_bytes));
+    FY_TRY(ask_number(device, FY_CL_DEVICE_MAX_WORK_GROUP_SIZE, &info->max_group_size));
+    FY_TRY(ask_number(device, FY_CL_DEVICE_DOUBLE_FP_CONFIG, &float64_features));
+    info->has_float64 = float64_features != 0;
     return FERRY_OK;
 }
 
@@ -126,9 +129,10 @@ ferry_status fy_opencl_target(fy_context *context, char *text, size_t capacity)
     char name[TEXT_BYTES];
     char version[TEXT_BYTES];
     char driver[TEXT_BYTES];
-    snprintf(text, capacity, "%s; %s; %s", device_text(context->device, FY_CL_DEVICE_NAME, name),
-             device_text(context->device, FY_CL_DEVICE_VERSION, version),
-             device_text(context->device, FY_CL_DRIVER_VERSION, driver));
+    FY_TRY(ask_text(context->device, FY_CL_DEVICE_NAME, name));
+    FY_TRY(ask_text(context->device, FY_CL_DEVICE_VERSION, version));
+    FY_TRY(ask_text(context->device, FY_CL_DRIVER_VERSION, driver));
+    snprintf(text, capacity, "%s; %s; %s", name, version, driver);
     return FERRY_OK;
 }
 

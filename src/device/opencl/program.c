@@ -111,9 +111,10 @@ static ferry_status set_arguments(cl_kernel kernel, const ferry_launch *launch)
         cl_int error = argument->value
                            ? fy_cl.clSetKernelArg(kernel, i, argument->bytes, argument->value)
                            : fy_cl.clSetKernelArg(kernel, i, sizeof memory, &memory);
-        FY_REQUIRE(error == FY_CL_SUCCESS,
+        FY_REQUIRE(error >= FY_CL_OUT_OF_HOST_MEMORY, /* the codes below say "invalid" */
                    "kernel %s: argument %u does not fit its parameter (OpenCL error %d)",
                    launch->kernel, i, error);
+        FY_TRY(fy_opencl_check(error, "clSetKernelArg"));
     }
     return FERRY_OK;
 }
