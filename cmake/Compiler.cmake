@@ -13,6 +13,8 @@ add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 add_compile_options(
   -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wundef -Wvla
   "$<$<COMPILE_LANGUAGE:C>:-Wpedantic;-Wstrict-prototypes;-Wmissing-prototypes>")
+# Inside a project that has chosen no build type, Ferry would be many times slower.
+add_compile_options($<$<CONFIG:>:-O3>)
 if(FERRY_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -1,0 +1,4 @@
+# find_package(Ferry) gives the targets Ferry::ferry and Ferry::ferry_static.
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+include(${CMAKE_CURRENT_LIST_DIR}/FerryTargets.cmake)
