@@ -8,7 +8,8 @@
 
 enum {
     MOST_DEVICES = 8,
-    TURNS = 5,
+    TURNS = 3,
+    CLOSE_TURNS = 11, /* for "cpu" and "auto", which are often the same */
     CALLS = 4, /* in each turn */
 };
 
@@ -103,24 +104,25 @@ static void open_field(int threads, field *all)
     race_require(ferry_device_create("auto", &options, &all->devices[all->count]));
 }
 
-/* A turn is an object's whole life, so that "auto" pays for its choosing. The first is not kept. */
-static void run_shape(const field *all, const ferry_workload *workload, double *calls,
-                      double *lives)
+/* The medians of a call, and of an object's whole life, in which "auto" pays for its choosing. The
+ * `count` devices take turns, and the first turn is not kept. */
+static void run_shape(const field *all, const int *devices, int count, int turns,
+                      const ferry_workload *workload, double *calls, double *lives)
 {
-    double call_times[MOST_DEVICES + 1][TURNS + 1];
-    double life_times[MOST_DEVICES + 1][TURNS + 1];
-    for (int turn = 0; turn <= TURNS; turn++) {
-        for (int device = 0; device <= all->count; device++) {
+    double call_times[2][CLOSE_TURNS + 1];
+    double life_times[2][CLOSE_TURNS + 1];
+    for (int turn = 0; turn <= turns; turn++) {
+        for (int i = 0; i < count; i++) {
             ferry_timing timing = FERRY_EMPTY(ferry_timing);
-            race_require(ferry_workload_time(all->devices[device], workload, CALLS - 1, &timing));
-            call_times[device][turn] = timing.call_seconds;
-            life_times[device][turn] =
+            race_require(ferry_workload_time(all->devices[devices[i]], workload, CALLS - 1, &timing));
+            call_times[i][turn] = timing.call_seconds;
+            life_times[i][turn] =
                 timing.setup_seconds + timing.first_seconds + (CALLS - 1) * timing.call_seconds;
         }
     }
-    for (int device = 0; device <= all->count; device++) {
-        calls[device] = race_median(call_times[device] + 1, TURNS);
-        lives[device] = race_median(life_times[device] + 1, TURNS);
+    for (int i = 0; i < count; i++) {
+        calls[devices[i]] = race_median(call_times[i] + 1, turns);
+        lives[devices[i]] = race_median(life_times[i] + 1, turns);
     }
 }
 
@@ -133,7 +135,9 @@ static void judge_shape(const field *all, const shape *entry, double *outcomes)
     double calls[MOST_DEVICES + 1];
     double lives[MOST_DEVICES + 1];
     race_require(ferry_plan_create(all->profile, &workload, NULL, &plan));
-    run_shape(all, &workload, calls, lives);
+    run_shape(all, (int[]){0, all->count}, 2, CLOSE_TURNS, &workload, calls, lives);
+    for (int device = 1; device < all->count; device++)
+        run_shape(all, &device, 1, TURNS, &workload, calls, lives);
 
     printf("%-56s", entry->title);
     double best = INFINITY;
