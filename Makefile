@@ -16,7 +16,7 @@ build = cmake --preset $(1) --log-level=WARNING $(2) && cmake --build build --pa
 ctest = ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
 with_nvrtc = -DFERRY_CUDA_ROOT="$$(scripts/need-nvrtc)"
 
-.PHONY: all demo test test-cuda bench lint clean
+.PHONY: all demo test test-cuda test-full bench lint clean
 .NOTPARALLEL:
 
 all:
@@ -37,6 +37,9 @@ test-cuda:
 	$(call build,test-cuda,$(with_nvrtc))
 	$(ctest) --label-regex cuda
 
+test-full: test test-cuda
+	scripts/test-full $(ONLY)
+
 bench:
 	@scripts/need $(PEER_PACKAGES)
 	$(call build,bench)
@@ -49,4 +52,4 @@ lint:
 	scripts/lint build-clang
 
 clean:
-	rm -rf build build-clang build-sanitize build-gpu-check
+	rm -rf build build-*

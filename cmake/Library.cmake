@@ -8,6 +8,10 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
 endif()
 set(ferry_flags_avx2 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
 set(ferry_flags_avx512 ${ferry_flags_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+if(FERRY_SIMDE)
+  set(ferry_flags_plain -include ${PROJECT_SOURCE_DIR}/tests/support/simde.h)
+  set(ferry_flags_avx512 ${ferry_flags_avx2} ${ferry_flags_plain} -Wno-psabi)
+endif()
 
 # One object library for plain code, and one for each instruction set.
 set(ferry_objects)

@@ -3,6 +3,10 @@ add_executable(ferry-conformance ${conformance_sources})
 target_include_directories(ferry-conformance PRIVATE . conformance)
 target_link_libraries(ferry-conformance PRIVATE ferry m Threads::Threads)
 
+add_executable(ferry-stress threads/stress.c)
+target_include_directories(ferry-stress PRIVATE .)
+target_link_libraries(ferry-stress PRIVATE ferry Threads::Threads)
+
 if(NOT FERRY_TESTS)
   return()
 endif()
@@ -35,6 +39,8 @@ endforeach()
 
 add_subdirectory(large)
 add_subdirectory(simulated)
+add_subdirectory(faults)
+ferry_test(stress $<TARGET_FILE:ferry-stress> cpu 5)
 
 find_package(OpenCL REQUIRED)
 add_executable(opencl-overlap opencl/overlap.c)
@@ -56,6 +62,7 @@ endforeach()
 # Oclgrind and the test driver take over the process in ways that the sanitizers do not allow.
 if(NOT FERRY_SANITIZE)
   add_subdirectory(oclgrind)
+  ferry_pytest(abi ${CMAKE_CURRENT_SOURCE_DIR}/abi)
   ferry_test(gpu-peers ${TEST_PYTHON} ${PROJECT_SOURCE_DIR}/bench/gpu_peers.py numpy --small)
   if(FERRY_CUDA_TESTS)
     add_subdirectory(cuda)

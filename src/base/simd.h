@@ -30,6 +30,11 @@
 #define FY_VECTOR_REGISTERS 16
 #endif
 
+/* Whether inline assembly can name a vector. Under SIMDe, it is wider than any register. */
+#if defined(__x86_64__) && !defined(SIMDE_VERSION)
+#define FY_X86_REGISTERS
+#endif
+
 /* 32-bit elements in a vector. */
 #define FY_LANES (FY_VECTOR_BYTES / 4)
 

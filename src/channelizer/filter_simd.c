@@ -71,7 +71,7 @@ FY_INLINE void fetch(fy_filter_block *block)
 /* fy_fma in place. Left to itself, GCC moves the sums from register to register. */
 FY_INLINE fy_f32v accumulate(fy_f32v sum, fy_f32v tap, fy_f32v x)
 {
-#if defined(FY_TARGET_AVX2) || defined(FY_TARGET_AVX512)
+#if defined(FY_X86_REGISTERS) && !defined(FY_TARGET_BASELINE)
     __asm__("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(tap), "v"(x));
     return sum;
 #else

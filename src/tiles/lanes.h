@@ -12,7 +12,7 @@ typedef int64_t fy_i64v __attribute__((vector_size(FY_VECTOR_BYTES)));
 typedef uint64_t fy_u64v __attribute__((vector_size(FY_VECTOR_BYTES)));
 
 /* Stops the compiler from regrouping a chain of integer additions, which spills their operands. */
-#ifdef __x86_64__
+#ifdef FY_X86_REGISTERS
 #define FY_KEEP_IN_REGISTER(vector) __asm__("" : "+v"(vector))
 #else
 #define FY_KEEP_IN_REGISTER(vector) ((void)0)
