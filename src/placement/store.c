@@ -61,6 +61,66 @@ static void save(fy_text key, const void *value, int64_t bytes)
         continue;
 }
 
+/* ---- Checks ----
+ *
+ * A checksum shows only that an entry is as it was written. Another build may have written it, so
+ * what could not have been measured is a miss too. The bounds are those of a saved profile. */
+
+#define IS_TEXT(array) (memchr(array, '\0', sizeof(array)) != NULL)
+
+static bool is_flag(const bool *flag)
+{
+    return *(const unsigned char *)flag <= 1;
+}
+
+static bool are_within(const double *values, int64_t count, double least, double most)
+{
+    for (int64_t index = 0; index < count; index++)
+        if (!(values[index] >= least && values[index] <= most))
+            return false;
+    return true;
+}
+
+static bool is_sound_survey(const fy_survey *survey)
+{
+    bool sound = are_within(&survey->seconds, 1, 0, FY_MOST_SECONDS) && survey->count >= 0 &&
+                 survey->count <= FY_COUNT(survey->devices);
+    for (int64_t index = 0; sound && index < survey->count; index++) {
+        const ferry_device_info *info = &survey->devices[index];
+        sound = IS_TEXT(info->name) && IS_TEXT(info->description) && IS_TEXT(info->driver) &&
+                is_flag(&info->is_gpu) && is_flag(&info->has_float64) &&
+                is_flag(&info->runs_kernels) && info->runs_kernels;
+    }
+    return sound;
+}
+
+static bool describes(const fy_record *record, const ferry_device_info *device)
+{
+    const ferry_device_profile *link = &record->device;
+    return IS_TEXT(link->name) && IS_TEXT(link->description) && IS_TEXT(link->driver) &&
+           !link->problem[0] && strcmp(link->name, device->name) == 0 && is_flag(&link->is_gpu) &&
+           is_flag(&record->has_float64) && is_flag(&record->runs_kernels) &&
+           record->runs_kernels == device->runs_kernels;
+}
+
+static bool is_sound_link(const fy_record *record)
+{
+    const ferry_device_profile *link = &record->device;
+    const double seconds[] = {link->start_seconds, link->launch_seconds, link->copy_seconds};
+    const double shares[] = {link->copy_overlap, link->compute_overlap};
+    const double host_rates[] = {link->pageable_upload_rate, link->pageable_download_rate};
+    const double slot_rates[] = {link->pin_rate, link->pinned_upload_rate,
+                                 link->pinned_download_rate, link->host_copy_rate};
+    const double bytes[] = {(double)record->memory_bytes, (double)record->max_buffer_bytes,
+                            (double)record->max_local_bytes};
+    return are_within(seconds, FY_COUNT(seconds), 0, FY_MOST_SECONDS) &&
+           are_within(shares, FY_COUNT(shares), 0, 1) &&
+           are_within(host_rates, FY_COUNT(host_rates), 1, FY_MOST_BYTES) &&
+           (!record->runs_kernels ||
+            (are_within(slot_rates, FY_COUNT(slot_rates), 1, FY_MOST_BYTES) &&
+             are_within(bytes, FY_COUNT(bytes), 0, FY_MOST_BYTES)));
+}
+
 /* ---- The survey ---- */
 
 /* Machines may share a home, and a batch system gives each job other cards. */
@@ -76,7 +136,7 @@ static fy_text survey_key(void)
 
 bool fy_survey_recall(fy_survey *survey)
 {
-    return load(survey_key(), survey, sizeof *survey);
+    return load(survey_key(), survey, sizeof *survey) && is_sound_survey(survey);
 }
 
 void fy_survey_take(fy_survey *survey)
@@ -113,7 +173,10 @@ static fy_text record_key(const ferry_device *host, const ferry_device_info *dev
 static bool recall_link(const ferry_device *host, const ferry_device_info *device,
                         fy_record *record)
 {
-    return load(record_key(host, device, NULL), record, sizeof *record);
+    bool known = load(record_key(host, device, NULL), record, sizeof *record);
+    memset(record->measured, 0, sizeof record->measured);
+    memset(record->costs, 0, sizeof record->costs);
+    return known && describes(record, device) && is_sound_link(record);
 }
 
 static bool recall_costs(const ferry_device *host, const ferry_device_info *device,
@@ -121,7 +184,8 @@ static bool recall_costs(const ferry_device *host, const ferry_device_info *devi
 {
     int job = (int)model->job - 1;
     record->measured[job] =
-        load(record_key(host, device, model), record->costs[job], sizeof record->costs[job]);
+        load(record_key(host, device, model), record->costs[job], sizeof record->costs[job]) &&
+        are_within(record->costs[job], FY_MAX_COSTS, 0, FY_MOST_SECONDS);
     return record->measured[job];
 }
 

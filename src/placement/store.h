@@ -7,6 +7,10 @@
 
 #define FY_MAX_DEVICES 17 /* the host and sixteen others */
 
+/* Of any measurement, in seconds and in bytes or bytes a second. They keep a plan's sums finite. */
+#define FY_MOST_SECONDS 1e6
+#define FY_MOST_BYTES 1e18
+
 /* The devices that run kernels, and what it cost to load their drivers and ask. */
 typedef struct fy_survey {
     double seconds;

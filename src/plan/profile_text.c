@@ -28,14 +28,14 @@ typedef enum kind {
     SHARE,
 } kind;
 
-/* What a value of each kind but text may be. The bounds keep every sum in a plan finite. */
+/* What a value of each kind but text may be. */
 static const struct range {
     double least;
     double most;
 } ranges[] = {[FLAG] = {0, 1},
-              [BYTES] = {0, 1e18},
-              [SECONDS] = {0, 1e6},
-              [RATE] = {1, 1e18},
+              [BYTES] = {0, FY_MOST_BYTES},
+              [SECONDS] = {0, FY_MOST_SECONDS},
+              [RATE] = {1, FY_MOST_BYTES},
               [SHARE] = {0, 1}};
 
 typedef struct field {
