@@ -36,15 +36,13 @@ static bool holds(span text, char c)
     return memchr(text.begin, c, span_size(text)) != NULL;
 }
 
-/* Parentheses round a whole row go. Those round one number stay, as they may mean a minus. */
-static span trimmed(span text)
+static span stripped(span text, bool of_parentheses)
 {
     for (;;) {
         size_t size = span_size(text);
-        if (size >= 1 && (is_padding(text.begin[0]) || (text.begin[0] == '(' && !holds(text, ')'))))
+        if (size >= 1 && (is_padding(text.begin[0]) || (of_parentheses && text.begin[0] == '(')))
             text.begin++;
-        else if (size >= 1 &&
-                 (is_padding(text.end[-1]) || (text.end[-1] == ')' && !holds(text, '('))))
+        else if (size >= 1 && (is_padding(text.end[-1]) || (of_parentheses && text.end[-1] == ')')))
             text.end--;
         else if (size >= 2 && is_hard_space(text.begin))
             text.begin += 2;
@@ -53,6 +51,15 @@ static span trimmed(span text)
         else
             return text;
     }
+}
+
+/* Parentheses round a whole row go. Those round one number stay, as they may mean a minus. */
+static span trimmed(span text)
+{
+    text = stripped(text, false);
+    if (span_size(text) == 0 || (text.begin[0] != '(' && text.end[-1] != ')'))
+        return text;
+    return stripped(text, !(holds(text, '(') && holds(text, ')')));
 }
 
 fields fields_of(span line, char separator)

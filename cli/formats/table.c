@@ -222,9 +222,6 @@ static bool read_lines(parser *p, span text)
     while (span_size(text) > 0) {
         span whole = span_take_line(&text);
         p->line++;
-        if (memchr(whole.begin, '\0', span_size(whole)))
-            return FAIL("%s: line %" PRId64 ": this is not text; save the table as CSV", p->name,
-                        p->line);
         fields line = fields_of(whole, p->separator);
         if (p->lines_read == 0) {
             span word = span_take_word(&whole);
@@ -279,6 +276,16 @@ static bool check_not_prose(const parser *p, span text)
     return true;
 }
 
+static bool read_text(parser *p, span text)
+{
+    const char *zero = memchr(text.begin, '\0', span_size(text));
+    if (zero)
+        return FAIL("%s: line %" PRId64 ": this is not text; save the table as CSV", p->name,
+                    span_line_number((span){text.begin, zero + 1}, zero));
+    p->separator = choose_separator(p, text);
+    return read_lines(p, text) && check_decimal_marks(p) && check_not_prose(p, text);
+}
+
 bool table_parse(const input *file, const table_form *form, table *result)
 {
     *result = (table){0};
@@ -292,10 +299,7 @@ bool table_parse(const input *file, const table_form *form, table *result)
 
     span text;
     char *storage;
-    if (!unicode_text(file, &text, &storage))
-        return false;
-    p.separator = choose_separator(&p, text);
-    bool ok = read_lines(&p, text) && check_decimal_marks(&p) && check_not_prose(&p, text);
+    bool ok = unicode_text(file, &text, &storage) && read_text(&p, text);
     free(storage);
     if (ok)
         *result = (table){p.values, p.count / form->columns};
