@@ -1,9 +1,9 @@
 #include "formats/mesh/grid.h"
 
 #include "failure.h"
+#include "memory_limit.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 /* A point and its cell, in the piece, the mesh and the locator together. */
 enum {
@@ -15,13 +15,11 @@ static bool check_size(const grid *shape, const mesh_piece *piece)
 {
     const int64_t *size = shape->size;
     double points = (double)size[0] * (double)size[1] * (double)size[2];
-    double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     if (points > FERRY_MAX_CELLS)
         return FAIL("a grid of %.15g points, where the limit is %d; split it", points,
                     FERRY_MAX_CELLS);
-    if (points * BYTES_PER_POINT > memory)
-        return FAIL("a grid of %.15g points needs more memory than this machine has; split it",
-                    points);
+    if (points * BYTES_PER_POINT > memory_limit())
+        return FAIL("a grid of %.15g points needs more memory than there is; split it", points);
     if (shape->kind == GRID_CURVILINEAR && (double)piece->points.count != 3 * points)
         return FAIL("a grid of %.15g points has %" PRId64 "; correct DIMENSIONS or POINTS", points,
                     piece->points.count / 3);

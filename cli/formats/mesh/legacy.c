@@ -169,8 +169,9 @@ static numbers *take_destination(legacy *file)
 static bool take_attribute(legacy *file, span type, int64_t tuples, int64_t components,
                            numbers *array)
 {
-    if (array && components == 0)
-        return FAIL("the field has no components; probe another");
+    if (array && (components == 0 || components > MOST_COMPONENTS))
+        return FAIL("the field has %" PRId64 " components; probe one with 1 to %d", components,
+                    MOST_COMPONENTS);
     if (array)
         file->piece->components = components;
     return legacy_take_array(&file->stream, type, tuples, components, array);

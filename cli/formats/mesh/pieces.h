@@ -17,6 +17,10 @@ enum {
     CELL_POLYHEDRON = 42,
 };
 
+enum {
+    MOST_COMPONENTS = 1 << 24 /* of a field */
+};
+
 /* A grid has one list of cells, each with a type. Polygonal data has the other four, and VTK
  * numbers its cells in this order, through all the pieces of one list before the next list. */
 typedef enum cell_list_kind {

@@ -53,6 +53,7 @@ typedef struct xml {
     bool reached_appended;
     bool polygonal;
     xml_encoding encoding;
+    xml_totals totals;
     xml_piece *first_piece;
     xml_piece *last_piece;
 
@@ -176,7 +177,8 @@ static bool start_array(xml *file, const char **attributes)
     array->type = number_type_named(span_of(type));
     if (!array->type)
         return FAIL("\"%.40s\" is not a type of number; use one such as Float32 or Int64", type);
-    if (!count_attribute(attributes, "NumberOfComponents", "1", 1 << 24, &array->components))
+    if (!count_attribute(attributes, "NumberOfComponents", "1", MOST_COMPONENTS,
+                         &array->components))
         return false;
     if (array->components == 0)
         return FAIL("NumberOfComponents is 0; write at least 1");
@@ -295,18 +297,18 @@ static bool parse_elements(xml *file)
     return !file->failed;
 }
 
-static bool decode(const xml *file, const xml_piece *piece, int role, const char *name,
-                   int64_t count, numbers *result)
+static bool decode(xml *file, const xml_piece *piece, int role, const char *name, int64_t count,
+                   numbers *result)
 {
     const xml_array *array = &piece->arrays[role];
     if (array->format == XML_ABSENT && count > 0)
         return FAIL("line %" PRId64 ": the piece has no array of %s; save the file again",
                     piece->line, name);
-    return xml_array_decode(array, &file->encoding, count, result) ||
+    return xml_array_decode(array, &file->encoding, count, &file->totals, result) ||
            FAIL("line %" PRId64 ": %s: %s", array->line, name, failure_message());
 }
 
-static bool decode_list(const xml *file, const xml_piece *piece, int kind, cell_list *list)
+static bool decode_list(xml *file, const xml_piece *piece, int kind, cell_list *list)
 {
     int64_t cells = piece->counts[kind];
     if (cells == 0)
@@ -320,7 +322,7 @@ static bool decode_list(const xml *file, const xml_piece *piece, int kind, cell_
     return decode(file, piece, 2 * kind + 1, "connectivity", (int64_t)size, &list->connectivity);
 }
 
-static bool decode_piece(const xml *file, const xml_piece *piece, mesh_piece *result)
+static bool decode_piece(xml *file, const xml_piece *piece, mesh_piece *result)
 {
     int64_t points = piece->counts[GROUP_POINTS];
     if (!decode(file, piece, ARRAY_POINTS, "points", 3 * points, &result->points) ||

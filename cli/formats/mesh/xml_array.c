@@ -1,6 +1,7 @@
 #include "formats/mesh/xml_array.h"
 
 #include "failure.h"
+#include "memory_limit.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -9,6 +10,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
+
+/* The least that a number takes, in its piece and in the mesh together. */
+enum {
+    BYTES_PER_NUMBER = 12
+};
 
 /* Compressors. Each says whether a block unpacks to exactly `size` bytes. */
 
@@ -59,6 +65,7 @@ const xml_compressor *xml_compressor_named(const char *name)
 
 typedef struct source {
     const xml_encoding *encoding;
+    const xml_totals *totals;
     span rest;
     bool base64;
     unsigned bits; /* decoded but not yet taken */
@@ -163,6 +170,9 @@ static bool unpack_blocks(source *from, const numbers *packed_sizes, uint64_t bl
         return FAIL("%.15g compressed bytes cannot hold %" PRIu64 "; the file is damaged, so save "
                     "it again",
                     packed_total, size);
+    if (from->totals->numbers * BYTES_PER_NUMBER > memory_limit())
+        return FAIL("%.15g numbers need more memory than there is; split the mesh",
+                    from->totals->numbers);
     *bytes = malloc(size);
     if (!*bytes)
         return FAIL("out of memory for %" PRIu64 " bytes; use a smaller mesh", size);
@@ -210,26 +220,44 @@ static bool decode_text(span text, ferry_type type, int64_t count, numbers *resu
     return true;
 }
 
-bool xml_array_decode(const xml_array *array, const xml_encoding *encoding, int64_t count,
-                      numbers *result)
+static bool decode_bytes(source *from, ferry_type type, int64_t count, numbers *result)
 {
+    const xml_encoding *encoding = from->encoding;
+    uint64_t size = (uint64_t)(count * ferry_type_bytes(type));
+    uint8_t *bytes = NULL;
+    bool ok = (encoding->compressor ? take_compressed : take_plain)(from, size, &bytes) &&
+              numbers_from_bytes(result, count, type, bytes, encoding->big_endian);
+    free(bytes);
+    return ok;
+}
+
+/* Two arrays may share their data. If any number could, a small file could be of any size. */
+static bool decode_appended(const xml_array *array, const xml_encoding *encoding, int64_t count,
+                            xml_totals *totals, numbers *result)
+{
+    span all = encoding->appended;
+    if ((uint64_t)array->offset >= span_size(all))
+        return cut_short();
+    span rest = {all.begin + array->offset, all.end};
+    source from = {encoding, totals, rest, .base64 = encoding->appended_in_base64};
+    if (!decode_bytes(&from, array->type, count, result))
+        return false;
+    totals->appended_bytes += span_size(rest) - span_size(from.rest);
+    return totals->appended_bytes <= 2 * span_size(all) ||
+           FAIL("the arrays claim more data than is appended; correct their offsets");
+}
+
+bool xml_array_decode(const xml_array *array, const xml_encoding *encoding, int64_t count,
+                      xml_totals *totals, numbers *result)
+{
+    totals->numbers += (double)count;
     if (count == 0)
         return numbers_allocate(result, 0);
+    if (array->format == XML_APPENDED)
+        return decode_appended(array, encoding, count, totals, result);
     span text = array->text ? (span){array->text, array->text + array->text_size} : span_of("");
     if (array->format == XML_ASCII)
         return decode_text(text, array->type, count, result);
-
-    source from = {.encoding = encoding, .rest = text, .base64 = true};
-    if (array->format == XML_APPENDED) {
-        if ((uint64_t)array->offset >= span_size(encoding->appended))
-            return cut_short();
-        from.rest = (span){encoding->appended.begin + array->offset, encoding->appended.end};
-        from.base64 = encoding->appended_in_base64;
-    }
-    uint64_t size = (uint64_t)(count * ferry_type_bytes(array->type));
-    uint8_t *bytes = NULL;
-    bool ok = (encoding->compressor ? take_compressed : take_plain)(&from, size, &bytes) &&
-              numbers_from_bytes(result, count, array->type, bytes, encoding->big_endian);
-    free(bytes);
-    return ok;
+    return decode_bytes(&(source){encoding, totals, text, .base64 = true}, array->type, count,
+                        result);
 }

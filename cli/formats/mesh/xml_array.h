@@ -37,8 +37,14 @@ typedef struct xml_array {
     size_t text_capacity;
 } xml_array;
 
+/* What a file's arrays have come to so far. */
+typedef struct xml_totals {
+    double numbers;
+    size_t appended_bytes;
+} xml_totals;
+
 /* The array must hold exactly `count` numbers. A failure names the cause but not the place. */
 bool xml_array_decode(const xml_array *array, const xml_encoding *encoding, int64_t count,
-                      numbers *result);
+                      xml_totals *totals, numbers *result);
 
 #endif
