@@ -1,7 +1,6 @@
 #include "plan/profiles.h"
 
 #include "console.h"
-#include "formats/input.h"
 #include "formats/output.h"
 #include "formats/unicode.h"
 
@@ -22,7 +21,7 @@ bool profile_measure(const invocation *run, ferry_job job, bool fresh, ferry_pro
     return succeeded(status);
 }
 
-static bool parse(const char *name, span text, ferry_profile **profile)
+static bool parse_text(const char *name, span text, ferry_profile **profile)
 {
     if (memchr(text.begin, '\0', span_size(text)))
         return FAIL("%s: is not text; save a profile with 'ferry profile -o FILE'", name);
@@ -35,14 +34,19 @@ static bool parse(const char *name, span text, ferry_profile **profile)
     return ok;
 }
 
+bool profile_parse(const input *file, ferry_profile **profile)
+{
+    span text;
+    char *converted;
+    bool ok = unicode_text(file, &text, &converted) && parse_text(file->name, text, profile);
+    free(converted);
+    return ok;
+}
+
 bool profile_read(const char *path, ferry_profile **profile)
 {
     input file = {0};
-    span text;
-    char *converted = NULL;
-    bool ok = output_protect(path) && input_open(path, &file) &&
-              unicode_text(&file, &text, &converted) && parse(file.name, text, profile);
-    free(converted);
+    bool ok = output_protect(path) && input_open(path, &file) && profile_parse(&file, profile);
     input_close(&file);
     return ok;
 }

@@ -1,0 +1,38 @@
+# libFuzzer targets. Without FERRY_FUZZ they are only compiled, which keeps them from going stale.
+
+set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+set(instrumented -O1 -gline-tables-only ${sanitizers} -fsanitize=fuzzer-no-link)
+
+if(FERRY_FUZZ)
+  # No input reaches the rest, which is built unoptimised to save time.
+  set(root ${PROJECT_SOURCE_DIR})
+  file(GLOB_RECURSE readers ${root}/cli/formats/*.c ${root}/cli/plan/profiles.c
+       ${root}/src/plan/*.c ${root}/src/placement/*.c ${root}/src/model.c ${root}/src/text.c
+       ${root}/src/cache.c)
+  set_source_files_properties(${readers} TARGET_DIRECTORY ferry_cli ferry_plain
+                              PROPERTIES COMPILE_OPTIONS "${instrumented}")
+endif()
+
+# fuzz_target(NAME SOURCE [FUNCTION...]). SOURCE replaces each FUNCTION by __wrap_FUNCTION.
+function(fuzz_target name source)
+  if(FERRY_FUZZ)
+    add_executable(fuzz-${name} ${source})
+    list(TRANSFORM ARGN PREPEND LINKER:--wrap= OUTPUT_VARIABLE wraps)
+    target_compile_options(fuzz-${name} PRIVATE ${instrumented})
+    target_link_options(fuzz-${name} PRIVATE ${sanitizers} -fsanitize=fuzzer ${wraps})
+  else()
+    add_library(fuzz-${name} OBJECT ${source})
+  endif()
+  target_compile_definitions(fuzz-${name} PRIVATE FILE_NAME="input.${name}"
+                             EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
+  target_include_directories(fuzz-${name} PRIVATE ../src)
+  target_link_libraries(fuzz-${name} PRIVATE ferry_cli ferry_static)
+endfunction()
+
+foreach(name IN ITEMS npy csv taps sigmf profile kernel_cache)
+  fuzz_target(${name} ${name}.c)
+endforeach()
+foreach(name IN ITEMS vtk vtu vtp stl)
+  fuzz_target(${name} mesh.c memory_limit)
+endforeach()
+fuzz_target(profile_cache profile_cache.c fy_cache_load)
