@@ -1,6 +1,5 @@
 #include "console.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
@@ -35,15 +34,20 @@ void console_clear(void)
     funlockfile(stderr);
 }
 
+void console_format(char line[CONSOLE_LINE_BYTES], const char *format, va_list arguments)
+{
+    vsnprintf(line, CONSOLE_LINE_BYTES, format, arguments);
+    for (char *c = line; *c; c++)
+        if ((unsigned char)*c < ' ' || *c == 0x7f)
+            *c = ' ';
+}
+
 static void print_line(const char *prefix, const char *format, va_list arguments)
 {
     if (console.quiet)
         return;
-    char text[8192];
-    vsnprintf(text, sizeof text, format, arguments);
-    for (char *c = text; *c; c++)
-        if ((unsigned char)*c < ' ' || *c == 0x7f)
-            *c = ' ';
+    char text[CONSOLE_LINE_BYTES];
+    console_format(text, format, arguments);
     console_clear();
     fprintf(stderr, "%s%s\n", prefix, text);
 }

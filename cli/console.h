@@ -4,9 +4,16 @@
 
 #include <ferry/base.h>
 
+#include <stdarg.h>
+
+#define CONSOLE_LINE_BYTES 8192
+
 void console_set_quiet(bool quiet);
 
-/* One line, "ferry: warning: ...". Control characters become spaces. */
+/* Makes a message one line, whatever it quotes: control characters become spaces. */
+void console_format(char line[CONSOLE_LINE_BYTES], const char *format, va_list arguments);
+
+/* One line, "ferry: warning: ...". */
 __attribute__((format(printf, 1, 2))) void console_warn(const char *format, ...);
 
 /* One line, as it is given. */

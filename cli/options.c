@@ -244,11 +244,15 @@ ferry_device_options options_for_device(const invocation *run)
     return FERRY_INIT(ferry_device_options, .threads = run->threads, .trace = tracing_trace());
 }
 
-bool options_open_device(const invocation *run, ferry_device **device)
+bool options_device_succeeded(const invocation *run, ferry_status status)
 {
-    ferry_device_options options = options_for_device(run);
-    ferry_status status = ferry_device_create(run->device, &options, device);
     if (status == FERRY_ERROR_ARGUMENT && run->device)
         return FAIL_USAGE("%s", ferry_last_error());
     return succeeded(status);
+}
+
+bool options_open_device(const invocation *run, ferry_device **device)
+{
+    ferry_device_options options = options_for_device(run);
+    return options_device_succeeded(run, ferry_device_create(run->device, &options, device));
 }

@@ -62,6 +62,9 @@ ferry_device_options options_for_device(const invocation *run);
 /* Opens the one that --device names, in that way. */
 bool options_open_device(const invocation *run, ferry_device **device);
 
+/* succeeded(), for a call that was given --device: a name that it cannot read is bad usage. */
+bool options_device_succeeded(const invocation *run, ferry_status status);
+
 /* How many words at the start of argv are common flags and their values. */
 int options_count_common(int argc, char **argv);
 

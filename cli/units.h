@@ -5,6 +5,8 @@
 #ifndef CLI_UNITS_H
 #define CLI_UNITS_H
 
+#define MOST_HERTZ 1e12 /* SigMF's own limit */
+
 typedef struct quantity {
     char text[48];
 } quantity;

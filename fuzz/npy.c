@@ -20,7 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     input file = input_of(bytes, size);
     npy_array npy;
-    if (!accepted(npy_parse(file.name, bytes, size, &npy)))
+    if (!accepted(npy_parse(&file, &npy)))
         return 0;
     touch(npy.array.data, npy.count * ferry_type_bytes(npy.array.type));
     double *values;

@@ -11,7 +11,7 @@ enum {
 
 static void check_info(const recording_info *info)
 {
-    REQUIRE(info->format.kind && sample_bytes(info->format) <= SAMPLE_MAX_BYTES);
+    REQUIRE(info->format.kind && sample_bytes(info->format) > 0);
     REQUIRE(info->rate >= 0 && isfinite(info->rate) && !isinf(info->center));
     REQUIRE(info->first_byte >= 0 && info->bytes >= 0);
     REQUIRE(info->first_byte + info->bytes <= DATASET_BYTES);

@@ -101,20 +101,15 @@ static void print_json(const row *result, bool first)
     printf("%s\n  {\"job\": \"%s\", \"workload\": \"%s\", \"device\": \"%s\", \"unit\": \"%s\"",
            first ? "[" : ",", ferry_job_name(result->workload.job), result->title,
            result->from_host.device, result->unit);
-    const struct {
-        const char *name;
-        double value;
-    } numbers[] = {
+    const json_member numbers[] = {
         {"items", (double)result->items},
         {"setup_seconds", result->from_host.setup_seconds},
         {"first_seconds", result->from_host.first_seconds},
         {"seconds", result->from_host.call_seconds},
         {"resident_seconds", result->resident.call_seconds},
+        {0},
     };
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
-        printf(", \"%s\": ", numbers[i].name);
-        json_write_number(stdout, numbers[i].value);
-    }
+    json_write_members(stdout, numbers);
     putchar('}');
 }
 

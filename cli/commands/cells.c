@@ -6,6 +6,7 @@
 #include "formats/queries.h"
 #include "options.h"
 #include "plan/explain.h"
+#include "smaller.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -274,8 +275,7 @@ static bool locate_points(job *work)
     located *part = calloc(1, sizeof *part + (size_t)work->mesh.components * sizeof(double));
     bool ok = part || FAIL("out of memory");
     for (int64_t first = 0; ok && first < work->queries.rows; first += PART_POINTS) {
-        int64_t left = work->queries.rows - first;
-        int64_t count = left < PART_POINTS ? left : PART_POINTS;
+        int64_t count = smaller(work->queries.rows - first, PART_POINTS);
         console_progress("locating", first, work->queries.rows);
         ok = locate_part(work, first, count, part) && check_decided(work, first, count, part);
         console_clear();

@@ -2,21 +2,21 @@
  * the main thread writes the frames out of them. */
 #include "commands/commands.h"
 #include "console.h"
+#include "formats/channel_summary.h"
 #include "formats/frames.h"
-#include "formats/quote.h"
+#include "formats/path.h"
 #include "formats/taps.h"
 #include "options.h"
 #include "plan/explain.h"
 #include "plot/waterfall.h"
 #include "signals.h"
+#include "units.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define MOST_HERTZ 1e12
 
 typedef struct request {
     invocation run;
@@ -43,8 +43,8 @@ typedef struct job {
     waterfall *plot;
     output *plot_file;
     int64_t samples;
-    int64_t expected_samples; /* 0 for an endless stream */
-    char read_failure[1024];  /* from the reading thread; empty if it had none */
+    int64_t expected_samples;              /* 0 for an endless stream */
+    char read_failure[CONSOLE_LINE_BYTES]; /* from the reading thread; empty if it had none */
 } job;
 
 static bool check_request(request *ask, const char *format, bool attenuation_given)
@@ -248,61 +248,11 @@ static bool stream(job *work)
 
 static bool commit_outputs(const request *ask, job *work)
 {
-    const char *slash = strrchr(ask->input, '/');
-    const char *title = strcmp(ask->input, "-") == 0 ? "Standard input"
-                        : slash                      ? slash + 1
-                                                     : ask->input;
+    const char *title = strcmp(ask->input, "-") == 0 ? "Standard input" : path_base(ask->input);
     if (work->plot &&
         !(waterfall_write(work->plot, title, work->plot_file) && output_rest(work->plot_file)))
         return false;
     return frames_commit(&work->writer) && (!work->plot || output_commit(work->plot_file));
-}
-
-static void print_table(FILE *stream, const channel_plan *plan, const double *power)
-{
-    fprintf(stream, "channel,%s,power_db\n", plan->rate > 0 ? "frequency_hz" : "frequency");
-    for (int64_t i = 0; i < plan->outputs; i++) {
-        int64_t channel = plan->select[i];
-        double decibels = 10 * log10(power[channel]);
-        fprintf(stream, "%" PRId64 ",%.15g,%.2f\n", channel, channel_frequency(plan, channel),
-                isnan(decibels) ? NAN : decibels); /* never "-nan" */
-    }
-}
-
-static void print_field(FILE *stream, const char *name, double value)
-{
-    fprintf(stream, ", \"%s\": ", name);
-    json_write_number(stream, value);
-}
-
-static void print_json(FILE *stream, const request *ask, const job *work, const double *power)
-{
-    const channel_plan *plan = &work->plan;
-    ferry_device_info device = FERRY_EMPTY(ferry_device_info);
-    ferry_channelizer_info info = FERRY_EMPTY(ferry_channelizer_info);
-    ferry_device_get_info(ferry_channelizer_device(work->channelizer), &device);
-    ferry_channelizer_get_info(work->channelizer, &info);
-    double rate = plan->rate > 0 ? plan->rate : NAN;
-
-    fputs("{\"input\": ", stream);
-    json_write_text(stream, ask->input);
-    fprintf(stream,
-            ", \"device\": \"%s\", \"channels\": %" PRId64 ", \"decimation\": %" PRId64
-            ", \"taps\": %" PRId64 ", \"samples\": %" PRId64 ", \"frames\": %" PRId64,
-            device.name, plan->channels, plan->decimation, info.tap_count, work->samples,
-            work->writer.frames);
-    print_field(stream, "rate", rate);
-    print_field(stream, "center", plan->center);
-    print_field(stream, "channel_rate", rate / (double)plan->decimation);
-    fputs(", \"outputs\": [", stream);
-    for (int64_t i = 0; i < plan->outputs; i++) {
-        int64_t channel = plan->select[i];
-        fprintf(stream, "%s\n  {\"channel\": %" PRId64, i ? "," : "", channel);
-        print_field(stream, "frequency", channel_frequency(plan, channel));
-        print_field(stream, "power_db", 10 * log10(power[channel]));
-        fputc('}', stream);
-    }
-    fputs("\n]}\n", stream);
 }
 
 static void warn_of_surprises(const request *ask, const job *work, const double *power)
@@ -324,12 +274,14 @@ static bool summarise(const request *ask, const job *work)
         return FAIL("out of memory");
     bool ok = succeeded(ferry_channelizer_get_power(work->channelizer, false, power, NULL));
     FILE *stream = output_is_standard(ask->output) ? stderr : stdout;
+    channel_summary summary = {ask->input,    &work->plan,         work->channelizer,
+                               work->samples, work->writer.frames, power};
     if (ok)
         warn_of_surprises(ask, work, power);
     if (ok && ask->run.json)
-        print_json(stream, ask, work, power);
+        channel_summary_write_json(stream, &summary);
     else if (ok && (stream == stdout || !ask->run.quiet))
-        print_table(stream, &work->plan, power);
+        channel_summary_write_csv(stream, &summary);
     free(power);
     return ok;
 }

@@ -2,12 +2,18 @@
 #include "demo/demo.h"
 #include "commands/commands.h"
 #include "formats/output.h"
+#include "formats/path.h"
 #include "options.h"
 
-static bool (*const demos[])(ferry_device *device, const char *folder) = {
-    demo_tiles,
-    demo_channelizer,
-    demo_cells,
+#include <stdlib.h>
+
+static const struct {
+    bool (*run)(ferry_device *device, const char *path);
+    const char *picture;
+} demos[] = {
+    {demo_tiles, "tiles.png"},
+    {demo_channelizer, "channelizer.png"},
+    {demo_cells, "cells.png"},
 };
 
 bool command_demo(int argc, char **argv)
@@ -34,7 +40,9 @@ bool command_demo(int argc, char **argv)
     ferry_device *device = NULL;
     bool ok = options_open_device(&run, &device) && output_make_folder(folder);
     for (size_t i = 0; ok && i < sizeof demos / sizeof *demos; i++) {
-        ok = demos[i](device, folder);
+        char *path;
+        ok = path_join(folder, demos[i].picture, &path) && demos[i].run(device, path);
+        free(path);
         fflush(stdout);
     }
     ferry_device_destroy(device);

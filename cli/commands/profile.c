@@ -17,10 +17,7 @@ static void write_device(FILE *stream, const ferry_device_profile *device)
         fprintf(stream, ", \"%s\": ", texts[i][0]);
         json_write_text(stream, texts[i][1]);
     }
-    const struct {
-        const char *name;
-        double value;
-    } numbers[] = {
+    const json_member numbers[] = {
         {"start_seconds", device->start_seconds},
         {"launch_seconds", device->launch_seconds},
         {"copy_seconds", device->copy_seconds},
@@ -32,11 +29,9 @@ static void write_device(FILE *stream, const ferry_device_profile *device)
         {"host_copy_rate", device->host_copy_rate},
         {"copy_overlap", device->copy_overlap},
         {"compute_overlap", device->compute_overlap},
+        {0},
     };
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
-        fprintf(stream, ", \"%s\": ", numbers[i].name);
-        json_write_number(stream, numbers[i].value);
-    }
+    json_write_members(stream, numbers);
 }
 
 static bool write_json(output *out, const ferry_profile *profile)

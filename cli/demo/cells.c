@@ -287,17 +287,13 @@ static bool run(ferry_device *device, scene *s, ferry_hits *hits, const char *pa
     return true;
 }
 
-bool demo_cells(ferry_device *device, const char *folder)
+bool demo_cells(ferry_device *device, const char *path)
 {
-    char *path;
-    if (asprintf(&path, "%s/cells.png", folder) < 0)
-        return FAIL("out of memory");
     scene *s = calloc(1, sizeof *s);
     ferry_hits *hits = NULL;
     bool ok = (s || FAIL("out of memory")) && succeeded(ferry_hits_create(&hits)) &&
               run(device, s, hits, path);
     ferry_hits_destroy(hits);
     free(s);
-    free(path);
     return ok;
 }

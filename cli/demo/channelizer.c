@@ -183,11 +183,8 @@ static bool draw(const scene *band, const char *path)
     return ok;
 }
 
-bool demo_channelizer(ferry_device *device, const char *folder)
+bool demo_channelizer(ferry_device *device, const char *path)
 {
-    char *path;
-    if (asprintf(&path, "%s/channelizer.png", folder) < 0)
-        return FAIL("out of memory");
     scene band = {
         .plan = {.channels = CHANNELS, .decimation = CHANNELS, .rate = RATE, .center = CENTER}};
     double seconds;
@@ -203,6 +200,5 @@ bool demo_channelizer(ferry_device *device, const char *folder)
     free(band.taps);
     free(band.frames);
     free(band.samples);
-    free(path);
     return ok;
 }

@@ -178,10 +178,8 @@ static bool draw_best(atlas *world, const ferry_match *best, const char *path)
     return ok;
 }
 
-bool demo_tiles(ferry_device *device, const char *folder)
+bool demo_tiles(ferry_device *device, const char *path)
 {
-    char path[4200];
-    snprintf(path, sizeof path, "%s/tiles.png", folder);
     atlas *world = malloc(sizeof *world);
     if (!world)
         return FAIL("out of memory");

@@ -1,8 +1,8 @@
 #include "formats/cell_rows.h"
 
 #include "failure.h"
-#include "formats/input.h"
 #include "formats/npy.h"
+#include "formats/path.h"
 #include "formats/quote.h"
 
 #include <inttypes.h>

@@ -1,6 +1,8 @@
 /* Finds the one EXIF field that changes where a pixel is. */
 #include "formats/image_codec.h"
 
+#include "formats/bytes.h"
+
 enum {
     ENTRY_BYTES = 12,
     ORIENTATION_TAG = 274,
@@ -12,11 +14,7 @@ static uint32_t read_number(const uint8_t *bytes, size_t size, size_t offset, si
 {
     if (offset + length > size)
         return 0;
-    bool big_endian = bytes[0] == 'M';
-    uint32_t number = 0;
-    for (size_t i = 0; i < length; i++)
-        number = number << 8 | bytes[offset + (big_endian ? i : length - 1 - i)];
-    return number;
+    return (uint32_t)unsigned_from_bytes(bytes + offset, (int64_t)length, bytes[0] == 'M');
 }
 
 int exif_orientation(const uint8_t *bytes, size_t size)

@@ -1,8 +1,8 @@
 #include "formats/frames.h"
 
 #include "failure.h"
-#include "formats/input.h"
 #include "formats/npy.h"
+#include "formats/path.h"
 
 #include <string.h>
 #include <sys/stat.h>

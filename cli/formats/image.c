@@ -2,6 +2,7 @@
 
 #include "failure.h"
 #include "formats/npy.h"
+#include "formats/path.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -117,8 +118,7 @@ static bool holds_images(const char *name, const npy_array *npy)
 static bool decode_npy(const input *file, int64_t channels, const image_sink *sink)
 {
     npy_array npy = {0};
-    bool ok = reserve(sink, (int64_t)file->size) &&
-              npy_parse(file->name, file->bytes, file->size, &npy) &&
+    bool ok = reserve(sink, (int64_t)file->size) && npy_parse(file, &npy) &&
               holds_images(file->name, &npy);
     image_stack stack = {.storage = npy.converted};
     if (ok)
@@ -136,7 +136,7 @@ bool image_decode(const input *file, int64_t channels, const image_sink *sink)
         return image_decode_jpeg(file, sink);
     if (input_starts_with(file, "II") || input_starts_with(file, "MM"))
         return image_decode_tiff(file, sink);
-    if (npy_recognise(file->bytes, file->size) || has_extension(file->name, ".npz"))
+    if (npy_recognise(file) || has_extension(file->name, ".npz"))
         return decode_npy(file, channels, sink);
     return FAIL("%s: does not start as a PNG, JPEG, TIFF or .npy file does; convert it to one",
                 file->name);

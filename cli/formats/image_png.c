@@ -2,6 +2,7 @@
 #include "formats/image_codec.h"
 
 #include "failure.h"
+#include "formats/bytes.h"
 
 #include <png.h>
 #include <string.h>
@@ -53,7 +54,7 @@ static bool read_image(decoder *reader, const image_sink *sink)
         return false;
 
     png_set_expand(png); /* palettes, fewer than 8 bits, and a transparent colour */
-    if (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__)
+    if (!HOST_IS_BIG_ENDIAN)
         png_set_swap(png);
     int passes = png_set_interlace_handling(png);
     png_read_update_info(png, info);

@@ -3,6 +3,8 @@
 #include "formats/image_codec.h"
 
 #include "failure.h"
+#include "formats/bytes.h"
+#include "smaller.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -175,8 +177,8 @@ static bool read_block(const decoder *reader, const ferry_array *block, uint32_t
                        uint16_t plane, const ferry_array *pixels)
 {
     TIFF *tiff = reader->tiff;
-    int64_t rows = (int64_t)fmin(block->shape[AXIS_Y], pixels->shape[AXIS_Y] - top);
-    int64_t columns = (int64_t)fmin(block->shape[AXIS_X], pixels->shape[AXIS_X] - left);
+    int64_t rows = smaller(block->shape[AXIS_Y], pixels->shape[AXIS_Y] - top);
+    int64_t columns = smaller(block->shape[AXIS_X], pixels->shape[AXIS_X] - left);
     tmsize_t needed = rows * block->strides[AXIS_Y];
     tmsize_t got =
         TIFFIsTiled(tiff)
@@ -257,7 +259,7 @@ static bool read_rendered(const decoder *reader, const page_tags *tags, image_st
     if (!TIFFReadRGBAImageOriented(reader->tiff, tags->width, tags->height, raster,
                                    tags->orientation, true))
         return cannot_decode(reader);
-    if (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+    if (HOST_IS_BIG_ENDIAN)
         TIFFSwabArrayOfLong(raster, (tmsize_t)tags->width * tags->height);
     stack->pixels.shape[AXIS_CHANNEL] = tags->photometric <= PHOTOMETRIC_MINISBLACK ? 1 : 3;
     return true;

@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -85,11 +84,4 @@ bool input_starts_with(const input *file, const char *magic)
 {
     size_t length = strlen(magic);
     return file->size >= length && memcmp(file->bytes, magic, length) == 0;
-}
-
-bool has_extension(const char *path, const char *extension)
-{
-    size_t length = strlen(path);
-    size_t tail = strlen(extension);
-    return length >= tail && strcasecmp(path + length - tail, extension) == 0;
 }

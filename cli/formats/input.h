@@ -24,7 +24,4 @@ void input_close(input *file);
 
 bool input_starts_with(const input *file, const char *magic);
 
-/* Whether `path` ends in `extension`, such as ".npy", in either case. */
-bool has_extension(const char *path, const char *extension);
-
 #endif

@@ -2,6 +2,7 @@
 
 #include "failure.h"
 #include "formats/mesh/readers.h"
+#include "formats/path.h"
 #include "formats/unicode.h"
 
 #include <stdlib.h>
@@ -38,8 +39,8 @@ static bool read_pieces(const input *file, mesh_reading *reading)
     char *converted;
     if (!unicode_text(file, &reading->text, &converted))
         return false;
-    span rest = reading->text;
-    span start = {span_take_word(&rest).begin, rest.end};
+    span start = reading->text;
+    span_skip_space(&start);
     bool ok;
     if (span_starts_with(start, "# vtk"))
         ok = legacy_read(reading, start);

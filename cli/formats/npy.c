@@ -1,17 +1,18 @@
 #include "formats/npy.h"
 
 #include "failure.h"
+#include "formats/bytes.h"
 #include "formats/element.h"
+#include "formats/text.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const char magic[6] = {'\x93', 'N', 'U', 'M', 'P', 'Y'};
-static const char host_order = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>';
+static const char magic[] = "\x93NUMPY";
+static const char host_order = HOST_IS_BIG_ENDIAN ? '>' : '<';
 
 /* ---- Element types ---- */
 
@@ -85,55 +86,41 @@ typedef struct header {
     int64_t shape[FERRY_MAX_RANK];
 } header;
 
-typedef struct scanner {
-    const char *at;
-    const char *end;
-} scanner;
-
-static void skip_space(scanner *text)
-{
-    while (text->at < text->end && isspace((unsigned char)*text->at))
-        text->at++;
-}
-
-static bool accept(scanner *text, const char *token)
+static bool accept(span *text, const char *token)
 {
     size_t length = strlen(token);
-    skip_space(text);
-    if ((size_t)(text->end - text->at) < length || memcmp(text->at, token, length) != 0)
+    span_skip_space(text);
+    if (span_size(*text) < length || memcmp(text->begin, token, length) != 0)
         return false;
-    text->at += length;
+    text->begin += length;
     return true;
 }
 
-static bool scan_string(scanner *text, char *string, size_t capacity)
+static bool scan_string(span *text, char *string, size_t capacity)
 {
     if (!accept(text, "'") && !accept(text, "\""))
         return false;
-    const char *close = memchr(text->at, text->at[-1], text->end - text->at);
-    if (!close || (size_t)(close - text->at) >= capacity)
+    span inside = {text->begin, memchr(text->begin, text->begin[-1], span_size(*text))};
+    if (!inside.end || span_size(inside) >= capacity)
         return false;
-    memcpy(string, text->at, close - text->at);
-    string[close - text->at] = '\0';
-    text->at = close + 1;
+    memcpy(string, inside.begin, span_size(inside));
+    string[span_size(inside)] = '\0';
+    text->begin = inside.end + 1;
     return true;
 }
 
-static bool scan_length(scanner *text, int64_t *length)
+static bool scan_length(span *text, int64_t *length)
 {
-    skip_space(text);
-    const char *start = text->at;
-    for (*length = 0; text->at < text->end && isdigit((unsigned char)*text->at); text->at++)
-        if (__builtin_mul_overflow(*length, 10, length) ||
-            __builtin_add_overflow(*length, *text->at - '0', length))
-            return false;
-    if (text->at == start)
-        return false;
+    span_skip_space(text);
+    const char *start = text->begin;
+    while (span_size(*text) > 0 && is_digit(*text->begin))
+        text->begin++;
+    span digits = {start, text->begin};
     accept(text, "L"); /* Python 2's long integers */
-    return true;
+    return span_to_integer(digits, length);
 }
 
-static bool scan_shape(scanner *text, header *fields)
+static bool scan_shape(span *text, header *fields)
 {
     if (!accept(text, "("))
         return false;
@@ -145,7 +132,7 @@ static bool scan_shape(scanner *text, header *fields)
     return true;
 }
 
-static bool scan_value(scanner *text, const char *key, header *fields)
+static bool scan_value(span *text, const char *key, header *fields)
 {
     if (strcmp(key, "descr") == 0)
         return scan_string(text, fields->descr, sizeof fields->descr);
@@ -157,7 +144,7 @@ static bool scan_value(scanner *text, const char *key, header *fields)
     return fields->fortran_order || accept(text, "False");
 }
 
-static bool scan_header(const char *name, scanner text, header *fields)
+static bool scan_header(const char *name, span text, header *fields)
 {
     *fields = (header){.rank = -1};
     bool valid = accept(&text, "{");
@@ -178,30 +165,30 @@ static bool scan_header(const char *name, scanner text, header *fields)
 }
 
 /* Finds the header's text. The elements start where it ends. */
-static bool locate_header(const char *name, const uint8_t *bytes, size_t size, scanner *text)
+static bool locate_header(const input *file, span *text)
 {
-    if (size >= 4 && memcmp(bytes, "PK\3\4", 4) == 0)
+    const char *name = file->name;
+    const uint8_t *bytes = file->bytes;
+    if (input_starts_with(file, "PK\3\4"))
         return FAIL("%s: is an .npz archive; save one array with numpy.save", name);
-    if (!npy_recognise(bytes, size) || size < 12)
+    if (!npy_recognise(file) || file->size < 12)
         return FAIL("%s: does not start with an .npy header; save it with numpy.save", name);
     if (bytes[6] < 1 || bytes[6] > 3)
         return FAIL("%s: is .npy version %d; save it as version 1, 2 or 3", name, bytes[6]);
 
     size_t start = bytes[6] == 1 ? 10 : 12;
-    size_t length = 0;
-    for (size_t i = start; i-- > 8;)
-        length = length << 8 | bytes[i];
-    if (length > size - start)
+    size_t length = unsigned_from_bytes(bytes + 8, (int64_t)start - 8, false);
+    if (length > file->size - start)
         return FAIL("%s: ends inside its .npy header; copy or save it again", name);
-    *text = (scanner){(const char *)bytes + start, (const char *)bytes + start + length};
+    *text = (span){(const char *)bytes + start, (const char *)bytes + start + length};
     return true;
 }
 
 /* ---- Reading ---- */
 
-bool npy_recognise(const void *bytes, size_t size)
+bool npy_recognise(const input *file)
 {
-    return size >= sizeof magic && memcmp(bytes, magic, sizeof magic) == 0;
+    return input_starts_with(file, magic);
 }
 
 static const dtype *find_dtype(const char *descr)
@@ -246,25 +233,26 @@ static void convert_parts(const dtype *stored, bool swap, const uint8_t *source,
     }
 }
 
-bool npy_parse(const char *name, const void *bytes, size_t size, npy_array *npy)
+bool npy_parse(const input *file, npy_array *npy)
 {
+    const char *name = file->name;
     *npy = (npy_array){0};
-    scanner text;
+    span text;
     header fields;
-    if (!locate_header(name, bytes, size, &text) || !scan_header(name, text, &fields))
+    if (!locate_header(file, &text) || !scan_header(name, text, &fields))
         return false;
     const dtype *stored = find_dtype(fields.descr);
     if (!stored)
         return FAIL("%s: holds elements of type '%s'; save plain numbers", name, fields.descr);
 
     const uint8_t *elements = (const uint8_t *)text.end;
-    int64_t held = ((const uint8_t *)bytes + size - elements) / stored->part_bytes / stored->parts;
+    int64_t held = (file->bytes + file->size - elements) / stored->part_bytes / stored->parts;
     if (!lay_out(&fields, stored->type, npy) || npy->count > held)
         return FAIL("%s: its header claims more than the %" PRId64
                     " elements that the file holds; copy or save it again",
                     name, held);
 
-    bool swap = stored->part_bytes > 1 && fields.descr[0] == (host_order == '<' ? '>' : '<');
+    bool swap = stored->part_bytes > 1 && fields.descr[0] == (HOST_IS_BIG_ENDIAN ? '<' : '>');
     bool aligned = (uintptr_t)elements % (stored->part_bytes * stored->parts) == 0;
     if (!swap && aligned && !stored->convert) {
         npy->array.data = (void *)elements;
@@ -319,7 +307,7 @@ void npy_format_header(char header_bytes[NPY_HEADER_BYTES], ferry_type type, int
         stored++;
 
     const char version_and_length[4] = {1, 0, (char)(NPY_HEADER_BYTES - 10), 0};
-    char *at = mempcpy(header_bytes, magic, sizeof magic);
+    char *at = stpcpy(header_bytes, magic);
     at = mempcpy(at, version_and_length, sizeof version_and_length);
     at += sprintf(at, "{'descr': '%c%s', 'fortran_order': %s, 'shape': (",
                   stored->part_bytes == 1 ? '|' : host_order, stored->code ? stored->code : "V0",

@@ -2,6 +2,8 @@
 #ifndef CLI_FORMATS_NPY_H
 #define CLI_FORMATS_NPY_H
 
+#include "formats/input.h"
+
 #include <ferry/array.h>
 
 typedef struct npy_array {
@@ -14,11 +16,11 @@ typedef struct npy_array {
     void *converted; /* owns the elements, unless they could stay where they were */
 } npy_array;
 
-/* Whether these bytes start as an .npy file does. */
-bool npy_recognise(const void *bytes, size_t size);
+/* Whether it starts as an .npy file does. */
+bool npy_recognise(const input *file);
 
-/* Reads a whole file from memory, which must outlive `npy`. `name` is for messages. */
-bool npy_parse(const char *name, const void *bytes, size_t size, npy_array *npy);
+/* The file's bytes must outlive `npy`. A failure leaves nothing to free. */
+bool npy_parse(const input *file, npy_array *npy);
 void npy_free(npy_array *npy);
 
 /* All elements of a real array as doubles in row-major order, for the caller to free. */

@@ -1,6 +1,7 @@
 #include "formats/output.h"
 
 #include "failure.h"
+#include "formats/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -94,8 +95,7 @@ static char *temporary_name(const char *target)
     static uint64_t run;
     if (!run)
         run = (uint64_t)time(NULL) << 22 | (uint64_t)getpid();
-    const char *slash = strrchr(target, '/');
-    const char *base = slash ? slash + 1 : target;
+    const char *base = path_base(target);
     char *name;
     int length = asprintf(&name, "%.*s.%.64s.%" PRIx64 "-%lx.part", (int)(base - target), target,
                           base, run, crc32(0, (const Bytef *)base, (uInt)strlen(base)));

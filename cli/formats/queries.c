@@ -2,6 +2,7 @@
 
 #include "failure.h"
 #include "formats/npy.h"
+#include "formats/path.h"
 
 #include <inttypes.h>
 
@@ -33,12 +34,12 @@ static bool check_shape(const char *name, const ferry_array *array, const table_
 bool queries_parse(const input *file, ferry_shape shape, table *queries)
 {
     const table_form *form = queries_form(shape);
-    if (!npy_recognise(file->bytes, file->size) && !has_extension(file->name, ".npy"))
+    if (!npy_recognise(file) && !has_extension(file->name, ".npy"))
         return table_parse(file, form, queries);
 
     *queries = (table){0};
     npy_array npy;
-    if (!npy_parse(file->name, file->bytes, file->size, &npy))
+    if (!npy_parse(file, &npy))
         return false;
     bool ok = check_shape(file->name, &npy.array, form) &&
               npy_to_doubles(file->name, &npy, &queries->values);

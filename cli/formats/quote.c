@@ -78,3 +78,11 @@ void json_write_number(FILE *stream, double value)
     else
         fputs("null", stream);
 }
+
+void json_write_members(FILE *stream, const json_member *members)
+{
+    for (; members->name; members++) {
+        fprintf(stream, ", \"%s\": ", members->name);
+        json_write_number(stream, members->value);
+    }
+}

@@ -16,4 +16,12 @@ void json_write_text(FILE *stream, const char *text);
 void csv_write_number(FILE *stream, double value);
 void json_write_number(FILE *stream, double value);
 
+typedef struct json_member {
+    const char *name; /* NULL ends a list */
+    double value;
+} json_member;
+
+/* More members of an object that has one already: each follows a comma. */
+void json_write_members(FILE *stream, const json_member *members);
+
 #endif

@@ -2,10 +2,13 @@
 
 #include "console.h"
 #include "failure.h"
+#include "formats/npy.h"
 #include "formats/output.h"
+#include "formats/path.h"
 #include "formats/sigmf.h"
 #include "formats/wav.h"
 #include "signals.h"
+#include "smaller.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -44,11 +47,6 @@ struct recording {
     uint8_t ahead[SCRATCH_BYTES];
     uint8_t unconverted[SCRATCH_BYTES];
 };
-
-static int64_t smaller(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
 
 /* How many of `wanted` bytes to ask the file for; 0 if it is slow or finished. After a request to
  * stop, what then lay in a pipe is still read: its writer counts that as delivered. */
@@ -158,7 +156,7 @@ static bool read_wav_header(recording *source, sample_format format)
 /* Raw samples have no header, so the magic of another format means a mistake. */
 static bool refuse_containers(const input *start)
 {
-    if (input_starts_with(start, "\x93NUMPY"))
+    if (npy_recognise(start))
         return FAIL("%s: this is a NumPy file; save raw samples with tofile()", start->name);
     if (has_extension(start->name, ".sigmf"))
         return FAIL("%s: this is a SigMF archive; unpack it with tar xf, and name its .sigmf-meta",

@@ -1,5 +1,7 @@
 #include "formats/samples.h"
 
+#include "formats/bytes.h"
+
 #include <math.h>
 #include <string.h>
 #include <strings.h>
@@ -35,7 +37,7 @@ bool sample_format_is_native(sample_format format)
 {
     if (format.part_bytes == 1)
         return true;
-    if (format.big_endian != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__))
+    if (format.big_endian != HOST_IS_BIG_ENDIAN)
         return false;
     return (format.kind == 'f' && format.part_bytes == 4) ||
            (format.kind == 'i' && format.part_bytes == 2);
@@ -50,27 +52,6 @@ ferry_type sample_format_type(sample_format format)
     return format.part_bytes == 1 ? FERRY_CI8 : FERRY_CI16;
 }
 
-static uint64_t load_part(sample_format format, const uint8_t *bytes)
-{
-    uint64_t bits = 0;
-    for (int i = 0; i < format.part_bytes; i++)
-        bits = bits << 8 | bytes[format.big_endian ? i : format.part_bytes - 1 - i];
-    return bits;
-}
-
-static float float_from_bits(uint64_t bits, int bytes)
-{
-    union {
-        uint32_t bits;
-        float value;
-    } narrow = {(uint32_t)bits};
-    union {
-        uint64_t bits;
-        double value;
-    } wide = {bits};
-    return bytes == 4 ? narrow.value : (float)wide.value;
-}
-
 void samples_convert(sample_format format, const uint8_t *bytes, int64_t count, float *samples)
 {
     /* Flipping the sign bit makes a signed integer an unsigned one, whose zero is `middle`. */
@@ -80,8 +61,12 @@ void samples_convert(sample_format format, const uint8_t *bytes, int64_t count, 
     double scale = 1 / middle;
 
     for (int64_t i = 0; i < 2 * count; i++) {
-        uint64_t bits = load_part(format, bytes + i * format.part_bytes);
-        samples[i] = format.kind == 'f' ? float_from_bits(bits, format.part_bytes)
-                                        : (float)(((double)(bits ^ flip) - middle) * scale);
+        const uint8_t *part = bytes + i * format.part_bytes;
+        if (format.kind == 'f') {
+            samples[i] = (float)real_from_bytes(part, format.part_bytes, format.big_endian);
+        } else {
+            uint64_t bits = unsigned_from_bytes(part, format.part_bytes, format.big_endian);
+            samples[i] = (float)(((double)(bits ^ flip) - middle) * scale);
+        }
     }
 }

@@ -4,8 +4,6 @@
 
 #include <ferry/array.h>
 
-#define SAMPLE_MAX_BYTES 16
-
 /* One of a sample's two parts, I and Q. */
 typedef struct sample_format {
     char kind; /* 'f', 'i' or 'u'; 0 if the format is not known */

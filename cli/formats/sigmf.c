@@ -2,6 +2,9 @@
 
 #include "console.h"
 #include "failure.h"
+#include "formats/path.h"
+#include "formats/text.h"
+#include "units.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -9,8 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#define MOST_HERTZ 1e12 /* the specification's own limit */
 
 char *sigmf_sibling(const char *path, const char *extension)
 {
@@ -152,10 +153,9 @@ static bool load_json(const input *metadata, json_t **root)
 {
     if (input_starts_with(metadata, "\xff\xfe") || input_starts_with(metadata, "\xfe\xff"))
         return FAIL("%s: this is UTF-16, where SigMF is UTF-8; save it as that", metadata->name);
-    size_t mark = input_starts_with(metadata, "\xef\xbb\xbf") ? 3 : 0;
+    span text = span_of_input(metadata);
     json_error_t error;
-    *root = json_loadb((const char *)metadata->bytes + mark, metadata->size - mark,
-                       JSON_REJECT_DUPLICATES, &error);
+    *root = json_loadb(text.begin, span_size(text), JSON_REJECT_DUPLICATES, &error);
     return *root || FAIL("%s: line %d: %s; SigMF metadata must be valid JSON", metadata->name,
                          error.line, error.text);
 }

@@ -3,7 +3,10 @@
 #include "formats/sigmf_folder.h"
 
 #include "failure.h"
+#include "formats/bytes.h"
 #include "formats/output.h"
+#include "formats/path.h"
+#include "smaller.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -35,12 +38,10 @@ static bool open_file(const char *folder, const channel_plan *plan, int64_t chan
                       const char *extension, output **out)
 {
     int digits = snprintf(NULL, 0, "%" PRId64, plan->channels - 1);
-    const char *separator = folder[strlen(folder) - 1] == '/' ? "" : "/";
+    char name[64];
+    snprintf(name, sizeof name, "channel_%0*" PRId64 "%s", digits, channel, extension);
     char *path;
-    if (asprintf(&path, "%s%schannel_%0*" PRId64 "%s", folder, separator, digits, channel,
-                 extension) < 0)
-        return FAIL("out of memory");
-    bool ok = output_open(path, out) && output_rest(*out);
+    bool ok = path_join(folder, name, &path) && output_open(path, out) && output_rest(*out);
     free(path);
     return ok;
 }
@@ -86,8 +87,7 @@ static bool append_gathered(sigmf_folder *folder)
 bool sigmf_folder_write(sigmf_folder *folder, const ferry_channelizer_result *result)
 {
     for (int64_t done = 0; done < result->frames;) {
-        int64_t room = folder->capacity - folder->waiting;
-        int64_t count = result->frames - done < room ? result->frames - done : room;
+        int64_t count = smaller(result->frames - done, folder->capacity - folder->waiting);
         for (int64_t i = 0; i < result->outputs; i++)
             memcpy(folder->gathered + 2 * (i * folder->capacity + folder->waiting),
                    result->data + 2 * (i * result->output_stride + done),
@@ -118,8 +118,7 @@ static bool describe_global(const sigmf_folder *folder, int64_t channel, json_t 
     const channel_plan *plan = folder->plan;
     const json_t *original = json_object_get(folder->source->sigmf, "global");
     const char *about = json_string_value(json_object_get(original, "core:description"));
-    return set(global, "core:datatype",
-               json_string(__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? "cf32_be" : "cf32_le")) &&
+    return set(global, "core:datatype", json_string(HOST_IS_BIG_ENDIAN ? "cf32_be" : "cf32_le")) &&
            set(global, "core:version", json_string("1.2.0")) &&
            (plan->rate == 0 ||
             set(global, "core:sample_rate", json_real(plan->rate / (double)plan->decimation))) &&

@@ -15,7 +15,7 @@
 static bool parse_npy(const input *file, table *list)
 {
     npy_array npy;
-    if (!npy_parse(file->name, file->bytes, file->size, &npy))
+    if (!npy_parse(file, &npy))
         return false;
     int long_axes = 0;
     for (int axis = 0; axis < npy.array.rank; axis++)
@@ -55,8 +55,7 @@ bool taps_parse(const input *file, float **taps, int64_t *count)
     static const table_form form = {.row = "tap", .columns = 1, .names = {"taps"}};
     table list = {0};
     *taps = NULL;
-    bool ok = npy_recognise(file->bytes, file->size) ? parse_npy(file, &list)
-                                                     : table_parse(file, &form, &list);
+    bool ok = npy_recognise(file) ? parse_npy(file, &list) : table_parse(file, &form, &list);
     ok = ok && narrow(file->name, &list, taps);
     *count = list.rows;
     free(list.values);

@@ -33,12 +33,17 @@ bool span_is(span text, const char *word)
     return span_size(text) == strlen(word) && span_starts_with(text, word);
 }
 
+void span_skip_space(span *rest)
+{
+    while (rest->begin < rest->end && is_space(*rest->begin))
+        rest->begin++;
+}
+
 span span_take_word(span *rest)
 {
-    const char *c = rest->begin;
-    while (c < rest->end && is_space(*c))
-        c++;
-    const char *begin = c;
+    span_skip_space(rest);
+    const char *begin = rest->begin;
+    const char *c = begin;
     while (c < rest->end && !is_space(*c))
         c++;
     rest->begin = c;

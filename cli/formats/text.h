@@ -36,6 +36,8 @@ span span_of_input(const input *file);
 bool span_is(span text, const char *word);
 bool span_starts_with(span text, const char *word);
 
+void span_skip_space(span *rest);
+
 /* These take a piece from the front of `rest`. A word is empty at the end of the text. A line ends
  * at LF, CRLF or CR, which is dropped. */
 span span_take_word(span *rest);

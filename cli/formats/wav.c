@@ -4,6 +4,7 @@
 
 #include "console.h"
 #include "failure.h"
+#include "formats/bytes.h"
 
 #include <inttypes.h>
 #include <sndfile.h>
@@ -75,14 +76,6 @@ static bool read_format(const input *start, const SF_INFO *sound, sample_format 
     return FAIL("%s: its samples are compressed; convert it to PCM or floating point", start->name);
 }
 
-static uint32_t little_endian(const uint8_t *bytes, int count)
-{
-    uint32_t value = 0;
-    while (count-- > 0)
-        value = value << 8 | bytes[count];
-    return value;
-}
-
 /* Radio programs add an "auxi" chunk: two dates of 16 bytes, each starting with its year and
  * month, and then the centre frequency. Some put XML there instead, which has no such month. */
 static void read_center(SNDFILE *file, double *center)
@@ -97,10 +90,10 @@ static void read_center(SNDFILE *file, double *center)
     chunk.datalen = sizeof bytes;
     if (sf_get_chunk_data(found, &chunk) != 0)
         return;
-    uint32_t month = little_endian(bytes + 2, 2);
-    uint32_t hertz = little_endian(bytes + 32, 4);
+    uint64_t month = unsigned_from_bytes(bytes + 2, 2, false);
+    uint64_t hertz = unsigned_from_bytes(bytes + 32, 4, false);
     if (month >= 1 && month <= 12 && hertz > 0)
-        *center = hertz;
+        *center = (double)hertz;
 }
 
 /* A writer that cannot seek puts a length just under 2 or 4 GiB in the header. */

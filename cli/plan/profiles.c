@@ -16,9 +16,7 @@ bool profile_measure(const invocation *run, ferry_job job, bool fresh, ferry_pro
         .fresh = fresh);
     ferry_status status = ferry_profile_measure(&options, profile);
     console_clear();
-    if (status == FERRY_ERROR_ARGUMENT && run->device)
-        return FAIL_USAGE("%s", ferry_last_error());
-    return succeeded(status);
+    return options_device_succeeded(run, status);
 }
 
 static bool parse_text(const char *name, span text, ferry_profile **profile)

@@ -104,16 +104,9 @@ void report_print(const plan_report *report)
 
 /* ---- As JSON ---- */
 
-static void print_estimate(const ferry_estimate *estimate, double measured)
+static void print_figures(const ferry_estimate *estimate, double measured)
 {
-    printf("{\"device\": \"%s\", \"verdict\": ", estimate->device);
-    json_write_text(stdout, estimate->verdict);
-    printf(", \"runs\": %s, \"wins\": %s", estimate->runs ? "true" : "false",
-           estimate->wins ? "true" : "false");
-    const struct {
-        const char *name;
-        double value;
-    } numbers[] = {
+    const json_member numbers[] = {
         {"compile_seconds", estimate->compile_seconds},
         {"start_seconds", estimate->start_seconds},
         {"setup_seconds", estimate->setup_seconds},
@@ -126,16 +119,23 @@ static void print_estimate(const ferry_estimate *estimate, double measured)
         {"total_seconds", estimate->total_seconds},
         {"max_rate", estimate->max_rate},
         {"latency", estimate->latency},
+        {0},
     };
-    for (size_t i = 0; estimate->runs && i < sizeof numbers / sizeof *numbers; i++) {
-        printf(", \"%s\": ", numbers[i].name);
-        json_write_number(stdout, numbers[i].value);
-    }
+    json_write_members(stdout, numbers);
+    printf(", \"bottleneck\": \"%s\", \"break_even\": %" PRId64 ", \"slot_bytes\": %" PRId64
+           ", \"slots\": %" PRId64 ", \"holds_rate\": %s",
+           ferry_bottleneck_name(estimate->bottleneck), estimate->break_even, estimate->slot_bytes,
+           estimate->slots, estimate->holds_rate ? "true" : "false");
+}
+
+static void print_estimate(const ferry_estimate *estimate, double measured)
+{
+    printf("{\"device\": \"%s\", \"verdict\": ", estimate->device);
+    json_write_text(stdout, estimate->verdict);
+    printf(", \"runs\": %s, \"wins\": %s", estimate->runs ? "true" : "false",
+           estimate->wins ? "true" : "false");
     if (estimate->runs)
-        printf(", \"bottleneck\": \"%s\", \"break_even\": %" PRId64 ", \"slot_bytes\": %" PRId64
-               ", \"slots\": %" PRId64 ", \"holds_rate\": %s",
-               ferry_bottleneck_name(estimate->bottleneck), estimate->break_even,
-               estimate->slot_bytes, estimate->slots, estimate->holds_rate ? "true" : "false");
+        print_figures(estimate, measured);
     putchar('}');
 }
 

@@ -1,5 +1,7 @@
 #include "plan/workloads.h"
 
+#include "units.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -79,7 +81,7 @@ static bool finish_channelizer(const words *given, ferry_workload *workload)
         return FAIL_USAGE("--decimation takes 1 to the number of channels");
     if (!workload->samples == (workload->rate == 0))
         return FAIL_USAGE("give either --samples, for a recording, or --rate, for a live stream");
-    if (workload->rate != 0 && (workload->rate < 1 || workload->rate > 1e12))
+    if (workload->rate != 0 && (workload->rate < 1 || workload->rate > MOST_HERTZ))
         return FAIL_USAGE("--rate must be from 1 to 1000G");
     if (workload->max_latency < 0 || (workload->max_latency > 0 && workload->rate == 0))
         return FAIL_USAGE("--latency takes seconds above 0, and goes with --rate");

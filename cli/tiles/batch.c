@@ -3,6 +3,7 @@
 #include "console.h"
 #include "failure.h"
 #include "plan/explain.h"
+#include "smaller.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -182,11 +183,6 @@ bool batch_flush(image_batch *batch)
 }
 
 /* ---- Gathering ---- */
-
-static int64_t smaller(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
 
 /* Readies the batch for images shaped like `form`, after searching any of another shape. */
 static bool adopt_form(image_batch *batch, ferry_array form)

@@ -3,6 +3,7 @@
 #include "console.h"
 #include "failure.h"
 #include "formats/output.h"
+#include "formats/path.h"
 
 #include <dirent.h>
 #include <stdlib.h>
@@ -74,15 +75,11 @@ static bool add_folder(file_list *list, const char *folder, int64_t *passed_over
     if (count < 0)
         return append(list, folder); /* to be named among the files that cannot be opened */
 
-    const char *separator = has_extension(folder, "/") ? "" : "/";
     bool ok = true;
     for (int i = 0; i < count; i++) {
         char *path = NULL;
-        if (ok && asprintf(&path, "%s%s%s", folder, separator, entries[i]->d_name) < 0) {
-            path = NULL;
-            ok = FAIL("out of memory");
-        }
-        ok = ok && add_entry(list, path, passed_over);
+        ok = ok && path_join(folder, entries[i]->d_name, &path) &&
+             add_entry(list, path, passed_over);
         free(path);
         free(entries[i]);
     }

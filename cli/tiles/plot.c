@@ -2,11 +2,11 @@
 #include "tiles/search.h"
 
 #include "failure.h"
+#include "formats/path.h"
 #include "plot/matches.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     MOST_MARKS = 1000, /* in one panel */
@@ -40,10 +40,9 @@ static bool draw_panel(const panel_job *job, const ferry_array *pixels)
                 entry->match.score};
     }
     const char *path = search->files.files[job->best->file].path;
-    const char *slash = strrchr(path, '/');
     char caption[320];
     snprintf(caption, sizeof caption, job->best->match.image ? "%.256s [%" PRId64 "]" : "%.256s",
-             slash ? slash + 1 : path, job->best->match.image);
+             path_base(path), job->best->match.image);
     return match_sheet_add(job->sheet, pixels, caption, marks, count);
 }
 

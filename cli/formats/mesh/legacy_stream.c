@@ -1,6 +1,7 @@
 #include "formats/mesh/legacy_stream.h"
 
 #include "failure.h"
+#include "formats/bytes.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,6 +1,8 @@
 #include "formats/mesh/numbers.h"
 
 #include "failure.h"
+#include "formats/bytes.h"
+#include "formats/element.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -86,20 +88,12 @@ bool numbers_from_text(numbers *array, int64_t count, ferry_type type, span *res
     return true;
 }
 
-uint64_t unsigned_from_bytes(const void *bytes, int64_t size, bool big_endian)
+static double number_from_bytes(const uint8_t *bytes, int64_t size, ferry_type type,
+                                bool big_endian)
 {
-    const uint8_t *b = bytes;
-    uint64_t value = 0;
-    for (int64_t i = 0; i < size; i++)
-        value = value << 8 | b[big_endian ? i : size - 1 - i];
-    return value;
-}
-
-static double number_from_bits(uint64_t bits, ferry_type type)
-{
-    uint32_t low_bits = (uint32_t)bits;
-    float single;
-    double wide;
+    if (is_floating(type))
+        return real_from_bytes(bytes, size, big_endian);
+    uint64_t bits = unsigned_from_bytes(bytes, size, big_endian);
     switch (type) {
     case FERRY_INT8:
         return (int8_t)bits;
@@ -109,12 +103,6 @@ static double number_from_bits(uint64_t bits, ferry_type type)
         return (int32_t)bits;
     case FERRY_INT64:
         return (double)(int64_t)bits;
-    case FERRY_FLOAT32:
-        memcpy(&single, &low_bits, sizeof single);
-        return single;
-    case FERRY_FLOAT64:
-        memcpy(&wide, &bits, sizeof wide);
-        return wide;
     default:
         return (double)bits;
     }
@@ -126,9 +114,8 @@ bool numbers_from_bytes(numbers *array, int64_t count, ferry_type type, const vo
     if (!numbers_allocate(array, count))
         return false;
     int64_t size = ferry_type_bytes(type);
-    for (int64_t i = 0; i < count; i++) {
-        uint64_t bits = unsigned_from_bytes((const uint8_t *)bytes + i * size, size, big_endian);
-        array->values[i] = number_from_bits(bits, type);
-    }
+    for (int64_t i = 0; i < count; i++)
+        array->values[i] =
+            number_from_bytes((const uint8_t *)bytes + i * size, size, type, big_endian);
     return true;
 }

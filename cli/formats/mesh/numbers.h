@@ -23,8 +23,6 @@ bool numbers_from_bytes(numbers *array, int64_t count, ferry_type type, const vo
 
 void numbers_free(numbers *array);
 
-uint64_t unsigned_from_bytes(const void *bytes, int64_t size, bool big_endian);
-
 /* Whether `value` is a whole number from 0 to `last`. */
 static inline bool is_index(double value, int64_t last)
 {

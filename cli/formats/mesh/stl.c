@@ -1,5 +1,6 @@
 /* STL files: loose triangles in single precision, as text or in binary. */
 #include "failure.h"
+#include "formats/bytes.h"
 #include "formats/mesh/readers.h"
 
 #include <inttypes.h>
@@ -75,10 +76,7 @@ static bool read_binary_corners(const input *file, numbers *points)
         return false;
     for (int64_t i = 0; i < points->count; i++) {
         const uint8_t *corners = file->bytes + HEADER_BYTES + i / 9 * FACET_BYTES + NORMAL_BYTES;
-        uint32_t bits = (uint32_t)unsigned_from_bytes(corners + i % 9 * 4, 4, false);
-        float value;
-        memcpy(&value, &bits, sizeof value);
-        points->values[i] = value;
+        points->values[i] = real_from_bytes(corners + i % 9 * 4, 4, false);
     }
     return true;
 }

@@ -198,8 +198,7 @@ static bool start_appended(xml *file, const char **attributes)
 {
     span rest = file->text;
     rest.begin += XML_GetCurrentByteIndex(file->parser) + XML_GetCurrentByteCount(file->parser);
-    while (rest.begin < rest.end && is_space(*rest.begin))
-        rest.begin++;
+    span_skip_space(&rest);
     if (span_starts_with(rest, "_"))
         file->encoding.appended = (span){rest.begin + 1, rest.end};
     file->reached_appended = true;
