@@ -51,6 +51,9 @@ static bool load(int descriptor, input *file)
             file->mapped = true;
             return true;
         }
+        if (errno == ENOMEM)
+            return FAIL("%s: its %lld bytes need more memory than there is; split it", file->name,
+                        (long long)status.st_size);
     }
     return read_to_end(descriptor, file);
 }

@@ -12,6 +12,12 @@
 #include <math.h>
 #include <stdlib.h>
 
+static bool check_count(const char *name, int64_t count)
+{
+    return (count > 0 && count <= FERRY_MAX_TAPS) ||
+           FAIL("%s: it holds %" PRId64 " taps; give from 1 to %d", name, count, FERRY_MAX_TAPS);
+}
+
 static bool parse_npy(const input *file, table *list)
 {
     npy_array npy;
@@ -27,7 +33,7 @@ static bool parse_npy(const input *file, table *list)
     else if (long_axes > 1)
         ok = FAIL("%s: it has %d axes; save the taps as one list", file->name, npy.array.rank);
     else
-        ok = npy_to_doubles(file->name, &npy, &list->values);
+        ok = check_count(file->name, npy.count) && npy_to_doubles(file->name, &npy, &list->values);
     list->rows = npy.count;
     npy_free(&npy);
     return ok;
@@ -35,12 +41,11 @@ static bool parse_npy(const input *file, table *list)
 
 static bool narrow(const char *name, const table *list, float **taps)
 {
-    if (list->rows == 0 || list->rows > FERRY_MAX_TAPS)
-        return FAIL("%s: it holds %" PRId64 " taps; give from 1 to %d", name, list->rows,
-                    FERRY_MAX_TAPS);
+    if (!check_count(name, list->rows))
+        return false;
     *taps = malloc((size_t)list->rows * sizeof **taps);
     if (!*taps)
-        return FAIL("out of memory");
+        return FAIL("%s: out of memory; use fewer taps", name);
     for (int64_t i = 0; i < list->rows; i++) {
         if (!(fabs(list->values[i]) <= FLT_MAX))
             return FAIL("%s: tap %" PRId64 " is %g; each must be a finite float32", name, i,
