@@ -8,8 +8,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-import iq
-import meshes
+import iq  # type: ignore[import-not-found]
+import meshes  # type: ignore[import-not-found]
 import numpy as np
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
