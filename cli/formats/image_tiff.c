@@ -19,6 +19,7 @@ typedef struct decoder {
     uint64_t position;
     TIFF *tiff;
     int64_t page;
+    double claimed_bytes; /* the fewest that could hold the pages so far */
 } decoder;
 
 typedef struct page_tags {
@@ -79,17 +80,42 @@ static int close_nothing(thandle_t handle)
 
 /* libtiff's latest error on this thread. */
 static _Thread_local char cause[256];
+static _Thread_local bool pixels_are_invented;
 
 static void on_error(const char *module, const char *format, va_list arguments)
 {
     (void)module;
-    vsnprintf(cause, sizeof cause, format, arguments);
+    if (!pixels_are_invented)
+        vsnprintf(cause, sizeof cause, format, arguments);
+}
+
+/* The fax and JPEG codecs fill in what a damaged page lacks, and only warn. Other warnings are of
+ * tags and slips that lose nothing. */
+static void on_warning(const char *module, const char *format, va_list arguments)
+{
+    (void)module;
+    static const char *const signs[] = {"Premature",        "Line length mismatch",
+                                        "premature end",    "JPEG data: bad",
+                                        "JPEG data: found", "Improper JPEG strip"};
+    char warning[sizeof cause];
+    vsnprintf(warning, sizeof warning, format, arguments);
+    for (size_t i = 0; i < sizeof signs / sizeof *signs && !pixels_are_invented; i++) {
+        pixels_are_invented = strstr(warning, signs[i]) != NULL;
+        if (pixels_are_invented)
+            memcpy(cause, warning, sizeof cause);
+    }
 }
 
 static void install_handlers(void)
 {
     TIFFSetErrorHandler(on_error);
-    TIFFSetWarningHandler(NULL);
+    TIFFSetWarningHandler(on_warning);
+}
+
+static void forget_messages(void)
+{
+    cause[0] = '\0';
+    pixels_are_invented = false;
 }
 
 static bool cannot_decode(const decoder *reader)
@@ -121,7 +147,7 @@ static page_tags read_tags(TIFF *tiff)
 }
 
 /* The most bytes that one byte can stand for. */
-static double best_ratio(uint16_t compression)
+static double best_ratio(uint16_t compression, double row_bytes)
 {
     switch (compression) {
     case COMPRESSION_NONE:
@@ -132,25 +158,43 @@ static double best_ratio(uint16_t compression)
     case COMPRESSION_ADOBE_DEFLATE:
         return DEFLATE_BEST_RATIO;
     case COMPRESSION_LZW:
+    case COMPRESSION_JPEG:
         return 4096;
+    case COMPRESSION_LZMA:
+        return 8192;
+    case COMPRESSION_ZSTD:
+        return 32768;
+    case COMPRESSION_CCITTRLE:
+    case COMPRESSION_CCITTFAX3:
+    case COMPRESSION_CCITTFAX4:
+        return 8 * row_bytes; /* a row takes a bit */
     default:
         return INFINITY;
     }
 }
 
-static bool check_claims(const decoder *reader, const page_tags *tags)
+static bool check_claims(decoder *reader, const page_tags *tags)
 {
     TIFF *tiff = reader->tiff;
     bool tiled = TIFFIsTiled(tiff);
     uint32_t blocks = tiled ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
     double block_bytes = (double)(tiled ? TIFFTileSize64(tiff) : TIFFStripSize64(tiff));
+    double row_bytes = (double)(tiled ? TIFFTileRowSize64(tiff) : TIFFScanlineSize64(tiff));
     if (blocks == 0 || block_bytes == 0 || block_bytes > IMAGE_MAX_BYTES)
         return cannot_decode(reader);
 
     /* The last strip of each plane may be short, but is then no longer than the one before. */
     double stored_bytes = fmax(block_bytes, blocks * block_bytes / 2);
-    return image_check_claim(reader->file, tags->height, tags->width,
-                             stored_bytes / best_ratio(tags->compression));
+    double least_bytes = stored_bytes / best_ratio(tags->compression, row_bytes);
+    if (!image_check_claim(reader->file, tags->height, tags->width, least_bytes))
+        return false;
+
+    /* Two pages may share their pixels. If any number could, a small file could be of any size. */
+    reader->claimed_bytes += least_bytes;
+    return reader->claimed_bytes <= 2 * (double)reader->file->size ||
+           FAIL("%s: page %" PRId64 ": the pages claim more than the file can hold; copy or save "
+                "it again",
+                reader->file->name, reader->page);
 }
 
 /* The type that holds the samples as they are, or 0 if the page must be rendered. */
@@ -185,7 +229,7 @@ static bool read_block(const decoder *reader, const ferry_array *block, uint32_t
             ? TIFFReadEncodedTile(tiff, TIFFComputeTile(tiff, left, top, 0, plane), block->data,
                                   image_packed_bytes(block))
             : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, top, plane), block->data, needed);
-    if (got < needed)
+    if (got < needed || pixels_are_invented)
         return cannot_decode(reader);
 
     ferry_array source = image_slice(image_slice(*block, AXIS_Y, 0, rows), AXIS_X, 0, columns);
@@ -257,7 +301,8 @@ static bool read_rendered(const decoder *reader, const page_tags *tags, image_st
     /* Asking for the page's own orientation leaves its pixels in their stored order. */
     uint32_t *raster = stack->storage;
     if (!TIFFReadRGBAImageOriented(reader->tiff, tags->width, tags->height, raster,
-                                   tags->orientation, true))
+                                   tags->orientation, true) ||
+        pixels_are_invented)
         return cannot_decode(reader);
     if (HOST_IS_BIG_ENDIAN)
         TIFFSwabArrayOfLong(raster, (tmsize_t)tags->width * tags->height);
@@ -265,7 +310,7 @@ static bool read_rendered(const decoder *reader, const page_tags *tags, image_st
     return true;
 }
 
-static bool read_page(const decoder *reader)
+static bool read_page(decoder *reader)
 {
     page_tags tags = read_tags(reader->tiff);
     image_stack stack = {0};
@@ -281,7 +326,7 @@ static bool read_pages(decoder *reader)
         if (TIFFLastDirectory(reader->tiff))
             return true;
         reader->page++;
-        cause[0] = '\0';
+        forget_messages();
         if (!TIFFReadDirectory(reader->tiff))
             return cannot_decode(reader);
     }
@@ -292,7 +337,7 @@ bool image_decode_tiff(const input *file, const image_sink *sink)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, install_handlers);
-    cause[0] = '\0';
+    forget_messages();
 
     decoder reader = {.file = file, .sink = sink};
     reader.tiff = TIFFClientOpen("TIFF", "rm", &reader, read_bytes, refuse_write, seek,
