@@ -2,6 +2,8 @@
 #include "formats/image_codec.h"
 
 #include "failure.h"
+#include "formats/bytes.h"
+#include "smaller.h"
 
 #include <setjmp.h>
 #include <stdio.h>
@@ -12,6 +14,8 @@
 #include <jerror.h>
 
 enum {
+    FIRST_MARKER = 0xc0,
+    SCAN_MARKER = 0xda,
     EXIF_MARKER = JPEG_APP0 + 1,
     MOST_SCANS = 500, /* encoders write about ten, and each is a pass over the whole image */
 };
@@ -20,7 +24,6 @@ typedef struct decoder {
     const input *file;
     struct jpeg_decompress_struct jpeg;
     struct jpeg_error_mgr errors;
-    struct jpeg_progress_mgr monitor;
     jmp_buf escape;
     image_stack stack;
     int orientation;
@@ -50,11 +53,20 @@ static void on_message(j_common_ptr jpeg, int level)
         on_error(jpeg);
 }
 
-static void limit_scans(j_common_ptr jpeg)
+/* Within a scan, 0xff is followed by 0 or a restart marker, neither of which has a length. */
+static int64_t count_scans(const input *file)
 {
-    decoder *reader = jpeg->client_data;
-    if (reader->jpeg.input_scan_number > MOST_SCANS)
-        give_up(reader, "too many progressive scans");
+    const uint8_t *end = file->bytes + file->size;
+    int64_t scans = 0;
+    for (const uint8_t *at = file->bytes; (at = memchr(at, 0xff, (size_t)(end - at)));) {
+        if (end - at < 4 || at[1] == JPEG_EOI)
+            break;
+        bool has_length =
+            at[1] >= FIRST_MARKER && at[1] != 0xff && (at[1] < JPEG_RST0 || at[1] > JPEG_EOI);
+        scans += at[1] == SCAN_MARKER;
+        at += has_length ? smaller(2 + (int64_t)unsigned_from_bytes(at + 2, 2, true), end - at) : 1;
+    }
+    return scans;
 }
 
 static int find_orientation(jpeg_saved_marker_ptr marker)
@@ -81,12 +93,13 @@ static bool read_image(decoder *reader, const image_sink *sink)
 {
     struct jpeg_decompress_struct *jpeg = &reader->jpeg;
     jpeg_create_decompress(jpeg);
-    jpeg->progress = &reader->monitor;
     jpeg_mem_src(jpeg, reader->file->bytes, reader->file->size);
     jpeg_save_markers(jpeg, EXIF_MARKER, UINT16_MAX);
     jpeg_read_header(jpeg, TRUE);
     jpeg_calc_output_dimensions(jpeg);
     reader->orientation = find_orientation(jpeg->marker_list);
+    if (jpeg_has_multiple_scans(jpeg) && count_scans(reader->file) > MOST_SCANS)
+        give_up(reader, "too many progressive scans");
 
     /* Huffman coding spends at least one bit on each block of 8x8 pixels. */
     int64_t height = jpeg->output_height;
@@ -117,7 +130,7 @@ static bool try_read_image(decoder *reader, const image_sink *sink)
 
 bool image_decode_jpeg(const input *file, const image_sink *sink)
 {
-    decoder reader = {.file = file, .monitor.progress_monitor = limit_scans};
+    decoder reader = {.file = file};
     reader.jpeg.client_data = &reader;
     reader.jpeg.err = jpeg_std_error(&reader.errors);
     reader.errors.error_exit = on_error;

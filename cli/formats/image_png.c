@@ -39,12 +39,21 @@ static void read_bytes(png_structp png, png_bytep target, size_t count)
     reader->position += count;
 }
 
+/* Text and colour profiles are compressed too, and a few megabytes of them can unpack to gigabytes.
+ * This leaves the palette and its transparency. */
+static void skip_needless_chunks(png_structp png)
+{
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "eXIf", 1);
+}
+
 static bool read_image(decoder *reader, const image_sink *sink)
 {
     png_structp png = reader->png;
     png_infop info = reader->info;
     png_set_read_fn(png, reader, read_bytes);
     png_set_user_limits(png, IMAGE_MAX_SIDE, IMAGE_MAX_SIDE);
+    skip_needless_chunks(png);
     png_read_info(png, info);
 
     int64_t height = png_get_image_height(png, info);
