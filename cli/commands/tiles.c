@@ -4,7 +4,6 @@
 #include "tiles/search.h"
 
 #include <limits.h>
-#include <string.h>
 
 typedef struct tiles_request {
     invocation run;
@@ -14,7 +13,7 @@ typedef struct tiles_request {
 
 static bool is_standard_output(const char *path)
 {
-    return path && strcmp(path, "-") == 0;
+    return path && output_is_standard(path);
 }
 
 static bool parse(int argc, char **argv, tiles_request *request, tile_search *search)
