@@ -154,7 +154,9 @@ static ferry_status scan_number(const scanner *in, kind sort, double *number)
     *number = fy_text_number(in->value, &end);
     struct range range = ranges[sort];
     bool whole = (sort != FLAG && sort != BYTES) || *number == floor(*number);
-    if (end == in->value || *end || !(*number >= range.least && *number <= range.most) || !whole)
+    char next = end[strspn(end, blanks)];
+    if (end == in->value || (next && next != '#') ||
+        !(*number >= range.least && *number <= range.most) || !whole)
         return REJECT(in, "%s is '%s'; it must be a %snumber from %g to %g", in->name, in->value,
                       sort == FLAG || sort == BYTES ? "whole " : "", range.least, range.most);
     return FERRY_OK;
