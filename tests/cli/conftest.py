@@ -1,6 +1,7 @@
 """Fixtures for testing the program that FERRY_PROGRAM names (by default, build/ferry)."""
 
 import os
+import resource
 import subprocess
 from pathlib import Path
 
@@ -8,6 +9,14 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 HANG_SECONDS = 180
+SANITIZED = bool(os.environ.get("FERRY_SANITIZE"))
+
+
+def cap_resources():
+    """A gigabyte, and a second of processor time, which a busy machine does not use up."""
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:8])  # each thread's stack counts
+    resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))
+    resource.setrlimit(resource.RLIMIT_CPU, (1, 1))
 
 
 class Program:
@@ -53,10 +62,24 @@ class Program:
         assert set(self.folder.rglob("*")) == before
         return result.stderr
 
+    def refuses(self, name, *arguments):
+        """The message of a run that must fail over the file `name`, and at little cost."""
+        cap = None if SANITIZED else cap_resources
+        message = self.fails(*arguments, preexec_fn=cap)
+        assert message.startswith(f"ferry: {name}: ")
+        return message
+
 
 @pytest.fixture
 def ferry(tmp_path):
     return Program(tmp_path)
+
+
+@pytest.fixture
+def capped():
+    """For files that are refused only because they do not fit under the cap."""
+    if SANITIZED:
+        pytest.skip("memory cannot be capped under a sanitizer")
 
 
 @pytest.fixture(params=["cpu", "opencl"])

@@ -1,11 +1,13 @@
 """`ferry cells`: its queries, their files and its outputs."""
 
 import json
+import resource
 import subprocess
 
 import meshes
 import numpy as np
 import pytest
+from bombs import npy_header, write_sparse
 from meshes import Mesh, XmlWriter, brute_force, rows_of
 
 BLOCK = meshes.block()
@@ -29,6 +31,10 @@ def inputs(ferry):
 def ask(ferry, option, queries, *more, mesh="mesh.vtu"):
     np.save(ferry.folder / "queries.npy", queries)
     return ferry("cells", mesh, option, "queries.npy", *more).stdout
+
+
+def refusal(ferry, name, option="--boxes"):
+    return ferry.refuses(name, "cells", "mesh.vtu", option, name, "-o", "out.csv")
 
 
 def test_boxes_equal_brute_force(ferry, device):
@@ -162,6 +168,14 @@ def test_boxes_as_people_save_them(ferry, form):
     assert rows_of(ferry("cells", "mesh.vtu", "--boxes", path).stdout) == EXPECTED
 
 
+def test_points_as_a_spreadsheet_saves_them(ferry):
+    points = meshes.inner_points(BLOCK)[:9, ::-1]
+    rows = table(";", ["Z (mm)", "Y (mm)", "X (mm)"], points).replace(".", ",")
+    (ferry.folder / "points.csv").write_text(f"Probes;;\n;;\n{rows}", "utf-8-sig", newline="\r\n")
+    result = ferry("cells", "mesh.vtu", "--points", "points.csv")
+    assert rows_of(result.stdout) == [(cell, cell) for cell in range(9)]
+
+
 @pytest.mark.parametrize("dtype", ["<f4", ">f8"])
 def test_boxes_in_fortran_order(ferry, dtype):
     assert rows_of(ask(ferry, "--boxes", np.asfortranarray(BOXES, dtype))) == EXPECTED
@@ -187,15 +201,36 @@ def test_boxes_in_fortran_order(ferry, dtype):
 )
 def test_a_bad_table_gets_one_line_with_the_place(ferry, text, cause):
     (ferry.folder / "bad.csv").write_text(text)
-    message = ferry.fails("cells", "mesh.vtu", "--boxes", "bad.csv", "-o", "out.csv")
-    assert message.startswith("ferry: bad.csv: ")
-    assert cause in message
+    assert cause in refusal(ferry, "bad.csv")
+
+
+@pytest.mark.parametrize("character", '()[",# 1')
+def test_a_long_run_of_one_character_is_refused_in_good_time(ferry, character):
+    (ferry.folder / "bad.csv").write_text(f"0,1,0,1,0,1\n0,{character * 10**6}x\n")
+    assert "line 2" in refusal(ferry, "bad.csv")
+
+
+def test_a_large_file_that_is_no_table_is_refused_at_once(ferry):
+    assert "line 1: this is not text" in refusal(
+        ferry, write_sparse(ferry.folder / "bad.csv", b"", 500_000_000)
+    )
+
+
+@pytest.mark.parametrize("option", ["--boxes", "--points"])
+def test_an_array_that_claims_too_much_is_refused(ferry, option):
+    header = npy_header((10**12, 6 if option == "--boxes" else 3), "<f8")
+    for contents, cause in [
+        (header + BOXES.tobytes(), "claims more"),
+        (header[:40], "ends inside"),
+    ]:
+        (ferry.folder / "bad.npy").write_bytes(contents)
+        assert cause in refusal(ferry, "bad.npy", option)
 
 
 def test_an_array_of_the_wrong_shape_is_refused(ferry):
     for shape, cause in [((6, 4), "4 numbers where a box has 6"), ((2, 3, 6), "3 axes")]:
         np.save(ferry.folder / "bad.npy", np.zeros(shape))
-        assert cause in ferry.fails("cells", "mesh.vtu", "--boxes", "bad.npy")
+        assert cause in refusal(ferry, "bad.npy")
 
 
 def test_no_queries_give_the_header_and_a_warning(ferry):
@@ -231,6 +266,17 @@ def test_an_input_is_never_overwritten(ferry, name):
     before = (ferry.folder / name).read_bytes()
     ferry.fails("cells", "mesh.vtu", "--boxes", "boxes.csv", "-o", name)
     assert (ferry.folder / name).read_bytes() == before
+
+
+@pytest.mark.parametrize("name", ["old.csv", "old.npy"])
+def test_running_out_of_room_leaves_what_was_there(ferry, name):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50, 50))
+
+    (ferry.folder / name).write_text("old")
+    arguments = ["cells", "mesh.vtu", "--boxes", "boxes.csv", "-o", name]
+    assert "free some space" in ferry.fails(*arguments, preexec_fn=limit_files)
+    assert (ferry.folder / name).read_text() == "old"
 
 
 def test_a_full_disk_and_a_closed_pipe_are_noticed(ferry):

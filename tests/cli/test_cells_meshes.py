@@ -36,15 +36,25 @@ def assert_reads(ferry, content, mesh):
     np.testing.assert_allclose(values, meshes.linear_field(points), rtol=1e-8)
 
 
-def refusal(ferry, content, name="mesh"):
-    save(ferry, b"0,1,0,1,0,1\n", "boxes.csv")
-    message = ferry.fails("cells", save(ferry, content, name), "--boxes", "boxes.csv", "-o", "out")
-    assert message.startswith(f"ferry: {name}: ")
-    return message
+def refusal(ferry, content, name="mesh", options=()):
+    queries = ["--points", save(ferry, b"0,0,0\n", "points.csv")]
+    return ferry.refuses(name, "cells", save(ferry, content, name), *queries, "-o", "out", *options)
 
 
 def loose(triangles):
     return Mesh(triangles.reshape(-1, 3), list(np.arange(3 * len(triangles)).reshape(-1, 3)))
+
+
+def vtp_bytes(writer, triangles=TRIANGLES):
+    mesh = loose(triangles)
+    return writer.file("PolyData", [writer.piece(mesh.points, {}, {"Polys": mesh})])
+
+
+def appended_points(counts, data, compressor=""):
+    """A VTP file whose pieces all find their points, a byte for each coordinate, in `data`."""
+    array = '<DataArray type="UInt8" NumberOfComponents="3" format="appended" offset="0"/>'
+    pieces = [f'<Piece NumberOfPoints="{n}"><Points>{array}</Points></Piece>' for n in counts]
+    return XmlWriter("raw", compressor, appended=data).file("PolyData", pieces)
 
 
 @pytest.mark.parametrize("name", ["post.vtk", "notch_disp.vtu"])
@@ -157,6 +167,25 @@ def test_text_meshes_saved_on_windows(ferry, text, encoding):
     assert_finds_cells(ferry, save(ferry, content, "сетка 網.VTK"), BLOCK.bounds())
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_text_surfaces_saved_on_windows(ferry, encoding):
+    for text in stl_bytes(TRIANGLES, False), vtp_bytes(XmlWriter("base64", "ZLib")):
+        content = text.decode().replace("\n", "\r\n\r\n").encode(encoding)
+        assert_finds_cells(ferry, save(ferry, content, "деталь 1"), loose(TRIANGLES).bounds())
+
+
+def test_comments_in_meshes(ferry):
+    for content, bounds in [
+        (legacy_bytes(BLOCK).replace(b"\nCELLS", b"\n# a note\nCELLS"), BLOCK.bounds()),
+        (XmlWriter().vtu(BLOCK).replace(b"\n</Data", b"<!-- 7 -->\n</Data"), BLOCK.bounds()),
+        (
+            stl_bytes(TRIANGLES, False).replace(b"endloop", b"endloop # 7"),
+            loose(TRIANGLES).bounds(),
+        ),
+    ]:
+        assert_finds_cells(ferry, save(ferry, content), bounds)
+
+
 def test_a_mesh_without_cells_finds_nothing(ferry):
     save(ferry, HEADER + b"DATASET UNSTRUCTURED_GRID\nPOINTS 0 float\n")
     assert ferry("cells", "mesh", "--boxes", "-", input=b"0 1 0 1 0 1").stdout == "query,cell\n"
@@ -199,6 +228,23 @@ FAULTS = {
     "xml limit": (VTU.replace(b'Points="64"', b'Points="3000000000"'), "up to 2147483647"),
     "xml offsets": (VTU.replace(b"\n8 14 20 ", b"\n8 20 14 "), "cell 2 ends at offset 14"),
     "xml array": (VTU.replace(b'"offsets"', b'"other"'), "no array of offsets"),
+    "deep xml": (b'<VTKFile type="PolyData">' + b"<a>" * 10**5, "bad XML"),
+    "vtp claim": (
+        vtp_bytes(XmlWriter()).replace(b'Polys="20"', b'Polys="2000000000"'),
+        "cannot fit",
+    ),
+    "vtp size": (appended_points([10**9], struct.pack("<I", 3 * 10**9)), "ends early"),
+    "vtp blocks": (appended_points([10**9], struct.pack("<3I", 10**9, 3, 0), "LZ4"), "ends early"),
+    "shared data": (
+        appended_points([10**5] * 5000, struct.pack("<I", 3 * 10**5) + bytes(3 * 10**5)),
+        "claim more data than is appended",
+    ),
+    "binary claim": (
+        legacy_bytes(BLOCK, binary=True).replace(b"POINTS 64", b"POINTS 2000000000"),
+        "ends before its 6000000000 values",
+    ),
+    "decimal comma": (LEGACY.replace(POINTS, POINTS.replace(b".", b",")), '"-1,7" stands where'),
+    "stl comma": (stl_bytes(TRIANGLES, False).replace(b".", b","), "with decimal points"),
     "stl quad": (
         b"solid\nfacet\n" + b"vertex 0 0 0\n" * 4 + b"endfacet\n",
         "line 7: a facet has 4",
@@ -221,6 +267,29 @@ def test_a_header_that_claims_too_much_is_refused_before_allocating(ferry):
     assert "cannot hold 48000000000" in refusal(ferry, bomb)
 
 
+def test_a_field_with_endless_components_is_refused(ferry):
+    content = LEGACY.replace(b"heat 1 64", b"heat 9223372036854775807 0")
+    assert "components" in refusal(ferry, content, options=["--probe", "heat"])
+
+
+@pytest.mark.parametrize("compressor", meshes.COMPRESSORS)
+def test_a_compression_bomb_is_refused_before_it_is_unpacked(ferry, capped, compressor):
+    size, count = 3 << 18, 500
+    if compressor == "LZ4":
+        full, rest = divmod(size - 25, 255)  # one zero, a match of the others, and five more
+        block = b"\x1f\0\1\0" + b"\xff" * full + bytes([rest]) + b"\x50" + bytes(5)
+    else:
+        block = meshes.COMPRESSORS[compressor](bytes(size))
+    data = np.array([count, size, 0] + [len(block)] * count, "<u4").tobytes() + block * count
+    bomb = appended_points([count * size // 3], data, compressor)
+    assert "more memory than there is" in refusal(ferry, bomb)
+
+
+def test_a_grid_too_large_for_memory_is_refused_before_it_is_made(ferry, capped):
+    grid = HEADER + b"DATASET STRUCTURED_POINTS DIMENSIONS 250 250 250"
+    assert "more memory than there is" in refusal(ferry, grid)
+
+
 @pytest.mark.parametrize(
     "content",
     [
@@ -228,10 +297,11 @@ def test_a_header_that_claims_too_much_is_refused_before_allocating(ferry):
         legacy_bytes(BLOCK, "5.1", True),
         VTU,
         PACKED,
+        vtp_bytes(XmlWriter("base64", "LZMA")),
         stl_bytes(TRIANGLES, False),
         stl_bytes(TRIANGLES, True),
     ],
-    ids=["text", "binary", "xml", "appended", "stl-text", "stl-binary"],
+    ids=["text", "binary", "xml", "appended", "vtp", "stl-text", "stl-binary"],
 )
 def test_a_file_that_is_cut_short_is_refused(ferry, content):
     for fraction in (0.02, 0.3, 0.6, 0.93):

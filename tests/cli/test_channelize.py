@@ -72,6 +72,13 @@ def test_other_channel_counts(ferry, channels):
     assert_close(actual, channelize(decode(parts), channels))
 
 
+def test_the_most_channels(ferry):
+    parts = stored("<i2", 2 * 65_536)
+    parts.tofile(ferry.folder / "in.ci16")
+    actual, _ = split(ferry, "in.ci16", channels=65_536)
+    assert_close(actual, channelize(decode(parts), 65_536))
+
+
 def test_default_taps_pass_a_tone_and_meet_the_attenuation(ferry):
     tone(3.38 / 16, 16 * 400).tofile(ferry.folder / "in.cf32")
     lengths = []

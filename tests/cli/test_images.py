@@ -7,11 +7,13 @@ import zlib
 import cv2
 import numpy as np
 import pytest
+from bombs import deflated_zeroes, npy_header, write_sparse
 from PIL import Image, ImageOps
 from tile_tools import matches, noise, save
 
 RGB = noise((19, 23, 3))
-ORIENTATION = 274
+WIDTH, HEIGHT, COMPRESSION, ORIENTATION, STRIP_ROWS, STRIP_BYTES = 256, 257, 259, 274, 278, 279
+CODECS = {"lzw": 5, "jpeg": 7, "deflate": 8, "packbits": 32773, "lzma": 34925, "zstd": 50000}
 
 
 def assert_reads_as(ferry, name, expected, image=0):
@@ -23,9 +25,7 @@ def assert_reads_as(ferry, name, expected, image=0):
 
 def refusal(ferry, name, contents):
     (ferry.folder / name).write_bytes(contents)
-    message = ferry.fails("tiles", save(ferry.folder, "q.npy", RGB[:2, :2]), name)
-    assert message.startswith(f"ferry: {name}: ")
-    return message
+    return ferry.refuses(name, "tiles", save(ferry.folder, "q.npy", RGB[:2, :2]), name)
 
 
 def encoded(kind, pixels=RGB, **options):
@@ -35,6 +35,41 @@ def encoded(kind, pixels=RGB, **options):
     else:
         Image.fromarray(pixels).save(stream, kind, **options)
     return stream.getvalue()
+
+
+def png(width, height, packed, bits=8, interlaced=False, chunks=()):
+    """A grey PNG, in forms that Pillow does not write."""
+    header = struct.pack(">IIBBBBB", width, height, bits, 0, 0, 0, interlaced)
+    contents = [b"\x89PNG\r\n\x1a\n"]
+    for chunk in [b"IHDR" + header, *chunks, b"IDAT" + packed, b"IEND"]:
+        contents += [struct.pack(">I", len(chunk) - 4), chunk, struct.pack(">I", zlib.crc32(chunk))]
+    return b"".join(contents)
+
+
+def jpeg_of_size(width, height, **options):
+    contents = bytearray(encoded("jpeg", RGB[..., 0], **options))
+    frame = contents.index(b"\xff\xc2" if options.get("progressive") else b"\xff\xc0")
+    contents[frame + 5 : frame + 9] = struct.pack(">HH", height, width)
+    return contents
+
+
+def retagged(contents, tags):
+    """A little-endian TIFF with other values for some tags of its first page."""
+    contents = bytearray(contents)
+    (directory,) = struct.unpack_from("<I", contents, 4)
+    (count,) = struct.unpack_from("<H", contents, directory)
+    for entry in range(directory + 2, directory + 2 + 12 * count, 12):
+        (tag,) = struct.unpack_from("<H", contents, entry)
+        if tag in tags:
+            struct.pack_into("<HII", contents, entry + 2, 4, 1, tags[tag])
+    return contents
+
+
+def tiff_of_strip(width, height, compression, strip):
+    """A grey page whose one strip is `strip`, whatever that holds."""
+    one_row = np.frombuffer(strip, np.uint8).reshape(1, -1, 1)
+    sizes = {WIDTH: [width], HEIGHT: [height], STRIP_ROWS: [height]}
+    return tiff(one_row, tags={**sizes, COMPRESSION: [compression]})
 
 
 def tiff(pixels, order="<", tile=None, planar=False, tags=()):
@@ -92,7 +127,9 @@ def test_sample_files_read_as_pillow_reads_them(ferry, data, name):
         ("a.png", "P", {"transparency": 3}),
         ("a.jpg", "RGB", {"progressive": True}),
         ("a.tif", "1", {"compression": "group4"}),
+        ("a.tif", "1", {"compression": "group3"}),
         *[("a.tif", "RGB", {"compression": c}) for c in ["tiff_lzw", "tiff_deflate", "packbits"]],
+        ("a.tif", "RGB", {"compression": "jpeg"}),
         ("named wrongly.jpg", "RGB", {"format": "png"}),
     ],
 )
@@ -102,6 +139,16 @@ def test_every_mode_reads_as_pillow_reads_it(ferry, tmp_path, name, mode, option
     )
     plain = {"1": "L", "LA": "L", "P": "RGB", "RGBA": "RGB"}.get(mode, mode)
     assert_reads_as(ferry, name, Image.open(tmp_path / name).convert(plain))
+
+
+def test_an_interlaced_png(ferry, tmp_path):
+    grey = RGB[..., 0]
+    starts_and_steps = [(0, 8, 0, 8), (0, 8, 4, 8), (4, 8, 0, 4), (0, 4, 2, 4)]
+    starts_and_steps += [(2, 4, 0, 2), (0, 2, 1, 2), (1, 2, 0, 1)]
+    rows = [row for y, down, x, across in starts_and_steps for row in grey[y::down, x::across]]
+    packed = zlib.compress(b"".join(b"\0" + row.tobytes() for row in rows))
+    (tmp_path / "a.png").write_bytes(png(23, 19, packed, interlaced=True))
+    assert_reads_as(ferry, "a.png", grey)
 
 
 @pytest.mark.parametrize("name", ["a.jpg", "a.tif"])
@@ -123,6 +170,7 @@ def test_16_bit_colour_keeps_every_bit(ferry, tmp_path, name):
 def test_exif_orientation_turns_the_image_upright(ferry, tmp_path, orientation):
     exif = Image.Exif()
     exif[ORIENTATION] = orientation
+    exif.endian = "<>"[orientation % 2]
     for name in ["a.jpg", "a.png"]:
         save(tmp_path, name, RGB, exif=exif.tobytes())
         upright = ImageOps.exif_transpose(Image.open(tmp_path / name))
@@ -203,6 +251,23 @@ def test_a_truncated_file_is_refused(ferry, kind):
         refusal(ferry, f"a.{kind}", contents[:length])
 
 
+@pytest.mark.parametrize("kind", ["png", "jpeg", "tiff", "npy"])
+def test_a_truncated_query_or_mask_is_refused(ferry, tmp_path, kind):
+    (tmp_path / "cut").write_bytes(encoded(kind)[:-200])
+    image = save(tmp_path, "whole.npy", RGB)
+    ferry.refuses("cut", "tiles", "cut", image)
+    ferry.refuses("cut", "tiles", image, image, "--mask", "cut")
+
+
+@pytest.mark.parametrize("compression", ["group3", "group4", "jpeg", "tiff_lzw"])
+def test_a_tiff_that_lacks_some_of_its_pixels_is_refused(ferry, compression):
+    pixels = RGB[..., 0] > 127 if compression.startswith("group") else RGB
+    contents = encoded("tiff", pixels, compression=compression)
+    (strip_bytes,) = Image.open(io.BytesIO(contents)).tag_v2[STRIP_BYTES]
+    for tags in [{STRIP_BYTES: strip_bytes // 2}, {HEIGHT: 40, STRIP_ROWS: 40}, {WIDTH: 40}]:
+        assert "page 0: cannot decode" in refusal(ferry, "a.tif", retagged(contents, tags))
+
+
 def test_pages_before_a_damaged_one_are_searched(ferry, tmp_path):
     contents = encoded("tiff", save_all=True, append_images=[Image.fromarray(RGB)])
     (tmp_path / "a.tif").write_bytes(contents[:-400])
@@ -211,24 +276,74 @@ def test_pages_before_a_damaged_one_are_searched(ferry, tmp_path):
     assert "a.tif: page 1" in result.stderr
 
 
-def test_a_header_that_claims_too_much_is_refused(ferry):
-    png = bytearray(encoded("png"))
-    png[16:24] = struct.pack(">II", 60_000, 60_000)
-    png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
-    jpeg = bytearray(encoded("jpeg"))
-    frame = jpeg.index(b"\xff\xc0")
-    jpeg[frame + 5 : frame + 9] = struct.pack(">HH", 60_000, 60_000)
-    files = {
-        "a.png": png,
-        "a.jpg": jpeg,
-        "a.tif": tiff(RGB, tags={256: [60_000_000]}),
-        "a.npy": encoded("npy").replace(b"(19, 23, 3), }   ", b"(19000, 23, 3), }"),
-        "b.npy": encoded("npy").replace(
-            b"(19, 23, 3), }" + b" " * 30, b"(%d, %d, 3), }" % (10**16, 10**16)
-        ),
-    }
-    for name, contents in files.items():
-        assert "claims" in refusal(ferry, name, contents)
+CLAIMS = {
+    "png": png(60_000, 60_000, zlib.compress(bytes(99))),
+    "jpeg": jpeg_of_size(60_000, 60_000),
+    "progressive": jpeg_of_size(60_000, 60_000, progressive=True),
+    "tiff": tiff(RGB, tags={WIDTH: [60_000_000]}),
+    "tiles": tiff(RGB, tile=(32, 32), tags={322: [30_000], 323: [30_000], COMPRESSION: [50000]}),
+    "fax": retagged(
+        encoded("tiff", RGB[..., 0] > 127, compression="group4"),
+        {WIDTH: 15_000, HEIGHT: 15_000, STRIP_ROWS: 15_000},
+    ),
+    **{f"tiff-{name}": tiff_of_strip(9000, 9000, code, bytes(99)) for name, code in CODECS.items()},
+    "npy": npy_header((19_000, 23, 3)) + RGB.tobytes(),
+    "npy-overflow": npy_header((10**16, 10**16, 3)) + RGB.tobytes(),
+}
+
+
+@pytest.mark.parametrize("form", CLAIMS)
+def test_a_header_that_claims_too_much_is_refused(ferry, form):
+    assert "claims" in refusal(ferry, "image", CLAIMS[form])
+
+
+def test_an_image_beyond_the_limit_is_refused(ferry):
+    contents = tiff_of_strip(300_000, 300_000, CODECS["zstd"], bytes(3 << 20))
+    page = retagged(contents, {STRIP_ROWS: 200_000})
+    assert "limit of 64 GiB" in refusal(ferry, "a.tif", page)
+
+
+def test_an_image_too_large_for_memory_is_refused_before_it_is_decoded(ferry, capped):
+    arithmetic = jpeg_of_size(60_000, 60_000).replace(b"\xff\xc0", b"\xff\xc9", 1)
+    for contents in [
+        png(39_992, 40_000, deflated_zeroes(200), bits=1),
+        tiff_of_strip(40_000, 40_000, CODECS["deflate"], deflated_zeroes(1600)),
+        arithmetic,
+    ]:
+        assert "out of memory" in refusal(ferry, "image", contents)
+    name = write_sparse(ferry.folder / "a.npy", npy_header((40_000, 40_000)), 40_000**2)
+    assert "more memory than there is" in ferry.refuses(name, "tiles", "q.npy", name)
+
+
+def test_the_compressed_text_of_a_png_is_not_unpacked(ferry):
+    notes = [b"zTXt" + b"Comment\0\0" + deflated_zeroes(7)] * 900
+    assert "damaged PNG" in refusal(ferry, "a.png", png(9, 9, b"no pixels", chunks=notes))
+
+
+def test_a_jpeg_of_endless_scans_is_refused_before_the_first(ferry):
+    contents = encoded("jpeg", np.zeros((3000, 3000), np.uint8), progressive=True)
+    last_scan = contents[contents.rindex(b"\xff\xda") : -2]
+    endless = contents[:-2] + last_scan * 500 + contents[-2:]
+    assert "too many progressive scans" in refusal(ferry, "a.jpg", endless)
+
+
+def test_what_follows_a_jpeg_is_not_counted_as_scans(ferry, tmp_path):
+    contents = encoded("jpeg", progressive=True)
+    (tmp_path / "a.jpg").write_bytes(contents + b"\xff\xda\0\2" * 600)
+    assert_reads_as(ferry, "a.jpg", Image.open(io.BytesIO(contents)))
+
+
+def test_the_pages_of_a_tiff_cannot_repeat_without_end(ferry, tmp_path):
+    first = tiff_of_strip(1000, 1000, CODECS["deflate"], deflated_zeroes(1))
+    directory = first[struct.unpack_from("<I", first, 4)[0] : -4]
+    shared = first[:-4]
+    for _ in range(200):
+        shared += struct.pack("<I", len(shared) + 4) + directory
+    (tmp_path / "shared.tif").write_bytes(shared + bytes(4))
+    (tmp_path / "circle.tif").write_bytes(first[:-4] + first[4:8])
+    image = save(tmp_path, "a.npy", RGB)
+    assert "pages claim more" in ferry.refuses("shared.tif", "tiles", "shared.tif", image)
+    assert "page 1" in ferry.refuses("circle.tif", "tiles", "circle.tif", image)
 
 
 def test_other_formats_are_refused(ferry):

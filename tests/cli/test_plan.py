@@ -18,6 +18,10 @@ def plan(ferry, *arguments, profile=IMAGINARY):
     return report, *report["devices"]
 
 
+def refusal(ferry, name):
+    return ferry.refuses(name, "plan", *CELLS, "--profile", name)
+
+
 def edited(ferry, old, new):
     text = IMAGINARY.read_text()
     assert old in text
@@ -67,10 +71,10 @@ def test_a_card_that_cannot_do_the_job_is_ruled_out(ferry):
 
 
 def test_a_profile_may_be_saved_by_any_editor(ferry):
-    text = IMAGINARY.read_text()
+    text = IMAGINARY.read_text().replace("pin_rate 2e9", "\n\tpin_rate  2e9  # was 1e9")
     for encoding in "utf-8-sig", "utf-16":
-        (ferry.folder / "saved").write_text(text, encoding, newline="\r\n")
-        assert plan(ferry, *CELLS, profile="saved") == plan(ferry, *CELLS)
+        (ferry.folder / "узел 7.TXT").write_text(text, encoding, newline="\r\n")
+        assert plan(ferry, *CELLS, profile="узел 7.TXT") == plan(ferry, *CELLS)
 
 
 @pytest.mark.parametrize(
@@ -86,10 +90,26 @@ def test_a_profile_may_be_saved_by_any_editor(ferry):
         ("is_gpu 1", "is_gpu 1\nis_gpu 1", "twice"),
         ("device cuda:0", 'device "cuda"', "not a device's name"),
         ("device cpu", "device cuda:1", "must be cpu"),
+        ("\nend", "\ndevice cuda:1\nproblem none" * 16 + "\nend", "at most 17 devices"),
     ],
 )
 def test_a_bad_profile_is_refused_with_its_place(ferry, old, new, words):
-    assert words in ferry.fails("plan", *CELLS, "--profile", edited(ferry, old, new))
+    assert words in refusal(ferry, edited(ferry, old, new))
+
+
+@pytest.mark.parametrize(
+    ("contents", "words"),
+    [(b"", "empty"), (b"\x1f\x8b\x08\0", "not text"), (b"x" * 10**6, "line 1: this is not")],
+    ids=["empty", "binary", "one long line"],
+)
+def test_a_file_that_is_no_profile_is_refused(ferry, contents, words):
+    (ferry.folder / "other").write_bytes(contents)
+    assert words in refusal(ferry, "other")
+
+
+def test_a_profile_is_never_overwritten(ferry):
+    name = edited(ferry, "is_gpu 1", "is_gpu 0")
+    assert "overwrite" in ferry.fails("plan", *CELLS, "--profile", name, "--trace", name)
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,12 @@
 """The files that ferry channelize reads: raw IQ, SigMF, WAV and taps."""
 
 import json
+import re
 import struct
 
 import numpy as np
 import pytest
+from bombs import npy_header, write_sparse
 from iq import TAPS, assert_close, channelize, decode, split, stored, wav, write_sigmf
 
 PARTS = stored("<i2")
@@ -13,13 +15,26 @@ EXPECTED = channelize(decode(PARTS), 8)
 LIST_CHUNK = b"LIST" + struct.pack("<I", 104) + b"INFOISFT" + struct.pack("<I", 92) + b"x" * 92
 
 
-def refusal(ferry, source, *options):
-    return ferry.fails("channelize", source, "--channels", 8, "-o", "out.npy", *options)
+def refusal(ferry, source, *options, culprit=None):
+    arguments = ["channelize", source, "--channels", 8, "-o", "out.npy", *options]
+    return ferry.refuses(culprit or source, *arguments)
+
+
+def taps_refusal(ferry, name):
+    (ferry.folder / "in.ci16").write_bytes(DATA)
+    return refusal(ferry, "in.ci16", "--taps", name, culprit=name)
 
 
 @pytest.mark.parametrize(
     ("name", "dtype"),
-    [("cf32", "<f4"), ("CFILE", "<f4"), ("cs16", "<i2"), ("ci8", "i1"), ("cu8", "u1")],
+    [
+        ("cf32", "<f4"),
+        ("CFILE", "<f4"),
+        ("cs16", "<i2"),
+        ("ci16_be", ">i2"),
+        ("ci8", "i1"),
+        ("cu8", "u1"),
+    ],
 )
 def test_raw_formats_by_extension_and_by_option(ferry, name, dtype):
     parts = stored(dtype)
@@ -31,7 +46,9 @@ def test_raw_formats_by_extension_and_by_option(ferry, name, dtype):
 def test_part_of_a_sample_is_left_out_with_a_warning(ferry):
     (ferry.folder / "in.ci16").write_bytes(DATA + b"ab")
     (ferry.folder / "in.wav").write_bytes(wav(DATA + b"abcd")[:-2])
-    for source, piped in [("in.ci16", b""), ("in.wav", b""), ("-", DATA + b"ab")]:
+    write_sigmf(ferry.folder / "in", DATA + b"ab")
+    for source in ["in.ci16", "in.wav", "in.sigmf-meta", "-"]:
+        piped = DATA + b"ab" if source == "-" else b""
         actual, result = split(ferry, source, *(["--format", "ci16"] * bool(piped)), input=piped)
         assert_close(actual, EXPECTED)
         assert "part of a sample (2 of 4 bytes)" in result.stderr
@@ -50,6 +67,8 @@ def test_part_of_a_sample_is_left_out_with_a_warning(ferry):
         ("in.wav", wav(DATA)[:30], "header is"),
         ("in.wav", wav(DATA)[:1000], "claims 4012 bytes"),
         ("in.wav", wav(DATA, form=b"RF64", claimed=1 << 40), "claims"),
+        ("in.wav", wav(DATA, before=b"JUNK" + struct.pack("<I", 2**30)), "header is"),
+        ("in.wav", wav(DATA, before=(b"JUNK" + bytes(4)) * 50_000), "header is"),
         ("in.wav", wav(DATA, channels=1), "1 channel where IQ has 2"),
         ("in.wav", wav(DATA, bits=8, tag=7), "compressed"),
     ],
@@ -57,9 +76,7 @@ def test_part_of_a_sample_is_left_out_with_a_warning(ferry):
 )
 def test_unusable_recordings(ferry, name, contents, words):
     (ferry.folder / name).write_bytes(contents)
-    message = refusal(ferry, name)
-    assert name in message
-    assert words in message
+    assert words in refusal(ferry, name)
 
 
 def test_missing_files_and_folders(ferry):
@@ -88,7 +105,9 @@ def test_sigmf_by_any_of_its_names(ferry):
     captures = [{"sample_start": 5000.0, "frequency": 915e6, "datetime": None}]
     write_sigmf(ferry.folder / "in", DATA, captures=captures, sample_rate=8000, offset=5000)
     metadata = (ferry.folder / "in.sigmf-meta").read_bytes()
-    (ferry.folder / "UP.SIGMF-META").write_bytes(b"\xef\xbb\xbf" + metadata + b"\r\n")
+    (ferry.folder / "UP.SIGMF-META").write_bytes(
+        b"\xef\xbb\xbf" + metadata.replace(b", ", b",\r\n")
+    )
     (ferry.folder / "UP.SIGMF-DATA").write_bytes(DATA)
     for name in ["in", "in.sigmf-data", "in.sigmf-meta", "UP.SIGMF-META", "UP.SIGMF-DATA"]:
         actual, result = split(ferry, name)
@@ -96,6 +115,23 @@ def test_sigmf_by_any_of_its_names(ferry):
         assert result.stdout.splitlines()[2].startswith("1,915001000,")
     result = split(ferry, "in", "--rate", "16k", "--center", "-1M")[1]
     assert result.stdout.splitlines()[2].startswith("1,-998000,")
+
+
+def test_text_in_sigmf_stays_text(ferry):
+    text = '=A1 "Ωμέγα"\\\n%s'
+    write_sigmf(ferry.folder / "запись 1", DATA, author=text, description=text)
+    ferry("channelize", "запись 1", "--channels", 2, "-o", "out/")
+    written = json.loads((ferry.folder / "out" / "channel_1.sigmf-meta").read_bytes())["global"]
+    assert written["core:author"] == text
+    assert written["core:description"].endswith(text)
+
+
+def test_no_file_of_a_recording_and_no_taps_are_overwritten(ferry):
+    write_sigmf(ferry.folder / "channel_0", DATA)
+    np.save(ferry.folder / "taps.npy", TAPS)
+    command = ["channelize", "channel_0", "--channels", 2, "--taps", "taps.npy", "-o"]
+    for outputs in [["./"], ["out.npy", "--plot", "channel_0.sigmf-meta"], ["taps.npy"]]:
+        assert "overwrite the input" in ferry.fails(*command, *outputs)
 
 
 def test_sigmf_may_describe_another_programs_file(ferry):
@@ -128,20 +164,31 @@ def test_sigmf_may_describe_another_programs_file(ferry):
 )
 def test_unusable_sigmf_fields(ferry, fields, words):
     write_sigmf(ferry.folder / "in", DATA, **fields)
-    message = refusal(ferry, "in.sigmf-meta")
-    assert "in.sigmf-meta" in message
-    assert words in message
+    assert words in refusal(ferry, "in.sigmf-meta")
 
 
-@pytest.mark.parametrize(("text", "words"), [('{\n"global": {,', "line 2"), ("[]", '"global"')])
-def test_unusable_sigmf_text(ferry, text, words):
-    (ferry.folder / "in.sigmf-meta").write_text(text)
+BAD_JSON = {
+    "syntax": (b'{\n"global": {,', "line 2"),
+    "list": (b"[]", '"global"'),
+    "twice": (b'{"global": {}, "global": {}}', "duplicate"),
+    "utf-16": ('{"global": {}}'.encode("utf-16"), "UTF-16"),
+    "deep": (b"[" * 10**6, "depth"),
+    "vast number": (b'{"global": {"core:offset": 1e999}}', "overflow"),
+}
+
+
+@pytest.mark.parametrize("fault", BAD_JSON)
+def test_unusable_sigmf_text(ferry, fault):
+    text, words = BAD_JSON[fault]
+    (ferry.folder / "in.sigmf-meta").write_bytes(text)
     assert words in refusal(ferry, "in.sigmf-meta")
 
 
 def test_a_format_that_contradicts_sigmf(ferry):
     write_sigmf(ferry.folder / "in", DATA)
-    assert "contradicts" in refusal(ferry, "in.sigmf-data", "--format", "cu8")
+    assert "contradicts" in refusal(
+        ferry, "in.sigmf-data", "--format", "cu8", culprit="in.sigmf-meta"
+    )
 
 
 def test_two_real_channels_are_iq_only_on_request(ferry, data):
@@ -197,6 +244,21 @@ def test_a_short_wav_can_be_piped_in(ferry):
     assert "4012 of the 8000 bytes" in result.stderr
 
 
+@pytest.mark.parametrize("form", [b"RIFF", b"RF64"])
+def test_a_randomly_damaged_wav_header_is_read_or_named(ferry, form):
+    random = np.random.default_rng(8)
+    original = np.frombuffer(wav(DATA[:400], form=form, before=LIST_CHUNK), np.uint8)
+    statuses = set()
+    for _ in range(60):
+        contents = original.copy()
+        contents[random.integers(100, size=2)] = random.choice([0, 1, 0x7F, 0x80, 0xFF], 2)
+        contents.tofile(ferry.folder / "in.wav")
+        result = ferry.run("channelize", "in.wav", "--channels", 2, "-o", "/dev/null", "--quiet")
+        statuses.add(result.returncode)
+        assert result.returncode == 0 or re.fullmatch("ferry: in.wav: .*\n", result.stderr)
+    assert statuses == {0, 1}
+
+
 def test_wav_gives_its_centre_frequency(ferry):
     date = struct.pack("<8H", 2024, 5, 3, 1, 12, 0, 0, 0)
     auxi = b"auxi" + struct.pack("<I", 68) + 2 * date + struct.pack("<I", 7_100_000) + bytes(32)
@@ -211,6 +273,8 @@ TAP_FILES = {
     "lines": "\n".join(WORDS).encode(),
     "list": f"[{', '.join(WORDS)}]\n".encode(),
     "windows": ("\ufeffLow pass\r\n\r\n" + "\r\n".join(WORDS).replace(".", ",")).encode(),
+    "semicolons": ";".join(WORDS).replace(".", ",").encode(),
+    "unicode text": "\r\n".join(["taps", *WORDS]).encode("utf-16"),
     "commented": ("# low pass\n" + " ".join(WORDS) + "\n\n").encode(),
     "gr_filter_design": f"restype,fir\nfs,32000.0\nntaps,39\ntaps,{','.join(WORDS)}\n".encode(),
 }
@@ -219,12 +283,12 @@ TAP_FILES = {
 @pytest.mark.parametrize("form", [*TAP_FILES, "column"])
 def test_taps_as_people_save_them(ferry, form):
     (ferry.folder / "in.ci16").write_bytes(DATA)
-    with open(ferry.folder / "filter", "wb") as file:
+    with open(ferry.folder / "фильтр 1.TXT", "wb") as file:
         if form == "column":
             np.save(file, TAPS.astype(">f8")[:, None])
         else:
             file.write(TAP_FILES[form])
-    assert_close(split(ferry, "in.ci16", "--taps", "filter")[0], EXPECTED)
+    assert_close(split(ferry, "in.ci16", "--taps", "фильтр 1.TXT")[0], EXPECTED)
 
 
 @pytest.mark.parametrize(
@@ -238,6 +302,28 @@ def test_taps_as_people_save_them(ferry, form):
     ],
 )
 def test_unusable_taps(ferry, taps, words):
-    (ferry.folder / "in.ci16").write_bytes(DATA)
     np.save(ferry.folder / "bad.npy", taps)
-    assert words in refusal(ferry, "in.ci16", "--taps", "bad.npy")
+    assert words in taps_refusal(ferry, "bad.npy")
+
+
+@pytest.mark.parametrize(
+    ("contents", "words"),
+    [
+        (b"", "0 taps"),
+        (b"1,5\n", "one number or two"),
+        (b"1,250\n2,500\n", "decimals or thousands"),
+        (b"1 2\n3 4\n", "line 2: this has both rows and columns"),
+        (b"0.5\n0.5j\n", 'line 2, field 1: "0.5j"'),
+        (TAPS.tobytes() + bytes(4), "not text"),
+        (npy_header((10**12,), "<f4") + TAPS.tobytes(), "claims more than the 39"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_ambiguous_or_damaged_taps(ferry, contents, words):
+    (ferry.folder / "bad").write_bytes(contents)
+    assert words in taps_refusal(ferry, "bad")
+
+
+def test_too_many_taps_are_refused_before_they_are_converted(ferry):
+    name = write_sparse(ferry.folder / "taps.npy", npy_header((2**28,)), 2**28)
+    assert "give from 1 to 67108864" in taps_refusal(ferry, name)

@@ -172,6 +172,25 @@ class TestMasks:
         found = scores(ferry, "cut.png", "image.png", "--mask", save(tmp_path, "m.png", mask))
         assert np.array_equal(found[0], sad_map(image, query, mask[..., None] > 0))
 
+    def test_a_mask_as_people_save_it(self, ferry, tmp_path, scene):
+        mask = noise((7, 8), seed=1) > 99
+        picture = Image.fromarray(mask)
+        turned = Image.Exif()
+        turned[274] = 6
+        picture.save(tmp_path / "маска 1.TIF", compression="group4")
+        picture.convert("P").save(tmp_path / "palette.png")
+        picture.convert("RGB").save(tmp_path / "colour.png")
+        picture.rotate(90, expand=True).save(tmp_path / "turned.png", exif=turned.tobytes())
+        names = ["маска 1.TIF", "palette.png", "colour.png", "turned.png"]
+        names += [
+            save(tmp_path, "deep.png", mask * np.uint16(256)),
+            save(tmp_path, "alpha.png", np.dstack([mask | True, mask]) * np.uint8(255)),
+            save(tmp_path, "fortran.npy", np.asfortranarray(mask, ">f4")),
+        ]
+        for name in names:
+            found = scores(ferry, "query.png", "image.png", "--mask", name)
+            assert np.array_equal(found[0], sad_map(*scene, mask[..., None])), name
+
     @pytest.mark.parametrize(
         ("mask", "cause"),
         [
@@ -185,8 +204,7 @@ class TestMasks:
     )
     def test_a_bad_mask_is_refused(self, ferry, tmp_path, scene, mask, cause):
         save(tmp_path, "m.npy", mask)
-        message = ferry.fails("tiles", "query.png", "image.png", "--mask", "m.npy")
-        assert "m.npy" in message and cause in message
+        assert cause in ferry.refuses("m.npy", "tiles", "query.png", "image.png", "--mask", "m.npy")
 
 
 class TestUnlikeImages:
@@ -335,6 +353,16 @@ class TestOutputs:
         assert "overwrite" in ferry.fails("tiles", "query.png", ".", option, victim)
         assert (tmp_path / victim).read_bytes() == before
 
+    def test_a_mask_is_never_overwritten(self, ferry, tmp_path, scene):
+        options = ["--mask", save(tmp_path, "m.npy", np.ones((7, 8))), "--map", "m.npy"]
+        assert "overwrite" in ferry.fails("tiles", "query.png", "image.png", *options)
+
+    def test_a_closed_pipe_is_noticed(self, ferry, scene):
+        reader, writer = os.pipe()
+        os.close(reader)
+        assert "standard output" in ferry.fails("tiles", "query.png", "image.png", stdout=writer)
+        os.close(writer)
+
     def test_a_full_disk_leaves_neither_output(self, ferry, scene):
         def limit_files():
             resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
@@ -350,7 +378,14 @@ class TestOutputs:
 
 
 @pytest.mark.parametrize(
-    "arguments", [[], ["i", "--metric", "sum"], ["i", "--top", "0"], ["i", "--map", "-"]]
+    "arguments",
+    [
+        [],
+        ["i", "--metric", "sum"],
+        ["i", "--top", "0"],
+        ["i", "--map", "-"],
+        ["i", "--plot", "/dev/stdout"],
+    ],
 )
 def test_bad_usage_has_status_2(ferry, arguments):
     ferry.fails("tiles", "q", *arguments, status=2)
