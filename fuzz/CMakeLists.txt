@@ -29,7 +29,7 @@ function(fuzz_target name source)
   target_link_libraries(fuzz-${name} PRIVATE ferry_cli ferry_static)
 endfunction()
 
-foreach(name IN ITEMS npy csv taps sigmf profile kernel_cache)
+foreach(name IN ITEMS npy csv taps sigmf wav profile kernel_cache)
   fuzz_target(${name} ${name}.c)
 endforeach()
 foreach(name IN ITEMS vtk vtu vtp stl)

@@ -78,6 +78,18 @@ def sigmf() -> Seeds:
             yield stem.with_suffix(".sigmf-meta").read_bytes()
 
 
+def wav() -> Seeds:
+    def chunk(name: bytes, body: bytes) -> bytes:
+        return name + struct.pack("<I", len(body)) + body
+
+    samples = iq.stored("<i2", 12).tobytes()
+    others = [chunk(name, bytes(36)) for name in [b"auxi", b"JUNK", b"cue ", b"smpl", b"cart"]]
+    others += [chunk(b"LIST", kind + chunk(b"ISFT", b"seed")) for kind in [b"INFO", b"adtl"]]
+    for form, other in itertools.product([b"RIFF", b"RF64"], others):
+        yield iq.wav(samples, form=form, before=other, after=other)
+    yield iq.wav(samples, 32, tag=3, form=b"RIFX", claimed=0)
+
+
 def tetrahedra() -> meshes.Mesh:
     points = np.vstack([np.eye(3), np.zeros(3), np.ones(3)]).astype("f4")
     cells = [[0, 1, 2, 3], [0, 1, 2, 4]]
@@ -163,8 +175,11 @@ def kernel_cache() -> Seeds:
     yield struct.pack("=8sqqQ", b"ferryc01", len(binary), len(key), checksum) + binary + key
 
 
+TARGETS = [npy, csv, taps, sigmf, wav, vtk, vtu, vtp, stl, profile, profile_cache, kernel_cache]
+
+
 def main() -> None:
-    for target in npy, csv, taps, sigmf, vtk, vtu, vtp, stl, profile, profile_cache, kernel_cache:
+    for target in TARGETS:
         folder = Path(sys.argv[1]) / target.__name__
         folder.mkdir(parents=True, exist_ok=True)
         for number, seed in enumerate(target()):

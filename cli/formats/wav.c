@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <sndfile.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* The start of a file, shown as that of an endless one, so that libsndfile reports the length that
@@ -15,6 +16,7 @@
 typedef struct header_view {
     const input *start;
     sf_count_t position;
+    size_t tells;
 } header_view;
 
 #define ENDLESS ((sf_count_t)1 << 60)
@@ -25,9 +27,14 @@ static sf_count_t view_length(void *user)
     return ENDLESS;
 }
 
+/* libsndfile takes a chunk of nearly 4 GiB, which an endless file could hold, for a step back, and
+ * may then go round for ever. It asks where it is on each round, so that is where it is stopped. */
 static sf_count_t view_tell(void *user)
 {
-    return ((header_view *)user)->position;
+    header_view *view = user;
+    if (++view->tells > view->start->size)
+        view->position = ENDLESS;
+    return view->position;
 }
 
 static sf_count_t view_seek(sf_count_t offset, int whence, void *user)
@@ -128,14 +135,10 @@ static bool check_length(const char *name, int64_t file_bytes, recording_info *i
     return true;
 }
 
-bool wav_parse(const input *start, int64_t file_bytes, recording_info *info)
+static bool read_header(const input *start, recording_info *info)
 {
-    if (!wav_recognise(start))
-        return FAIL("%s: it has no WAV header; if it holds raw samples, give --format",
-                    start->name);
-
     SF_VIRTUAL_IO access = {view_length, view_seek, view_read, NULL, view_tell};
-    header_view view = {start, 0};
+    header_view view = {.start = start};
     SF_INFO sound = {0};
     SNDFILE *file = sf_open_virtual(&access, SFM_READ, &sound, &view);
     if (!file)
@@ -153,5 +156,29 @@ bool wav_parse(const input *start, int64_t file_bytes, recording_info *info)
         read_center(file, &info->center);
     }
     sf_close(file);
+    return ok;
+}
+
+/* libsndfile can also go round for ever inside a list of tags, where it asks the view nothing. No
+ * tag is wanted, so such lists are renamed as padding. */
+static void hide_tags(uint8_t *bytes, size_t size)
+{
+    static const char padding[4] = {'J', 'U', 'N', 'K'};
+    for (size_t at = 0; at + 4 <= size; at++)
+        if (memcmp(bytes + at, "LIST", 4) == 0 || memcmp(bytes + at, "INFO", 4) == 0)
+            memcpy(bytes + at, padding, sizeof padding);
+}
+
+bool wav_parse(const input *start, int64_t file_bytes, recording_info *info)
+{
+    if (!wav_recognise(start))
+        return FAIL("%s: it has no WAV header; if it holds raw samples, give --format",
+                    start->name);
+    uint8_t *bytes = malloc(start->size);
+    if (!bytes)
+        return FAIL("%s: out of memory", start->name);
+    hide_tags(memcpy(bytes, start->bytes, start->size), start->size);
+    bool ok = read_header(&(input){.name = start->name, .bytes = bytes, .size = start->size}, info);
+    free(bytes);
     return ok && check_length(start->name, file_bytes, info);
 }

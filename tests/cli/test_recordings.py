@@ -1,7 +1,6 @@
 """The files that ferry channelize reads: raw IQ, SigMF, WAV and taps."""
 
 import json
-import re
 import struct
 
 import numpy as np
@@ -245,18 +244,14 @@ def test_a_short_wav_can_be_piped_in(ferry):
 
 
 @pytest.mark.parametrize("form", [b"RIFF", b"RF64"])
-def test_a_randomly_damaged_wav_header_is_read_or_named(ferry, form):
-    random = np.random.default_rng(8)
-    original = np.frombuffer(wav(DATA[:400], form=form, before=LIST_CHUNK), np.uint8)
-    statuses = set()
-    for _ in range(60):
-        contents = original.copy()
-        contents[random.integers(100, size=2)] = random.choice([0, 1, 0x7F, 0x80, 0xFF], 2)
-        contents.tofile(ferry.folder / "in.wav")
-        result = ferry.run("channelize", "in.wav", "--channels", 2, "-o", "/dev/null", "--quiet")
-        statuses.add(result.returncode)
-        assert result.returncode == 0 or re.fullmatch("ferry: in.wav: .*\n", result.stderr)
-    assert statuses == {0, 1}
+def test_a_chunk_whose_length_leads_back_to_itself_is_no_hang(ferry, form):
+    circle = struct.pack("<i", -8)
+    tags = b"LIST" + struct.pack("<I", 16) + b"adtlabcd" + circle + bytes(4)
+    (ferry.folder / "in.wav").write_bytes(wav(DATA, form=form, before=tags))
+    assert_close(split(ferry, "in.wav")[0], EXPECTED)
+    for name in [b"cart", b"JUNK", b"abcd"]:
+        (ferry.folder / "in.wav").write_bytes(wav(DATA, form=form, before=name + circle))
+        assert "header is" in refusal(ferry, "in.wav")
 
 
 def test_wav_gives_its_centre_frequency(ferry):
