@@ -1,6 +1,7 @@
 /* The screen's lower bounds, written once for floats and for 16-bit integers. The file that
  * includes this first defines `level` and the vector `levelv` of FY_LANES of them; `pixelv`, which
- * level_of turns into one; and add_distance and lower. */
+ * level_of turns into one; `spanv`, a whole vector of one or more of those; and add_distance on
+ * spans and lower on levels. */
 #ifndef FY_TILES_BLOCK_BOUNDS_H
 #define FY_TILES_BLOCK_BOUNDS_H
 
@@ -48,19 +49,27 @@ static void sum_blocks(const fy_batch_work *work, const pixelv *pixels, int64_t 
 FY_INLINE levelv bound_windows(const fy_cpu_query *plan, bool squared, const levelv *boxes,
                                int64_t pitch, int64_t plane, int64_t count, levelv lowest)
 {
-    levelv bounds[FY_WINDOW_BLOCK] = {0};
+    enum {
+        SPANS = FY_WINDOW_BLOCK * sizeof(levelv) / FY_VECTOR_BYTES
+    };
+    spanv spans[SPANS] = {0};
     const float *wanted = plan->block_sums;
     for (int64_t channel = 0; channel < plan->query->channels; channel++) {
         for (int64_t y = 0; y < plan->blocks[0]; y++) {
             const levelv *box = boxes + channel * plane + y * plan->block_size[0] * pitch;
             for (int64_t x = 0; x < plan->blocks[1]; x++, box += plan->block_size[1]) {
-                levelv sum = (level)*wanted++ - (levelv){0};
+                spanv sum = (level)*wanted++ - (spanv){0};
                 FY_UNROLL
-                for (int window = 0; window < FY_WINDOW_BLOCK; window++)
-                    bounds[window] = add_distance(squared, bounds[window], box[window], sum);
+                for (int span = 0; span < SPANS; span++) {
+                    spanv found;
+                    memcpy(&found, (const char *)box + span * sizeof found, sizeof found);
+                    spans[span] = add_distance(squared, spans[span], found, sum);
+                }
             }
         }
     }
+    levelv bounds[FY_WINDOW_BLOCK];
+    memcpy(bounds, spans, sizeof bounds);
     FY_UNROLL
     for (int window = 0; window < FY_WINDOW_BLOCK; window++)
         if (window < count)

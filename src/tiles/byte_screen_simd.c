@@ -4,7 +4,8 @@
 
 typedef uint16_t level;
 typedef uint16_t levelv __attribute__((vector_size(FY_VECTOR_BYTES / 2)));
-typedef int16_t signed_levelv __attribute__((vector_size(FY_VECTOR_BYTES / 2)));
+typedef uint16_t spanv __attribute__((vector_size(FY_VECTOR_BYTES)));
+typedef int16_t signed_spanv __attribute__((vector_size(FY_VECTOR_BYTES)));
 typedef uint8_t pixelv __attribute__((vector_size(FY_LANES)));
 
 FY_INLINE levelv level_of(const pixelv *pixels)
@@ -18,15 +19,15 @@ FY_INLINE levelv level_of(const pixelv *pixels)
 #endif
 }
 
-FY_INLINE levelv add_distance(bool squared, levelv sum, levelv a, levelv b)
+FY_INLINE spanv add_distance(bool squared, spanv sum, spanv a, spanv b)
 {
     (void)squared;
 #if defined(FY_TARGET_AVX512)
-    return sum + (levelv)_mm256_abs_epi16((__m256i)(b - a));
+    return sum + (spanv)_mm512_abs_epi16((__m512i)(b - a));
 #elif defined(FY_TARGET_AVX2)
-    return sum + (levelv)_mm_abs_epi16((__m128i)(b - a));
+    return sum + (spanv)_mm256_abs_epi16((__m256i)(b - a));
 #else
-    levelv sign = (levelv)((signed_levelv)(b - a) >> 15);
+    spanv sign = (spanv)((signed_spanv)(b - a) >> 15);
     return sum + (((b - a) ^ sign) - sign);
 #endif
 }

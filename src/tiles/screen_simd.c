@@ -12,9 +12,10 @@
 
 typedef float level;
 typedef fy_f32v levelv;
+typedef fy_f32v spanv;
 typedef fy_f32v pixelv;
 
-FY_INLINE levelv add_distance(bool squared, levelv sum, levelv a, levelv b)
+FY_INLINE spanv add_distance(bool squared, spanv sum, spanv a, spanv b)
 {
     return squared ? fy_fma(a - b, a - b, sum) : sum + fy_abs(a - b);
 }
