@@ -8,8 +8,9 @@
 #include "cells/workload.h"
 #include "large.h"
 
-/* For what the allocator, huge pages and a driver add. */
+/* For what the allocator and huge pages add, and a driver. */
 #define SLACK_BYTES (24 * MEGABYTE)
+#define DRIVER_BYTES (48 * MEGABYTE)
 
 typedef struct usage {
     double user_ns; /* for each item */
@@ -54,7 +55,8 @@ static void check_growth(test *t, usage (*job)(test *, int64_t), const char *ite
     usage large = job(t, 10);
     print_usage("1x", small, item);
     print_usage("10x", large, item);
-    CHECK(large.bytes <= factor * small.bytes * 11 / 10 + SLACK_BYTES);
+    int64_t slack = SLACK_BYTES + (t->info.runs_kernels ? DRIVER_BYTES : 0);
+    CHECK(large.bytes <= factor * small.bytes * 11 / 10 + slack);
 }
 
 /* Memory whose pages are already counted. */
