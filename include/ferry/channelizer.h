@@ -155,7 +155,8 @@ FERRY_API ferry_status ferry_channelizer_reset(ferry_channelizer *channelizer);
 
 /* Likewise, but the next sample has index `position`. `before` holds the samples that lead up to
  * it, as ferry_channelizer_process takes them; earlier ones, or all if it is NULL, count as zero.
- * Given tap_count - 1 of them, the frames that follow equal those of an unbroken stream. */
+ * Given tap_count - 1 of them, the frames that follow equal those of an unbroken stream.
+ * If it fails after dropping the old stream, the channelizer is left cancelled. */
 FERRY_API ferry_status ferry_channelizer_seek(ferry_channelizer *channelizer, int64_t position,
                                               const ferry_array *before);
 
