@@ -23,7 +23,7 @@ bool workload_find_job(const char *name, ferry_job *job)
 {
     if (strcmp(name, "channelize") == 0)
         name = "channelizer";
-    for (*job = FERRY_JOB_TILES; ferry_job_name(*job); ++*job)
+    for (*job = FERRY_JOB_TILES; *job <= FERRY_JOB_CELLS; ++*job)
         if (strcmp(name, ferry_job_name(*job)) == 0)
             return true;
     return FAIL_USAGE("the job must be tiles, channelize or cells, not '%s'", name);
