@@ -42,7 +42,8 @@ void canvas_destroy(canvas *picture)
     *picture = (canvas){0};
 }
 
-void canvas_blend(canvas *picture, int x, int y, colour ink, double opacity)
+/* Lays `ink` over one pixel, with an opacity from 0 to 1. */
+static void blend(canvas *picture, int x, int y, colour ink, double opacity)
 {
     if (x < 0 || y < 0 || x >= picture->width || y >= picture->height)
         return;
@@ -95,7 +96,7 @@ void canvas_line(canvas *picture, double x0, double y0, double x1, double y1, co
             continue;
         int below = (int)floor(v);
         for (int near = below; near <= below + 1; near++)
-            canvas_blend(picture, steep ? near : u, steep ? u : near, ink, 1 - fabs(v - near));
+            blend(picture, steep ? near : u, steep ? u : near, ink, 1 - fabs(v - near));
     }
 }
 
