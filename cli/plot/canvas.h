@@ -32,8 +32,6 @@ typedef struct canvas {
 bool canvas_create(canvas *picture, int width, int height);
 void canvas_destroy(canvas *picture);
 
-/* Lays `ink` over one pixel, with an opacity from 0 to 1. */
-void canvas_blend(canvas *picture, int x, int y, colour ink, double opacity);
 void canvas_fill(canvas *picture, int x, int y, int width, int height, colour ink);
 
 /* A frame that lies just outside the rectangle, so that it hides nothing within. */
