@@ -297,6 +297,14 @@ def test_a_header_that_claims_too_much_is_refused(ferry, form):
     assert "claims" in refusal(ferry, "image", CLAIMS[form])
 
 
+@pytest.mark.parametrize("compression", ["group4", "jpeg", "tiff_lzw", "lzma", "zstd"])
+def test_a_blank_page_is_not_taken_for_a_false_claim(ferry, tmp_path, compression):
+    blank = np.zeros((1500, 4000), bool if compression == "group4" else np.uint8)
+    name = save(tmp_path, "a.tif", blank, compression=compression, strip_size=blank.size)
+    too_wide = save(tmp_path, "q.npy", np.zeros((1, 4001), np.uint8))  # so it is only decoded
+    assert "the image, 4000x1500, is smaller" in ferry.fails("tiles", too_wide, name)
+
+
 def test_an_image_beyond_the_limit_is_refused(ferry):
     contents = tiff_of_strip(300_000, 300_000, CODECS["zstd"], bytes(3 << 20))
     page = retagged(contents, {STRIP_ROWS: 200_000})

@@ -237,6 +237,12 @@ def test_wav_whose_length_was_never_written(ferry, claimed):
     assert_close(split(ferry, "-", input=contents)[0], EXPECTED)
 
 
+def test_a_wav_that_is_all_header_has_no_frames(ferry):
+    for form in [b"RIFF", b"RF64"]:
+        (ferry.folder / "in.wav").write_bytes(wav(b"", form=form))
+        assert split(ferry, "in.wav")[0].shape == (8, 0)
+
+
 def test_a_short_wav_can_be_piped_in(ferry):
     actual, result = split(ferry, "-", input=wav(DATA, claimed=8000))
     assert_close(actual, EXPECTED)
