@@ -2,8 +2,8 @@
  *
  * Conventions:
  *  - A call that can fail returns a ferry_status, and ferry_last_error() then names the argument
- *    and the cause. A failed call leaves its object as it was and sets a new handle to NULL.
- *    The library never prints, aborts or exits.
+ *    and the cause. A failed call sets a new handle to NULL, and leaves its object as it was
+ *    unless its comment says otherwise. The library never prints, aborts or exits.
  *  - A handle comes from a `create` call and ends at its `destroy`, which accepts NULL and must
  *    not run beside any other call on that handle. Objects keep alive the handles that they
  *    depend on, so they may be destroyed in any order.

@@ -56,8 +56,8 @@ typedef struct ferry_channelizer_options {
 
     /* The slots. By default their size suits the device and there are 4. */
     int64_t slot_samples; /* lowered if the device's buffers cannot hold as many */
-    int64_t slots;
-    ferry_type format; /* FERRY_CF32 (the default), FERRY_CI16, FERRY_CI8 or FERRY_CU8 */
+    int64_t slots;        /* at most 64 */
+    ferry_type format;    /* FERRY_CF32 (the default), FERRY_CI16, FERRY_CI8 or FERRY_CU8 */
     ferry_channelizer_order order;
 
     bool measure_power; /* for ferry_channelizer_get_power */

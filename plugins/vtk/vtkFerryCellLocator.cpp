@@ -201,6 +201,7 @@ void vtkFerryCellLocator::ShallowCopy(vtkAbstractCellLocator *source)
         SetDataSet(other->DataSet);
     DeviceName = other->DeviceName;
     NumberOfThreads = other->NumberOfThreads;
+    Workload = other->Workload;
     UseExistingSearchStructure = other->UseExistingSearchStructure;
     Device = other->Device;
     FreeSearchStructure();

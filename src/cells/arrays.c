@@ -36,15 +36,6 @@ ferry_status fy_require_integers(const ferry_array *view, const char *name)
     return FERRY_OK;
 }
 
-ferry_status fy_require_writable(const ferry_array *view, const char *name,
-                                 const ferry_device *device)
-{
-    for (int axis = 0; axis < view->rank && fy_array_count(view) > 0; axis++)
-        FY_REQUIRE(view->strides[axis] != 0 || view->shape[axis] == 1,
-                   "%s has a stride of 0, which would put many results in one place", name);
-    return fy_array_reachable(view, name, device);
-}
-
 /* The first loop is the second with a constant stride, which the compiler turns into vectors. */
 #define READ_RUN(type)                                                   \
     if (stride == sizeof(type))                                          \

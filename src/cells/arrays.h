@@ -27,10 +27,6 @@ ferry_status fy_require_coordinates(const ferry_array *view, const char *name, i
 
 ferry_status fy_require_integers(const ferry_array *view, const char *name);
 
-/* Fails unless `device` can write each element to a place of its own. */
-ferry_status fy_require_writable(const ferry_array *view, const char *name,
-                                 const ferry_device *device);
-
 /* Elements `first` on, in row-major order, of an integer array with one axis or two. */
 void fy_read_integers(const ferry_array *view, int64_t first, int64_t count, int64_t *values);
 

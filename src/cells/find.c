@@ -109,7 +109,7 @@ ferry_status ferry_locator_count(const ferry_locator *locator, ferry_shape shape
     FY_REQUIRE(view.type == FERRY_INT64 && view.rank == 1 && view.shape[0] == request.count,
                "counts must be int64 of the shape [%" PRId64 "], one for each query",
                request.count);
-    FY_TRY(fy_require_writable(&view, "counts", locator->device));
+    FY_TRY(fy_array_writable(&view, "counts", locator->device));
     return count(&request, &view);
 }
 

@@ -47,7 +47,7 @@ static ferry_status check_output(const fy_request *request, const ferry_array *a
         FY_REQUIRE(
             view->rank == 2 && view->shape[0] == request->count && view->shape[1] == rule.columns,
             "%s must have the shape [%" PRId64 ", %d]", rule.name, request->count, rule.columns);
-    return fy_require_writable(view, rule.name, request->locator->device);
+    return fy_array_writable(view, rule.name, request->locator->device);
 }
 
 static ferry_status check_outputs(const fy_request *request, const ferry_locations *given,

@@ -61,10 +61,8 @@ static ferry_status view_output(const ferry_channelizer *channelizer, const ferr
                ferry_type_name(view.type));
     FY_REQUIRE(view.rank == 2 && view.shape[0] == outputs && view.shape[1] >= frames,
                "output must have the shape [%" PRId64 ", at least %" PRId64 "]", outputs, frames);
-    FY_REQUIRE(frames == 0 || ((outputs == 1 || view.strides[0] != 0) &&
-                               (frames == 1 || view.strides[1] != 0)),
-               "output has a stride of zero");
     whole->output = fy_array_slice(&view, 1, 0, frames);
+    FY_TRY(fy_array_writable(&whole->output, "output", channelizer->device));
     return check_placement(channelizer, &view, "output");
 }
 

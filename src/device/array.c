@@ -45,6 +45,15 @@ const char *ferry_type_name(ferry_type type)
     return traits_of(type)->name;
 }
 
+ferry_status fy_array_writable(const ferry_array *view, const char *name,
+                               const ferry_device *device)
+{
+    for (int axis = 0; axis < view->rank && fy_array_count(view) > 0; axis++)
+        FY_REQUIRE(view->strides[axis] != 0 || view->shape[axis] == 1,
+                   "%s has a stride of 0, which would put many results in one place", name);
+    return fy_array_reachable(view, name, device);
+}
+
 ferry_array fy_array_packed(void *data, ferry_type type, int rank, const int64_t *shape)
 {
     ferry_array view = {.data = data, .type = type, .rank = rank, .literal_strides = true};

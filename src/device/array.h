@@ -16,6 +16,10 @@ ferry_status fy_array_view(const ferry_array *array, const char *name, ferry_arr
 ferry_status fy_array_reachable(const ferry_array *view, const char *name,
                                 const ferry_device *device);
 
+/* Likewise for results, which must also each have a place of their own. */
+ferry_status fy_array_writable(const ferry_array *view, const char *name,
+                               const ferry_device *device);
+
 ferry_array fy_array_packed(void *data, ferry_type type, int rank, const int64_t *shape);
 int64_t fy_array_count(const ferry_array *view);
 bool fy_array_is_packed(const ferry_array *view);

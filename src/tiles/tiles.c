@@ -74,6 +74,8 @@ static ferry_status read_options(const ferry_tiles_options *given, ferry_tiles_o
     FY_REQUIRE(options->top >= 0, "top: %" PRId64 " is negative", options->top);
     FY_REQUIRE(options->min_distance >= 0, "min_distance: %" PRId64 " is negative",
                options->min_distance);
+    FY_REQUIRE(options->has_threshold || options->threshold == 0,
+               "threshold: it is set, but has_threshold is not");
     FY_REQUIRE(!options->has_threshold || !isnan(options->threshold),
                "threshold: it is not a number");
     return FERRY_OK;
@@ -176,7 +178,6 @@ static ferry_status view_map(const ferry_image_set *set, const fy_query *query,
                              const ferry_array *given, const char *name, ferry_array *map)
 {
     FY_TRY(fy_array_view(given, name, map));
-    FY_TRY(fy_array_reachable(map, name, set->device));
     FY_REQUIRE(map->type == query->score_type, "%s: the type must be %s, not %s", name,
                ferry_type_name(query->score_type), ferry_type_name(map->type));
     if (map->rank == 2)
@@ -189,10 +190,7 @@ static ferry_status view_map(const ferry_image_set *set, const fy_query *query,
                "%s: the shape must be [%" PRId64 ", %" PRId64 ", %" PRId64 "], not [%" PRId64
                ", %" PRId64 ", %" PRId64 "]",
                name, count, rows, columns, map->shape[0], map->shape[1], map->shape[2]);
-    for (int axis = 0; axis < 3 && count > 0; axis++)
-        FY_REQUIRE(map->strides[axis] != 0 || map->shape[axis] == 1,
-                   "%s: a stride of 0 would put many scores in one place", name);
-    return FERRY_OK;
+    return fy_array_writable(map, name, set->device);
 }
 
 static ferry_status write_maps(tiles_call *call, const ferry_array *scores)

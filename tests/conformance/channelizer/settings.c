@@ -202,7 +202,8 @@ TEST(channelizer_is_unchanged_by_a_refused_call)
     wrong = output;
     wrong.strides[1] = 0;
     samples.shape[0] = 60;
-    CHECK_FAILS(ferry_channelizer_process(channelizer, &samples, &wrong, NULL, NULL), bad, "zero");
+    CHECK_FAILS(ferry_channelizer_process(channelizer, &samples, &wrong, NULL, NULL), bad,
+                "stride of 0");
     CHECK_FAILS(ferry_channelizer_process(channelizer, &output, &output, NULL, NULL), bad, "axes");
     CHECK_FAILS(ferry_channelizer_seek(channelizer, 59, &samples), bad, "lead up");
     CHECK_FAILS(ferry_channelizer_seek(channelizer, -1, NULL), bad, "position");

@@ -53,7 +53,8 @@ static ferry_tiles_options random_options(test *t, ferry_metric metric, const fe
     options.per_image = rng_between(&t->rng, 0, 2) == 0;
     options.min_distance = rng_between(&t->rng, 0, 1) ? test_awkward_size(t, 20) : 0;
     options.has_threshold = rng_between(&t->rng, 0, 2) == 0;
-    options.threshold = tiles_get(map, 0, map->shape[1] / 2, map->shape[2] / 2, 0);
+    if (options.has_threshold)
+        options.threshold = tiles_get(map, 0, map->shape[1] / 2, map->shape[2] / 2, 0);
     return options;
 }
 

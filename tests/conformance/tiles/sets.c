@@ -143,6 +143,7 @@ TEST(tiles_bad_queries_and_options_are_named)
     check_refused(set, query, (ferry_tiles_options){.method = 3}, "method");
     check_refused(set, query, (ferry_tiles_options){.has_threshold = true, .threshold = NAN},
                   "threshold");
+    check_refused(set, query, (ferry_tiles_options){.threshold = 5}, "has_threshold");
     check_refused(NULL, query, plain, "set");
     tiles_put(&query.pixels, 0, 1, 1, 0, NAN);
     check_refused(set, query, plain, "mask such pixels out");
