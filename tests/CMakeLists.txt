@@ -62,6 +62,7 @@ endforeach()
 # Oclgrind and the test driver take over the process in ways that the sanitizers do not allow.
 if(NOT FERRY_SANITIZE)
   add_subdirectory(oclgrind)
+  ferry_pytest(manual ${CMAKE_CURRENT_SOURCE_DIR}/manual)
   ferry_pytest(abi ${CMAKE_CURRENT_SOURCE_DIR}/abi)
   ferry_test(gpu-peers ${TEST_PYTHON} ${PROJECT_SOURCE_DIR}/bench/gpu_peers.py numpy --small)
   if(FERRY_CUDA_TESTS)

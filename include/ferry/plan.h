@@ -130,7 +130,7 @@ FERRY_API ferry_status ferry_profile_get_device(const ferry_profile *profile, in
                                                 ferry_device_profile *device);
 
 /* What one unit of a job's work costs on a device. Gives FERRY_END past the last. `name`, such as
- * "channelizer.tap", is borrowed; which names there are may change with Ferry's version. */
+ * "channelizer.tap", is borrowed; later versions may have other names. */
 FERRY_API ferry_status ferry_profile_get_cost(const ferry_profile *profile, int64_t device,
                                               int64_t index, const char **name, double *seconds);
 

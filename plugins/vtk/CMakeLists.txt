@@ -40,7 +40,13 @@ install(FILES ${PROJECT_BINARY_DIR}/FerryVTKConfig.cmake DESTINATION ${package_d
 if(FERRY_VTK_TESTS)
   find_package(VTK REQUIRED COMPONENTS FiltersCore FiltersSources)
   find_package(GTest REQUIRED)
-  add_executable(ferry-vtk-tests tests/data_sets.cpp tests/life.cpp tests/queries.cpp)
+  # The manual's C++, with OpenCL in the place of CUDA.
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${checkout}/docs/vtk.md)
+  execute_process(COMMAND sed -En "/^```cpp/,/^```$/{ /^[`#]/d; s/cuda/opencl/; p }"
+                  INPUT_FILE ${checkout}/docs/vtk.md OUTPUT_FILE ${PROJECT_BINARY_DIR}/manual.inc)
+  add_executable(ferry-vtk-tests tests/data_sets.cpp tests/life.cpp tests/manual.cpp
+                                 tests/queries.cpp)
+  target_include_directories(ferry-vtk-tests PRIVATE ${PROJECT_BINARY_DIR})
   target_link_libraries(ferry-vtk-tests PRIVATE
     ferry-vtk VTK::FiltersCore VTK::FiltersSources GTest::gtest_main)
 endif()

@@ -209,14 +209,13 @@ static ferry_status scan_value(scanner *in)
             return scan_number(in, SECONDS, &in->record->costs[job][cost]);
         }
     }
-    return REJECT(in, "Ferry %s does not know '%s'; make the profile again with this version",
-                  ferry_version(), in->name);
+    return REJECT(in, "Ferry %s does not know '%s'; correct it, or upgrade Ferry", ferry_version(),
+                  in->name);
 }
 
 static ferry_status lacks(const scanner *in, const char *name)
 {
-    return REJECT(in, "%s ends without %s; make the profile again with Ferry %s",
-                  in->record->device.name, name, ferry_version());
+    return REJECT(in, "%s ends without %s; save the profile again", in->record->device.name, name);
 }
 
 static ferry_status end_device(const scanner *in)
