@@ -10,7 +10,7 @@ enum {
     MOST_DEVICES = 8,
     TURNS = 3,
     CLOSE_TURNS = 11, /* for "cpu" and "auto", which are often the same */
-    CALLS = 4, /* in each turn */
+    CALLS = 4,        /* in each turn */
 };
 
 typedef struct shape {
@@ -114,7 +114,8 @@ static void run_shape(const field *all, const int *devices, int count, int turns
     for (int turn = 0; turn <= turns; turn++) {
         for (int i = 0; i < count; i++) {
             ferry_timing timing = FERRY_EMPTY(ferry_timing);
-            race_require(ferry_workload_time(all->devices[devices[i]], workload, CALLS - 1, &timing));
+            race_require(
+                ferry_workload_time(all->devices[devices[i]], workload, CALLS - 1, &timing));
             call_times[i][turn] = timing.call_seconds;
             life_times[i][turn] =
                 timing.setup_seconds + timing.first_seconds + (CALLS - 1) * timing.call_seconds;
