@@ -42,7 +42,7 @@ if(FERRY_VTK_TESTS)
   find_package(GTest REQUIRED)
   # The manual's C++, with OpenCL in the place of CUDA.
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${checkout}/docs/vtk.md)
-  execute_process(COMMAND sed -En "/^```cpp/,/^```$/{ /^[`#]/d; s/cuda/opencl/; p }"
+  execute_process(COMMAND sed -En [=[/^```cpp/,/^```$/{ /^[`#]/d; s/cuda/opencl/; p }]=]
                   INPUT_FILE ${checkout}/docs/vtk.md OUTPUT_FILE ${PROJECT_BINARY_DIR}/manual.inc)
   add_executable(ferry-vtk-tests tests/data_sets.cpp tests/life.cpp tests/manual.cpp
                                  tests/queries.cpp)
