@@ -67,7 +67,7 @@ int main(int argc, char **argv)
             require(ferry_pipeline_release(pipeline));
         }
     }
-    printf("%lld samples, %lld wrong\n", (long long)(blocks * block_samples), (long long)wrong);
+    printf("%d samples are wrong\n", (int)wrong);
     ferry_pipeline_destroy(pipeline);
     ferry_buffer_destroy(resident_taps);
     ferry_program_destroy(program);

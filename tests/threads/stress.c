@@ -278,10 +278,13 @@ static void stress_queries(rng *random)
 {
     for (size_t at = 0; at < sizeof pixels; at++)
         ((uint8_t *)pixels)[at] = (uint8_t)rng_next(random);
-    for (int cell = 0; cell < CELLS; cell++)
-        for (int side = 0; side < 6; side++)
-            bounds[cell][side] =
-                (int[]){cell % 20, cell / 20 % 20, cell / 400}[side / 2] + 0.5 * (side % 2);
+    for (int cell = 0; cell < CELLS; cell++) {
+        const int corner[] = {cell % 20, cell / 20 % 20, cell / 400};
+        for (int axis = 0; axis < 3; axis++) {
+            bounds[cell][2 * axis] = corner[axis];
+            bounds[cell][2 * axis + 1] = corner[axis] + 0.5;
+        }
+    }
     ferry_array images = {
         .data = pixels, .type = FERRY_UINT8, .rank = 4, .shape = {IMAGES, SIDE, SIDE, 1}};
     ferry_array cells = {.data = bounds, .type = FERRY_FLOAT64, .rank = 2, .shape = {CELLS, 6}};

@@ -16,7 +16,7 @@ PyObject *handle_create(void *object, destroyer destroy, PyObject *kept)
 {
     handle *made = PyMem_Malloc(sizeof *made);
     PyObject *capsule = made ? PyCapsule_New(made, capsule_name, end_handle) : PyErr_NoMemory();
-    if (!capsule) {
+    if (!made || !capsule) {
         PyMem_Free(made);
         if (destroy)
             destroy(object);
