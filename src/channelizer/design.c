@@ -1,6 +1,6 @@
 /* Low-pass design by Kaiser's window, which takes linear time where Remez's method takes minutes.
- * Kaiser's formulas miss by a decibel or more either way, so each design is measured, as rounded to
- * float, and made again with a higher aim until it passes. */
+ * Kaiser's formulas miss by a decibel or more either way, so each design is measured, and made
+ * again with a higher aim until it passes. */
 #include "channelizer/design.h"
 
 #include <inttypes.h>
@@ -21,6 +21,7 @@
 #define PROBES 64
 #define PROBED_BINS 2.0
 #define SAFETY 0.25 /* dB */
+#define SHORT_REACH 64
 #define MOST_ATTEMPTS 32
 
 /* Frequencies are in cycles a sample. */
@@ -64,7 +65,7 @@ static double kaiser_reach(double attenuation, band edges)
 }
 
 /* `half` has room for the middle tap and those after it. */
-static void fill_taps(float *taps, double *half, int64_t reach, double beta, band edges)
+static void fill_half(double *half, int64_t reach, double beta, band edges)
 {
     double cutoff = M_PI * (edges.pass + edges.stop);
     half[0] = cutoff * bessel_i0(beta);
@@ -75,11 +76,24 @@ static void fill_taps(float *taps, double *half, int64_t reach, double beta, ban
         gain += 2 * half[n];
     }
     for (int64_t n = 0; n <= reach; n++)
-        taps[reach - n] = taps[reach + n] = (float)(half[n] / gain);
+        half[n] /= gain;
 }
 
-/* In dB. Each probe's cosine comes from a turning phasor, and the probes fill the vectors. */
-static double measure_attenuation(const float *taps, int64_t reach, band edges)
+/* Returns the most that rounding adds to the gain at any frequency. Unlike the side lobes, this
+ * does not fall away from the stop edge, so probes would miss it. */
+static double round_taps(float *taps, const double *half, int64_t reach)
+{
+    double error = 0;
+    for (int64_t n = -reach; n <= reach; n++) {
+        double exact = half[n < 0 ? -n : n];
+        taps[reach + n] = (float)exact;
+        error += fabs(taps[reach + n] - exact);
+    }
+    return error;
+}
+
+/* Each probe's cosine comes from a turning phasor, and the probes fill the vectors. */
+static double highest_probe(const double *half, int64_t reach, double from)
 {
     double step_cos[PROBES];
     double step_sin[PROBES];
@@ -87,13 +101,13 @@ static double measure_attenuation(const float *taps, int64_t reach, band edges)
     double phase_sin[PROBES];
     double response[PROBES];
     for (int i = 0; i < PROBES; i++) {
-        double frequency = fmin(edges.stop + PROBED_BINS * i / PROBES / (double)(2 * reach), 0.5);
+        double frequency = fmin(from + PROBED_BINS * i / PROBES / (double)(2 * reach), 0.5);
         step_cos[i] = phase_cos[i] = cos(2 * M_PI * frequency);
         step_sin[i] = phase_sin[i] = sin(2 * M_PI * frequency);
-        response[i] = taps[reach];
+        response[i] = half[0];
     }
     for (int64_t n = 1; n <= reach; n++) {
-        double pair = 2.0 * taps[reach + n];
+        double pair = 2 * half[n];
         for (int i = 0; i < PROBES; i++) {
             response[i] += pair * phase_cos[i];
             double next_cos = phase_cos[i] * step_cos[i] - phase_sin[i] * step_sin[i];
@@ -104,10 +118,22 @@ static double measure_attenuation(const float *taps, int64_t reach, band edges)
     double worst = 0;
     for (int i = 0; i < PROBES; i++)
         worst = fmax(worst, fabs(response[i]));
-    return -20 * log10(worst);
+    return worst;
 }
 
-static ferry_status design_for(double aim, band edges, float **taps, int64_t *count)
+/* A short filter's lobes meet their mirror images before they have fallen, so all are probed. */
+static double highest_side_lobe(const double *half, int64_t reach, band edges)
+{
+    double worst = highest_probe(half, reach, edges.stop);
+    double width = PROBED_BINS / (double)(2 * reach);
+    for (int run = 1; reach <= SHORT_REACH && edges.stop + run * width < 0.5 + width; run++)
+        worst = fmax(worst, highest_probe(half, reach, edges.stop + run * width));
+    return worst;
+}
+
+/* `reached` is the attenuation of the taps, in dB. */
+static ferry_status design_for(double aim, band edges, float **taps, int64_t *count,
+                               double *reached)
 {
     /* With no stop band below half the sample rate, the one tap 1 is perfect. */
     double reach = edges.stop > 0.5 ? 0 : kaiser_reach(aim, edges);
@@ -117,8 +143,12 @@ static ferry_status design_for(double aim, band edges, float **taps, int64_t *co
     *count = 2 * (int64_t)reach + 1;
     double *half = fy_alloc((int64_t)reach + 1, sizeof *half);
     *taps = half ? fy_alloc(*count, sizeof **taps) : NULL;
-    if (*taps)
-        fill_taps(*taps, half, (int64_t)reach, kaiser_beta(aim), edges);
+    if (*taps) {
+        fill_half(half, *count / 2, kaiser_beta(aim), edges);
+        double noise = round_taps(*taps, half, *count / 2);
+        *reached = *count == 1 ? INFINITY
+                               : -20 * log10(highest_side_lobe(half, *count / 2, edges) + noise);
+    }
     fy_free(half);
     return *taps ? FERRY_OK : FERRY_ERROR_MEMORY;
 }
@@ -140,10 +170,9 @@ ferry_status fy_taps_design(const ferry_channelizer_design_options *options, flo
 
     double aim = attenuation + SAFETY;
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
-        FY_TRY(design_for(aim, edges, taps, count));
-        if (*count == 1)
-            return FERRY_OK;
-        double shortfall = attenuation + SAFETY - measure_attenuation(*taps, *count / 2, edges);
+        double reached = 0;
+        FY_TRY(design_for(aim, edges, taps, count, &reached));
+        double shortfall = attenuation + SAFETY - reached;
         if (shortfall <= 0)
             return FERRY_OK;
         fy_free(*taps);

@@ -48,6 +48,8 @@ TEST(channelizer_design_meets_its_attenuation)
 {
     check_design(t, 2, 10, 0.4, 0.6);
     check_design(t, 16, 140, 0.4, 0.6);
+    check_design(t, 3, 140, 0.55, 1.13); /* the rounding of the taps outdoes their side lobes */
+    check_design(t, 2, 125, 0.23, 0.77); /* the highest lobe is at half the sample rate */
     for (int round = 0; round < (t->small ? 2 : 24); round++) {
         double pass = round % 2 ? 0.4 : rng_uniform(&t->rng, 0.2, 0.6);
         double stop = round % 2 ? 0.6 : pass + rng_uniform(&t->rng, 0.1, 0.4);
