@@ -54,8 +54,9 @@ TEST_WHERE(tiles_large_queries_go_through_the_fft_unasked, tiles_has_fft(t) && !
     ferry_array bytes = tiles_images(FERRY_UINT8, PLANAR, 1, 250, 250, 1);
     ferry_array images = tiles_images(FERRY_FLOAT64, PLANAR, 1, 250, 250, 1);
     tiles_fill_noise(t, &bytes);
+    /* Stripes whose period divided the transform's would fill one bin, which can round exactly. */
     for (int64_t at = 0; at < 250 * 250; at++)
-        ((double *)images.data)[at] = ((uint8_t *)bytes.data)[at] + (at % 2 ? 1e4 : -1e4);
+        ((double *)images.data)[at] = ((uint8_t *)bytes.data)[at] + 3e3 * (double)(at % 7);
     ferry_image_set *set = tiles_borrow(t->device, &images);
     for (int round = 0; round < 2; round++) {
         test_describe("round %d", round);
