@@ -31,7 +31,6 @@ endif()
 include(cmake/Compiler.cmake)
 include(cmake/Library.cmake)
 
-add_subdirectory(src)
 if(FERRY_CLI)
   add_subdirectory(cli)
 endif()

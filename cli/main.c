@@ -1,6 +1,6 @@
 #include "commands/commands.h"
 #include "console.h"
-#include "formats/output.h"
+#include "formats/io/output.h"
 #include "options.h"
 #include "signals.h"
 #include "tracing.h"

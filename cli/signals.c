@@ -4,7 +4,7 @@
 
 #include "console.h"
 #include "failure.h"
-#include "formats/output.h"
+#include "formats/io/output.h"
 
 #include <errno.h>
 #include <fcntl.h>

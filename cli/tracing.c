@@ -2,7 +2,7 @@
 
 #include "console.h"
 #include "failure.h"
-#include "formats/output.h"
+#include "formats/io/output.h"
 #include "units.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-# libferry's targets, and the three functions with which each folder of src/ adds to them.
+# libferry's targets, which take each source in src/ by its name.
 
 find_package(Threads REQUIRED)
 
@@ -38,28 +38,28 @@ foreach(library IN ITEMS ferry ferry_static)
   target_link_libraries(${library} PRIVATE m Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()
 
-# Files compiled once.
-function(ferry_sources)
-  target_sources(ferry_plain PRIVATE ${ARGN})
+# LAYER/.../NAME.cl is embedded as the ferry_source fy_source_LAYER_NAME, anew whenever it changes.
+function(ferry_embed_kernel file)
+  string(REGEX MATCH "^[a-z]+" layer ${file})
+  get_filename_component(stem ${file} NAME_WE)
+  set(name ${layer}_${stem})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/${file})
+  file(READ src/${file} bytes HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+  set(embedded ${PROJECT_BINARY_DIR}/kernels/${name}.c)
+  configure_file(cmake/kernel.c.in ${embedded} @ONLY)
+  target_sources(ferry_plain PRIVATE ${embedded})
 endfunction()
 
-# Files compiled once for each instruction set; see src/base/isa.h.
-function(ferry_simd_sources)
-  foreach(isa IN LISTS ferry_isas)
-    target_sources(ferry_${isa} PRIVATE ${ARGN})
-  endforeach()
-endfunction()
-
-# Kernel files. NAME.cl is embedded as the ferry_source fy_source_NAME, anew whenever it changes.
-function(ferry_kernel_sources)
-  foreach(file IN LISTS ARGN)
-    get_filename_component(path ${file} ABSOLUTE)
-    get_filename_component(name ${file} NAME_WE)
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
-    file(READ ${path} bytes HEX)
-    string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
-    set(embedded ${PROJECT_BINARY_DIR}/kernels/${name}.c)
-    configure_file(${PROJECT_SOURCE_DIR}/cmake/kernel.c.in ${embedded} @ONLY)
-    target_sources(ferry_plain PRIVATE ${embedded})
-  endforeach()
-endfunction()
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src src/*.c src/*.cl)
+foreach(file IN LISTS sources)
+  if(file MATCHES "\\.cl$")
+    ferry_embed_kernel(${file})
+  elseif(file MATCHES "_simd\\.c$") # once for each instruction set; see src/base/isa.h
+    foreach(isa IN LISTS ferry_isas)
+      target_sources(ferry_${isa} PRIVATE src/${file})
+    endforeach()
+  else()
+    target_sources(ferry_plain PRIVATE src/${file})
+  endif()
+endforeach()

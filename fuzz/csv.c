@@ -1,5 +1,5 @@
 /* A table of boxes or of points. */
-#include "formats/queries.h"
+#include "formats/table/queries.h"
 #include "fuzz.h"
 
 static void read_as(ferry_shape shape, input file)

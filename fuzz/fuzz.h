@@ -3,7 +3,7 @@
 #define FUZZ_H
 
 #include "failure.h"
-#include "formats/input.h"
+#include "formats/io/input.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* A mesh. Each format is a target of its own, which differs in its seeds and its file's name. */
-#include "formats/mesh.h"
+#include "formats/mesh/mesh.h"
 #include "fuzz.h"
 
 /* A few bytes can describe a valid grid of any size. On this small machine most do not fit. */

@@ -1,6 +1,6 @@
 /* An .npy file, as an array and as images. */
-#include "formats/npy.h"
-#include "formats/image.h"
+#include "formats/io/npy.h"
+#include "formats/image/image.h"
 #include "fuzz.h"
 
 static bool take_images(void *user, image_stack stack)

@@ -1,5 +1,5 @@
 /* SigMF metadata, and its fit to a dataset. */
-#include "formats/sigmf.h"
+#include "formats/radio/sigmf.h"
 #include "console.h"
 #include "fuzz.h"
 

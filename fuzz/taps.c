@@ -1,5 +1,5 @@
 /* A list of taps, as text or .npy. */
-#include "formats/taps.h"
+#include "formats/table/taps.h"
 #include "fuzz.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 /* A WAV header. libsndfile reads it, but through a view of Ferry's that it does not expect. */
-#include "formats/wav.h"
+#include "formats/radio/wav.h"
 #include "console.h"
 #include "fuzz.h"
 

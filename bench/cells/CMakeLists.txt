@@ -1,12 +1,12 @@
-add_library(cells_entrants STATIC entrants.c)
-target_link_libraries(cells_entrants PUBLIC ferry_race)
+add_library(cells_runners STATIC runners.c)
+target_link_libraries(cells_runners PUBLIC ferry_race)
 
 add_executable(bench-cells-device device.c)
-target_link_libraries(bench-cells-device PRIVATE cells_entrants)
+target_link_libraries(bench-cells-device PRIVATE cells_runners)
 
 if(FERRY_PEERS)
   find_package(Boost CONFIG REQUIRED)
   add_executable(bench-cells peers.cpp)
   target_compile_definitions(bench-cells PRIVATE BOOST_ALLOW_DEPRECATED_HEADERS)
-  target_link_libraries(bench-cells PRIVATE cells_entrants Boost::headers Threads::Threads)
+  target_link_libraries(bench-cells PRIVATE cells_runners Boost::headers Threads::Threads)
 endif()

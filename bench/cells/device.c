@@ -1,5 +1,5 @@
 /* The cell locator on one device: resident, and end to end from and to host memory. */
-#include "entrants.h"
+#include "runners.h"
 
 typedef struct workload {
     const char *name;

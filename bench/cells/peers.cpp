@@ -1,5 +1,5 @@
 /* The cell locator beside Boost.Geometry's packed R-tree. */
-#include "entrants.h"
+#include "runners.h"
 
 #include <boost/geometry/geometries/box.hpp>
 #include <boost/geometry/geometries/point.hpp>

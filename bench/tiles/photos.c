@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "formats/image.h"
+#include "formats/image/image.h"
 #include "peers.h"
 #include "support/random.h"
 

@@ -5,7 +5,7 @@ project(FerryVTKBench LANGUAGES C CXX)
 add_subdirectory(../../plugins/vtk plugin)
 find_package(VTK REQUIRED COMPONENTS CommonCore CommonDataModel)
 
-add_executable(bench-vtk peers.cpp ../race.c ../cells/entrants.c)
+add_executable(bench-vtk peers.cpp ../race.c ../cells/runners.c)
 target_compile_definitions(bench-vtk PRIVATE _GNU_SOURCE)
 target_compile_options(bench-vtk PRIVATE -Wall -Wextra -Wshadow)
 target_include_directories(bench-vtk PRIVATE .. ../../tests)

@@ -1,5 +1,5 @@
 /* The cell locator, and its VTK class, beside VTK's own locators. */
-#include "cells/entrants.h"
+#include "cells/runners.h"
 
 #include <vtkFerryCellLocator.h>
 

@@ -1,7 +1,7 @@
 /* ferry bench */
 #include "commands/commands.h"
 #include "console.h"
-#include "formats/quote.h"
+#include "formats/io/quote.h"
 #include "options.h"
 #include "plan/workloads.h"
 #include "units.h"

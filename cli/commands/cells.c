@@ -1,9 +1,9 @@
 /* ferry cells */
 #include "commands/commands.h"
 #include "console.h"
-#include "formats/cell_rows.h"
-#include "formats/mesh.h"
-#include "formats/queries.h"
+#include "formats/mesh/cell_rows.h"
+#include "formats/mesh/mesh.h"
+#include "formats/table/queries.h"
 #include "options.h"
 #include "plan/explain.h"
 #include "smaller.h"

@@ -1,8 +1,8 @@
 /* ferry demo */
 #include "demo/demo.h"
 #include "commands/commands.h"
-#include "formats/output.h"
-#include "formats/path.h"
+#include "formats/io/output.h"
+#include "formats/io/path.h"
 #include "options.h"
 
 #include <stdlib.h>

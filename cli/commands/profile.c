@@ -1,7 +1,7 @@
 /* ferry profile */
 #include "commands/commands.h"
-#include "formats/output.h"
-#include "formats/quote.h"
+#include "formats/io/output.h"
+#include "formats/io/quote.h"
 #include "options.h"
 #include "plan/profiles.h"
 #include "plan/workloads.h"

@@ -1,8 +1,8 @@
 /* Stands in for each format whose library was not found when the program was built. */
 #include "failure.h"
-#include "formats/image_codec.h"
+#include "formats/image/codec.h"
 #include "formats/mesh/readers.h"
-#include "formats/wav.h"
+#include "formats/radio/wav.h"
 #include "plot/canvas.h"
 
 #define LACKS(name, format, library, instead)                                                  \

@@ -1,8 +1,8 @@
 #include "plan/profiles.h"
 
 #include "console.h"
-#include "formats/output.h"
-#include "formats/unicode.h"
+#include "formats/io/output.h"
+#include "formats/io/unicode.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef CLI_PLAN_PROFILES_H
 #define CLI_PLAN_PROFILES_H
 
-#include "formats/input.h"
+#include "formats/io/input.h"
 #include "options.h"
 
 #include <ferry/plan.h>

@@ -1,6 +1,6 @@
 #include "plan/report.h"
 
-#include "formats/quote.h"
+#include "formats/io/quote.h"
 #include "units.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #ifndef CLI_PLOT_CANVAS_H
 #define CLI_PLOT_CANVAS_H
 
-#include "formats/output.h"
+#include "formats/io/output.h"
 
 typedef struct colour {
     uint8_t red, green, blue;

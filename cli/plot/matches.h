@@ -2,7 +2,7 @@
 #ifndef CLI_PLOT_MATCHES_H
 #define CLI_PLOT_MATCHES_H
 
-#include "formats/image.h"
+#include "formats/image/image.h"
 #include "plot/canvas.h"
 
 enum {

@@ -3,8 +3,8 @@
 #ifndef CLI_PLOT_WATERFALL_H
 #define CLI_PLOT_WATERFALL_H
 
-#include "formats/channels.h"
-#include "formats/output.h"
+#include "formats/io/output.h"
+#include "formats/radio/channels.h"
 
 #include <ferry/channelizer.h>
 

@@ -2,7 +2,7 @@
 #ifndef CLI_TILES_CONVERT_H
 #define CLI_TILES_CONVERT_H
 
-#include "formats/image.h"
+#include "formats/image/image.h"
 
 /* What a whole search works in, so that all its scores are on one scale. It starts zeroed. */
 typedef struct working_type {

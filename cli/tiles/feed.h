@@ -3,7 +3,7 @@
 #ifndef CLI_TILES_FEED_H
 #define CLI_TILES_FEED_H
 
-#include "formats/image.h"
+#include "formats/image/image.h"
 #include "tiles/files.h"
 
 typedef struct image_feed image_feed;

@@ -2,8 +2,8 @@
 
 #include "console.h"
 #include "failure.h"
-#include "formats/output.h"
-#include "formats/path.h"
+#include "formats/io/output.h"
+#include "formats/io/path.h"
 
 #include <dirent.h>
 #include <stdlib.h>

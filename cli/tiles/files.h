@@ -2,7 +2,7 @@
 #ifndef CLI_TILES_FILES_H
 #define CLI_TILES_FILES_H
 
-#include "formats/input.h"
+#include "formats/io/input.h"
 
 typedef struct listed_file {
     char *path;

@@ -1,7 +1,7 @@
 #include "tiles/map.h"
 
 #include "failure.h"
-#include "formats/npy.h"
+#include "formats/io/npy.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #ifndef CLI_TILES_MAP_H
 #define CLI_TILES_MAP_H
 
-#include "formats/output.h"
+#include "formats/io/output.h"
 
 #include <ferry/tiles.h>
 

@@ -2,7 +2,7 @@
 #include "tiles/search.h"
 
 #include "failure.h"
-#include "formats/path.h"
+#include "formats/io/path.h"
 #include "plot/matches.h"
 
 #include <inttypes.h>

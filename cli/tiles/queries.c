@@ -1,7 +1,7 @@
 #include "tiles/queries.h"
 
 #include "failure.h"
-#include "formats/output.h"
+#include "formats/io/output.h"
 
 #include <inttypes.h>
 #include <math.h>

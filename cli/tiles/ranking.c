@@ -1,7 +1,7 @@
 #include "tiles/ranking.h"
 
 #include "failure.h"
-#include "formats/quote.h"
+#include "formats/io/quote.h"
 
 #include <inttypes.h>
 #include <math.h>

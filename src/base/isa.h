@@ -1,6 +1,6 @@
 /* Choosing an instruction set at run time.
  *
- * A file listed with ferry_simd_sources() is compiled once for each level. It includes
+ * A file named *_simd.c is compiled once for each level. It includes
  * base/simd.h and defines one table of functions, named through FY_ISA_NAME:
  *
  *     FY_ISA_DECLARE(struct fy_thing_kernels, fy_thing_kernels);                 in a header

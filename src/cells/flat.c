@@ -4,7 +4,7 @@
 
 #include "base/checked.h"
 
-#include "cells/cells_probe.cl"
+#include "cells/kernels/probe.cl"
 
 /* Gives the depth, and where each level starts and the last one ends. */
 static int lay_out(int64_t cells, int64_t starts[FLAT_MAX_DEPTH + 1])

@@ -6,9 +6,9 @@
 #include "base/memory.h"
 #include "base/pool.h"
 #include "cells/arrays.h"
-#include "cells/portable.h"
+#include "cells/layout.h"
 
-#include "cells/cells_shapes.cl"
+#include "cells/kernels/shapes.cl"
 
 enum {
     RUN = 1024,          /* integers read at a time, into the first-level cache */

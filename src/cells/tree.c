@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "base/pool.h"
 
-#include "cells/cells_probe.cl"
+#include "cells/kernels/probe.cl"
 
 enum {
     TASK_CELLS = 16384,

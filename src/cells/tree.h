@@ -7,9 +7,9 @@
 #define FY_CELLS_TREE_H
 
 #include "base/isa.h"
+#include "cells/cpu/sort.h"
 #include "cells/geometry.h"
-#include "cells/portable.h"
-#include "cells/sort.h"
+#include "cells/layout.h"
 
 enum {
     FY_FANOUT = 16,

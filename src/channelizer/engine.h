@@ -1,4 +1,4 @@
-/* The arithmetic of a channelizer, which cpu.c and gpu.c each supply.
+/* The arithmetic of a channelizer, which cpu/engine.c and gpu/engine.c each supply.
  *
  * Frame n reads the L samples that end at t, as rows of M. Multiplying by the bank and summing
  * down the columns gives one value for each branch. The definition's exponent depends only on a

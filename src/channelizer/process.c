@@ -10,7 +10,7 @@
 #include "device/array.h"
 #include "device/device.h"
 #include "device/queue.h"
-#include "pipeline/pump.h"
+#include "job/stream.h"
 
 #define MAX_POSITION (INT64_C(1) << 62)
 #define PIECE_POINTS (1 << 24) /* between two reports of progress */

@@ -1,7 +1,7 @@
 /* Programs, as the library sees them.
  *
- * ferry_kernel_sources(thing.cl) in CMake embeds that file as `fy_source_thing`; its user writes
- * `extern const ferry_source fy_source_thing;`.
+ * The build embeds src/LAYER/kernels/NAME.cl as `fy_source_LAYER_NAME`; its user writes
+ * `extern const ferry_source fy_source_LAYER_NAME;`.
  */
 #ifndef FY_PROGRAM_H
 #define FY_PROGRAM_H

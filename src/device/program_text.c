@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "device/backend.h"
 
-extern const ferry_source fy_source_dialect;
+extern const ferry_source fy_source_device_dialect;
 
 static const char spaces[] = " \t\r\n";
 
@@ -71,7 +71,7 @@ static void put_program(writer *out, const ferry_device *device, const char *tar
     put(out, "\n");
     put_defines(out, device->info.has_float64 ? "HAS_FLOAT64" : "");
     put_defines(out, options->defines ? options->defines : "");
-    put_source(out, &fy_source_dialect);
+    put_source(out, &fy_source_device_dialect);
     for (int64_t i = 0; i < options->source_count; i++)
         put_source(out, &options->sources[i]);
     if (device->salt) { /* as code, since a driver's own cache may ignore comments and defines */

@@ -5,7 +5,7 @@
 
 #include "base/checked.h"
 #include "base/memory.h"
-#include "fft/fft.h"
+#include "fft/cpu/fft.h"
 
 ferry_status fy_fft_check_length(int64_t length)
 {

@@ -10,7 +10,7 @@
 #include "device/queue.h"
 #include "placement/measure.h"
 
-extern const ferry_source fy_source_churn;
+extern const ferry_source fy_source_placement_churn;
 
 enum {
     COPY_BYTES = 32 << 20, /* more than most caches hold */
@@ -184,7 +184,7 @@ static ferry_status equip_for_kernels(rig *on)
         FY_TRY(FY_CALL(on->device, pinned_create, on->bytes, &on->pinned[side]));
     for (int step = 0; step < STEPS; step++)
         FY_TRY(ferry_queue_create(on->device, &on->queues[step]));
-    FY_TRY(fy_program_build(on->device, &fy_source_churn, 1, &on->program, "%s", ""));
+    FY_TRY(fy_program_build(on->device, &fy_source_placement_churn, 1, &on->program, "%s", ""));
     FY_TRY(ferry_program_max_group_size(on->program, "churn", &on->group_size));
     on->group_size = fy_min(on->group_size, 128);
     FY_TRY(ferry_buffer_create(on->device, 4 * on->group_size, &on->buffers[COMPUTE]));

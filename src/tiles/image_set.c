@@ -10,7 +10,7 @@
 #include "device/buffer.h"
 #include "device/device.h"
 #include "placement/model.h"
-#include "tiles/job.h"
+#include "tiles/engine.h"
 
 const fy_image_part *fy_image_list_find(const fy_image_list *list, int64_t image)
 {

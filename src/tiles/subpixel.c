@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "device/array.h"
-#include "tiles/job.h"
+#include "tiles/engine.h"
 
 #define SIDE 3 /* of a crop's map */
 #define CROPS_AT_ONCE 1024

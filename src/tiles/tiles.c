@@ -9,7 +9,7 @@
 #include "base/thread.h"
 #include "device/array.h"
 #include "device/device.h"
-#include "tiles/job.h"
+#include "tiles/engine.h"
 
 struct ferry_matches {
     ferry_match *items;

@@ -9,7 +9,7 @@
 #include "base/memory.h"
 #include "device/array.h"
 #include "device/backend.h"
-#include "tiles/job.h"
+#include "tiles/engine.h"
 
 machine_settings machine;
 machine_counters machine_calls;

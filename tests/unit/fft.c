@@ -11,8 +11,8 @@
 
 #include "base/memory.h"
 #include "device/buffer.h"
-#include "fft/fft.h"
-#include "fft/gpu.h"
+#include "fft/cpu/fft.h"
+#include "fft/gpu/fft.h"
 #include "support/random.h"
 
 #define PROBES 40 /* frequencies of each transform */

@@ -1,4 +1,4 @@
-#include "formats/npy.h"
+#include "formats/io/npy.h"
 #include "tiles/feed.h"
 
 #include <setjmp.h>

@@ -6,7 +6,7 @@
 
 #include "device/cache.h"
 #include "device/device.h"
-#include "formats/input.h"
+#include "formats/io/input.h"
 #include "placement/store.h"
 #include "support/unit.h"
 

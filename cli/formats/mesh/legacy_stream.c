@@ -1,7 +1,7 @@
 #include "formats/mesh/legacy_stream.h"
 
 #include "failure.h"
-#include "formats/bytes.h"
+#include "formats/io/bytes.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 #include "formats/mesh/numbers.h"
 
 #include "failure.h"
-#include "formats/bytes.h"
-#include "formats/element.h"
+#include "formats/io/bytes.h"
+#include "formats/io/element.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #ifndef CLI_FORMATS_MESH_NUMBERS_H
 #define CLI_FORMATS_MESH_NUMBERS_H
 
-#include "formats/text.h"
+#include "formats/io/text.h"
 
 #include <ferry/array.h>
 

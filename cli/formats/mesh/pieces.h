@@ -2,7 +2,7 @@
 #ifndef CLI_FORMATS_MESH_PIECES_H
 #define CLI_FORMATS_MESH_PIECES_H
 
-#include "formats/mesh.h"
+#include "formats/mesh/mesh.h"
 #include "formats/mesh/numbers.h"
 
 /* VTK's numbers for the types that readers meet, besides those of ferry_cell_type. */

@@ -1,6 +1,6 @@
 /* STL files: loose triangles in single precision, as text or in binary. */
 #include "failure.h"
-#include "formats/bytes.h"
+#include "formats/io/bytes.h"
 #include "formats/mesh/readers.h"
 
 #include <inttypes.h>

@@ -1,0 +1,28 @@
+#include "formats/io/path.h"
+
+#include "failure.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+bool has_extension(const char *path, const char *extension)
+{
+    size_t length = strlen(path);
+    size_t tail = strlen(extension);
+    return length >= tail && strcasecmp(path + length - tail, extension) == 0;
+}
+
+const char *path_base(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+bool path_join(const char *folder, const char *name, char **path)
+{
+    if (asprintf(path, "%s%s%s", folder, has_extension(folder, "/") ? "" : "/", name) >= 0)
+        return true;
+    *path = NULL;
+    return FAIL("out of memory");
+}

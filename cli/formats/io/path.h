@@ -1,0 +1,16 @@
+/* The names of files. */
+#ifndef CLI_FORMATS_IO_PATH_H
+#define CLI_FORMATS_IO_PATH_H
+
+#include <stdbool.h>
+
+/* Whether `path` ends in `extension`, such as ".npy", in either case. */
+bool has_extension(const char *path, const char *extension);
+
+/* What follows the last slash, or all of it. */
+const char *path_base(const char *path);
+
+/* The caller frees *path, which is NULL after a failure. */
+bool path_join(const char *folder, const char *name, char **path);
+
+#endif

@@ -1,0 +1,113 @@
+/* Trying candidates one by one waits on memory for each and mispredicts its verdict. So a run of
+ * them is listed first and its corners are prefetched. Tetrahedra, of which a point has many as
+ * candidates, are then sifted in vectors, which leaves about one for each point to be tried. */
+#include "base/checked.h"
+#include "cells/cpu/containment.h"
+#include "cells/cpu/lanes.h"
+
+enum {
+    RUN = 512,
+    SIEVE = 64, /* tetrahedra whose corners are gathered before any is solved */
+};
+
+struct candidates {
+    int32_t cells[RUN + FY_FANOUT];
+    uint16_t queries[RUN + FY_FANOUT];
+    int count;
+};
+
+/* The corners of each tetrahedron, from its point: [3 * corner + axis][tetrahedron]. */
+struct sieve {
+    double offsets[12][SIEVE];
+};
+
+static void gather_corners(const fy_hunt *hunt, const int32_t *cells, const uint16_t *queries,
+                           int count, struct sieve *restrict sieve)
+{
+    for (int i = 0; i < count; i++) {
+        const int32_t *corners = hunt->mesh.corners + 4 * (int64_t)cells[i];
+        const double *point = hunt->points + 6 * queries[i];
+        pair xy = pair_load(point);
+        FY_UNROLL
+        for (int corner = 0; corner < 4; corner++) {
+            const double *at = hunt->mesh.points + 3 * (int64_t)corners[corner];
+            pair across = pair_load(at) - xy;
+            sieve->offsets[3 * corner][i] = across[0];
+            sieve->offsets[3 * corner + 1][i] = across[1];
+            sieve->offsets[3 * corner + 2][i] = at[2] - point[2];
+        }
+    }
+}
+
+/* The arithmetic is solve_tetra's, so nothing is dropped that it would take. */
+static void solve_sieve(const struct sieve *restrict sieve, double scale, int count,
+                        double *restrict excesses)
+{
+    for (int i = 0; i < count; i++) {
+        double first[3];
+        double edges[3][3];
+        FY_UNROLL
+        for (int axis = 0; axis < 3; axis++) {
+            first[axis] = sieve->offsets[axis][i] * scale;
+            FY_UNROLL
+            for (int edge = 0; edge < 3; edge++)
+                edges[edge][axis] = sieve->offsets[3 * edge + 3 + axis][i] * scale - first[axis];
+        }
+        struct inverse inverse;
+        double at[3];
+        excesses[i] = solve_edges(first, edges[0], edges[1], edges[2], &inverse, at);
+    }
+}
+
+static void sift_tetrahedra(const fy_hunt *hunt, struct candidates *list)
+{
+    double limit = hunt->tolerance + MAX_ALLOWANCE;
+    int kept = 0;
+    for (int first = 0; first < list->count; first += SIEVE) {
+        int count = (int)fy_min(SIEVE, list->count - first);
+        struct sieve sieve;
+        double excesses[SIEVE];
+        gather_corners(hunt, list->cells + first, list->queries + first, count, &sieve);
+        solve_sieve(&sieve, hunt->mesh.frame->scale, count, excesses);
+        for (int i = 0; i < count; i++) {
+            list->cells[kept] = list->cells[first + i];
+            list->queries[kept] = list->queries[first + i];
+            kept += excesses[i] <= limit;
+        }
+    }
+    list->count = kept;
+}
+
+static void try_candidates(const fy_hunt *hunt, struct candidates *list)
+{
+    const struct mesh *mesh = &hunt->mesh;
+    for (int i = 0; i < list->count; i++)
+        __builtin_prefetch(corners_of(mesh, list->cells[i]));
+    if (!mesh->types && !mesh->starts && mesh->type == TETRA)
+        sift_tetrahedra(hunt, list);
+    for (int i = 0; i < list->count; i++) {
+        struct finding *best = &hunt->findings[list->queries[i]];
+        if (!is_settled(best))
+            try_cell(mesh, list->cells[i], hunt->points + 6 * list->queries[i], best);
+    }
+}
+
+static bool try_matches(void *context, const fy_match *matches, int count)
+{
+    const fy_hunt *hunt = context;
+    for (int i = 0; i < count;) {
+        struct candidates list;
+        int listed = 0;
+        for (; i < count && listed <= RUN; i++) {
+            repeat_query(list.queries + listed, matches[i].query);
+            listed +=
+                pack_values(list.cells + listed, hunt->ids + (int64_t)matches[i].leaf * FY_FANOUT,
+                            matches[i].lanes);
+        }
+        list.count = listed;
+        try_candidates(hunt, &list);
+    }
+    return true;
+}
+
+const fy_hunt_kernels FY_ISA_NAME(fy_hunt_kernels) = {.try_matches = try_matches};

@@ -1,6 +1,0 @@
-ferry_sources(array.c array_copy.c buffer.c cache.c device.c library.c)
-ferry_sources(program.c program_text.c queue.c staging.c timeline.c)
-ferry_sources(cpu/backend.c)
-ferry_sources(opencl/backend.c opencl/driver.c opencl/event.c opencl/platform.c opencl/program.c)
-ferry_sources(cuda/backend.c cuda/card.c cuda/driver.c cuda/nvrtc.c cuda/program.c)
-ferry_kernel_sources(dialect.cl)

@@ -1,1 +1,0 @@
-ferry_sources(pipeline.c pump.c slot.c)

@@ -1,1 +1,0 @@
-ferry_sources(plan.c profile.c profile_text.c)

@@ -1,0 +1,141 @@
+/* Batches: the unit of work on the CPU.
+ *
+ * Images are cut into tiles of one shape, and each lane of a vector works on a tile of its own.
+ * So every load is aligned, every lane is busy however small the images are, and a window's terms
+ * are added in one order wherever it lies: equal windows have equal scores. */
+#ifndef FY_TILES_CPU_BATCH_H
+#define FY_TILES_CPU_BATCH_H
+
+#include "base/isa.h"
+#include "tiles/query.h"
+
+#define FY_MAX_LANES 16
+
+/* Loops work on this many windows of a row at once. They run past its end rather than stop
+ * short, so every array that they use has this many vectors to spare. */
+#define FY_WINDOW_BLOCK 8
+
+/* A tile's pixels are read as lines, the longest runs that are contiguous in the caller's memory,
+ * and are gathered in that order, each line padded to whole 32-bit words. */
+typedef struct fy_tile_shape {
+    int64_t rows; /* of windows */
+    int64_t columns;
+    int64_t extent[3];  /* of pixels, along y, x and channel */
+    int64_t strides[3]; /* in the image, in bytes */
+    int64_t steps[3];   /* once gathered, in pixels */
+    int64_t line_bytes;
+    int64_t line_counts[3]; /* along each axis; 1 for those that run within a line */
+    int64_t lines;
+    int64_t words; /* gathered */
+} fy_tile_shape;
+
+typedef struct fy_tile {
+    const char *pixels;
+    int64_t image;
+    int64_t y; /* of its first window */
+    int64_t x;
+    /* A tile that would overhang is moved back, and this many rows and columns are another's. */
+    int64_t skip_y;
+    int64_t skip_x;
+} fy_tile;
+
+/* The place of a tile's first score in a map. */
+static inline char *fy_tile_scores(const fy_tile *tile, const ferry_array *map)
+{
+    return (char *)map->data + tile->image * map->strides[0] + tile->y * map->strides[1] +
+           tile->x * map->strides[2];
+}
+
+/* Lanes beyond the count repeat the first tile. */
+typedef struct fy_batch {
+    fy_tile_shape shape;
+    int count;
+    fy_tile tiles[FY_MAX_LANES];
+} fy_batch;
+
+typedef enum fy_arithmetic {
+    FY_ARITHMETIC_BYTES, /* sad on uint8, eight terms to a lane */
+    FY_ARITHMETIC_SINGLE,
+    FY_ARITHMETIC_DOUBLE, /* in half as many lanes */
+} fy_arithmetic;
+
+/* A query in the form that its arithmetic takes. */
+typedef struct fy_cpu_query {
+    const fy_query *query;
+    fy_arithmetic arithmetic;
+    int lanes;
+    float *singles; /* the values, then the weights */
+    /* For bytes_simd.c, at each of the eight phases: the query as [group][column], and the masks
+     * of the first group, of the last, and of the bytes that run on past the last. */
+    uint64_t *byte_groups;
+    int64_t group_count;
+    uint64_t byte_masks[8][3];
+    /* For the screen: the query's sums over a grid of equal blocks, [channel][y][x]. */
+    float *block_sums;
+    int64_t blocks[2];
+    int64_t block_size[2];
+    bool screens_bytes; /* the sums are small enough for byte_screen_simd.c */
+} fy_cpu_query;
+
+/* One thread's working memory, as laid out for a query and a shape. */
+typedef struct fy_batch_memory {
+    void *words;  /* the gathered lines */
+    void *pixels; /* converted for the arithmetic */
+    void *rows;   /* partial results for one row of windows */
+    void *boxes;  /* the screen's block sums */
+    void *scores; /* [row][column][lane], of the query's score type */
+    void *base;
+    int64_t capacity;
+} fy_batch_memory;
+
+/* Everything that a vector function needs. */
+typedef struct fy_batch_work {
+    const fy_cpu_query *plan;
+    const fy_batch *batch;
+    const fy_batch *next; /* to be fetched into the cache meanwhile; may be NULL */
+    const fy_batch_memory *memory;
+    const ferry_array *map; /* if the scores are to be scattered to one; else NULL */
+} fy_batch_work;
+
+/* fy_batch_memory.rows holds this many arrays, and one more for each channel... */
+#define FY_ROW_ARRAYS 11
+
+/* ...of this many vectors each. */
+static inline int64_t fy_row_vectors(const fy_tile_shape *shape)
+{
+    return shape->extent[1] + FY_WINDOW_BLOCK;
+}
+
+typedef struct fy_batch_kernels {
+    int lanes;
+    /* Fills memory->scores. Indexed by fy_arithmetic. */
+    void (*score[3])(const fy_batch_work *work);
+    /* These two are for 32-bit scores in a full set of lanes. The first copies them to a map with
+     * contiguous rows. The second gives each lane's lowest cost; infinity if all are NaN. */
+    void (*scatter)(const fy_batch_work *work);
+    void (*lowest_costs)(const fy_batch_work *work, double *costs);
+    /* A bit for each lane that may hold a window that costs no more than its cutoff. */
+    uint32_t (*screen)(const fy_batch_work *work, const double *cutoffs);
+    uint32_t (*screen_bytes)(const fy_batch_work *work, const double *cutoffs);
+} fy_batch_kernels;
+
+FY_ISA_DECLARE(fy_batch_kernels, fy_batch_kernels);
+
+/* The fastest arithmetic that keeps the guarantees. */
+fy_arithmetic fy_arithmetic_for(const fy_query *query);
+
+bool fy_screen_applies(const fy_query *query);
+
+/* `lanes` is that of the kernels. Destroy the plan even if this fails. */
+ferry_status fy_cpu_query_prepare(const fy_query *query, fy_arithmetic arithmetic, int lanes,
+                                  bool screened, fy_cpu_query *plan);
+void fy_cpu_query_destroy(fy_cpu_query *plan);
+
+fy_tile_shape fy_tile_shape_of(const fy_query *query, const ferry_array *images, int64_t rows,
+                               int64_t columns);
+
+int64_t fy_batch_memory_bytes(const fy_cpu_query *plan, const fy_tile_shape *shape, int lanes);
+ferry_status fy_batch_memory_prepare(fy_batch_memory *memory, const fy_cpu_query *plan,
+                                     const fy_tile_shape *shape, int lanes);
+
+#endif

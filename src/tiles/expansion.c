@@ -1,0 +1,124 @@
+#include "tiles/expansion.h"
+
+#include <string.h>
+
+/* Sums of integers are exact in double up to 2^53. */
+#define EXACT_LIMIT 0x1p52
+
+/* Images are taken to vary this many times as much, in energy, as the query does. */
+#define IMAGE_VARIETY 8
+
+bool fy_fourier_applies(const fy_query *query, bool searching)
+{
+    if (query->metric == FERRY_METRIC_SAD || query->norm == 0)
+        return false;
+    if (query->pixel_type == FERRY_UINT16 && fy_query_is_exact(query))
+        return (double)query->terms * UINT16_MAX * UINT16_MAX < EXACT_LIMIT;
+    /* A search settles ties by rounding to the score's type, which float64 does not do. */
+    return !searching || query->score_type != FERRY_FLOAT64;
+}
+
+void fy_fourier_write_roots(int64_t count, double *roots)
+{
+    for (int64_t k = 0; k < count; k++) {
+        long double angle = 2 * M_PIl * (long double)k / (long double)count;
+        roots[2 * k] = (double)cosl(angle);
+        roots[2 * k + 1] = (double)-sinl(angle);
+    }
+}
+
+double fy_recipe_pivot(const fy_query *query, int64_t channel)
+{
+    if (query->metric != FERRY_METRIC_SSD || query->channel_weights[channel] == 0)
+        return 0;
+    int64_t area = query->height * query->width;
+    double sum = 0;
+    for (int64_t tap = channel * area; tap < (channel + 1) * area; tap++)
+        sum += query->weights[tap] * query->values[tap];
+    return round(sum / query->channel_weights[channel]);
+}
+
+static double energy_about_pivots(const fy_query *query)
+{
+    int64_t area = query->height * query->width;
+    double energy = 0;
+    for (int64_t channel = 0; channel < query->channels; channel++) {
+        double pivot = fy_recipe_pivot(query, channel);
+        for (int64_t tap = channel * area; tap < (channel + 1) * area; tap++)
+            energy +=
+                query->weights[tap] * (query->values[tap] - pivot) * (query->values[tap] - pivot);
+    }
+    return energy;
+}
+
+tiles_recipe fy_recipe_for(const fy_query *query)
+{
+    int64_t area = query->height * query->width;
+    bool binary = true;
+    bool shared = true;
+    for (int64_t tap = 0; tap < query->terms && query->masked; tap++) {
+        binary &= query->weights[tap] == 0 || query->weights[tap] == 1;
+        shared &= tap < area || query->weights[tap] == query->weights[tap - area];
+    }
+    tiles_recipe recipe = {
+        .norm = query->norm,
+        .channels = (u32)query->channels,
+        .difference = fy_metric_is_difference(query->metric),
+        .normed = fy_metric_is_normed(query->metric),
+        .centred = fy_metric_is_centred(query->metric),
+        .clamps = !query->masked || query->metric != FERRY_METRIC_SSD_NORMED,
+        .binary = binary,
+        .integral = binary && fy_query_has_integer_pixels(query),
+    };
+    if (recipe.difference || recipe.normed)
+        recipe.squares = shared ? 1 : recipe.channels;
+    u32 sums_per_channel = query->metric != FERRY_METRIC_NCC ? 0 : binary ? 1 : 2;
+    recipe.filters = recipe.channels + recipe.squares * (sums_per_channel == 2 ? 2 : 1);
+    recipe.sums = 1 + (recipe.squares > 0) + sums_per_channel * recipe.channels;
+    if (recipe.difference && query->values)
+        recipe.energy = energy_about_pivots(query);
+    if (!recipe.integral || recipe.energy >= EXACT_LIMIT)
+        recipe.energy_error = (double)(query->terms + 8) * TILES_EPSILON * recipe.energy;
+    return recipe;
+}
+
+bool fy_recipe_should_round(const fy_query *query, const tiles_recipe *recipe, int levels)
+{
+    double area = (double)(query->height * query->width);
+    double square = IMAGE_VARIETY * recipe->energy / area;
+    double plane_energy = ldexp(2 * square * square, levels);
+    return !fy_query_is_exact(query) ||
+           tiles_correlation_error(recipe, (u32)levels, plane_energy, area) < 0.25;
+}
+
+/* Under a centred metric the window's mean moves into the filter, which then sums to zero. */
+static void write_values(const fy_query *query, int64_t channel, double *filter)
+{
+    int64_t area = query->height * query->width;
+    const double *values = query->values + channel * area;
+    if (fy_metric_is_difference(query->metric)) {
+        double pivot = fy_recipe_pivot(query, channel);
+        for (int64_t at = 0; at < area; at++)
+            filter[at] = query->weights[channel * area + at] * (values[at] - pivot);
+        return;
+    }
+    long double sum = 0;
+    for (int64_t at = 0; at < area; at++)
+        sum += values[at];
+    for (int64_t at = 0; at < area; at++)
+        filter[at] = values[at] - query->shares[channel * area + at] * (double)sum;
+}
+
+void fy_recipe_write_filter(const fy_query *query, const tiles_recipe *recipe, int64_t index,
+                            double *filter)
+{
+    int64_t area = query->height * query->width;
+    int64_t place = index - recipe->channels;
+    if (place < 0)
+        write_values(query, index, filter);
+    else if (place < recipe->squares)
+        memcpy(filter, query->weights + place * area, (size_t)area * sizeof *filter);
+    else
+        memcpy(filter, query->shares + (place - recipe->squares) * area,
+               (size_t)area * sizeof *filter);
+}

@@ -1,0 +1,42 @@
+/* A query as the filters that an FFT correlates with the images; see expansion.cl. */
+#ifndef FY_TILES_EXPANSION_H
+#define FY_TILES_EXPANSION_H
+
+#include <math.h>
+
+#include "tiles/query.h"
+
+/* The dialect's names, for the text that the host shares with kernels. */
+typedef uint32_t u32;
+typedef uint64_t u64;
+typedef int64_t i64;
+#define DEVICE static inline __attribute__((unused))
+#define GLOBAL
+#include "tiles/kernels/expansion.cl"
+#undef DEVICE
+#undef GLOBAL
+
+/* A score from an FFT goes into a map if its error is within this part of it; under ncc, of 1. */
+#define FY_FOURIER_TOLERANCE 1e-6
+
+/* Whether an FFT can keep the guarantees, in a search or else in a map. */
+bool fy_fourier_applies(const fy_query *query, bool searching);
+
+/* Writes the cos and -sin of 2 pi k / count, for each k below the count. */
+void fy_fourier_write_roots(int64_t count, double *roots);
+
+tiles_recipe fy_recipe_for(const fy_query *query);
+
+/* Whether transforms of 2^levels points are likely to give the exact scores that the query needs,
+ * if it needs them. Where they do not, every window has to be computed again. */
+bool fy_recipe_should_round(const fy_query *query, const tiles_recipe *recipe, int levels);
+
+/* Smaller numbers make for smaller errors. This constant is taken from a channel of the images,
+ * unless the metric is centred, when any will do. It is 0 except under ssd. */
+double fy_recipe_pivot(const fy_query *query, int64_t channel);
+
+/* Writes one of the recipe's filters, as [y][x]. */
+void fy_recipe_write_filter(const fy_query *query, const tiles_recipe *recipe, int64_t index,
+                            double *filter);
+
+#endif

@@ -1,0 +1,211 @@
+/* The tile search, as the cost model sees it. */
+#include "placement/model.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "base/status.h"
+#include "device/array.h"
+#include "tiles/cpu/batch.h"
+#include "tiles/gpu/gpu.h"
+
+enum {
+    PIXEL_BYTE = FY_OWN_COSTS,
+    WINDOW,   /* written to a map */
+    SELECTED, /* a window that is ranked instead */
+    NORMED,   /* more for a window that needs its own sums */
+    /* A term of the direct method, by its arithmetic. */
+    BYTE_TERM,
+    SAD_TERM,
+    SSD_TERM,
+    PRODUCT_TERM,
+    DOUBLE_TERM,
+    /* A channel of a window that meets the screen, and a term that the screen may save. */
+    BYTE_SCREEN,
+    SCREEN,
+    SCREENED_TERM,
+    FOURIER, /* in the units in which the FFT is chosen */
+};
+
+static ferry_status complete(ferry_workload *workload)
+{
+    workload->type = workload->type ? workload->type : FERRY_UINT8;
+    workload->images = fy_max(workload->images, 1);
+    workload->channels = fy_max(workload->channels, 1);
+    workload->queries = fy_max(workload->queries, 1);
+    FY_REQUIRE(workload->type == FERRY_UINT8 || workload->type == FERRY_UINT16 ||
+                   workload->type == FERRY_FLOAT32 || workload->type == FERRY_FLOAT64,
+               "the type of pixels must be uint8, uint16, float32 or float64");
+    FY_REQUIRE(ferry_metric_name(workload->metric), "metric is %d, which is not a ferry_metric",
+               (int)workload->metric);
+    FY_REQUIRE(workload->height && workload->width && workload->query_height &&
+                   workload->query_width,
+               "a workload of tiles needs the height and width of its images and its queries");
+    FY_REQUIRE(workload->query_height <= workload->height &&
+                   workload->query_width <= workload->width,
+               "the queries are larger than the images");
+    int64_t pixels = fy_size_mul(fy_size_mul(workload->images, workload->channels),
+                                 fy_size_mul(workload->height, workload->width));
+    FY_REQUIRE(fy_max(fy_max(workload->height, workload->width), workload->channels) <= INT32_MAX &&
+                   pixels <= INT64_MAX / 16,
+               "the images are too large to count");
+    return FERRY_OK;
+}
+
+/* A query with its shape and no values, for the code that picks a method. */
+static fy_query outline_query(const ferry_workload *workload)
+{
+    fy_query query = {
+        .metric = workload->metric,
+        .pixel_type = workload->type,
+        .height = workload->query_height,
+        .width = workload->query_width,
+        .channels = workload->channels,
+        .terms = workload->query_height * workload->query_width * workload->channels,
+        .norm = 1,
+    };
+    query.score_type = fy_query_score_type(&query, false);
+    return query;
+}
+
+static int single_term(const fy_query *query)
+{
+    return query->metric == FERRY_METRIC_SAD        ? SAD_TERM
+           : fy_metric_is_difference(query->metric) ? SSD_TERM
+                                                    : PRODUCT_TERM;
+}
+
+/* These two count what scoring one window takes. */
+
+static void count_on_cpu(const fy_query *query, fy_tiles_outlook outlook, double *units)
+{
+    fy_arithmetic arithmetic = fy_arithmetic_for(query);
+    int term = arithmetic == FY_ARITHMETIC_BYTES    ? BYTE_TERM
+               : arithmetic == FY_ARITHMETIC_SINGLE ? single_term(query)
+                                                    : DOUBLE_TERM;
+    double weight = term == DOUBLE_TERM ? outlook.term_cost / 2 : 1;
+    if (outlook.screened) {
+        units[term == BYTE_TERM ? BYTE_SCREEN : SCREEN] = (double)query->channels;
+        units[SCREENED_TERM] = (double)query->terms / (term == BYTE_TERM ? 8 : 1);
+    } else {
+        units[term] = weight * (double)query->terms;
+        units[NORMED] = fy_metric_is_normed(query->metric) * (double)query->channels;
+    }
+}
+
+static void count_on_gpu(const fy_query *query, fy_tiles_outlook outlook, double *units)
+{
+    bool packed = query->pixel_type == FERRY_UINT8 && query->score_type == FERRY_UINT32 &&
+                  query->channels <= 4;
+    bool doubles = query->pixel_type == FERRY_FLOAT64 || fy_query_may_cancel(query);
+    int term = packed ? BYTE_TERM : doubles ? DOUBLE_TERM : single_term(query);
+    units[term] = outlook.term_cost * (double)query->terms;
+}
+
+static void count(const ferry_workload *workload, const fy_record *device, fy_demand *demand)
+{
+    fy_query query = outline_query(workload);
+    const int64_t shape[] = {workload->images, workload->height, workload->width,
+                             workload->channels};
+    fy_image_part part = {.view = fy_array_packed(NULL, workload->type, 4, shape)};
+    fy_image_list images = {&part, 1, workload->images};
+    double queries = (double)workload->queries;
+    double bytes = (double)(fy_array_count(&part.view) * ferry_type_bytes(workload->type));
+    double windows = (double)workload->images * (double)fy_map_rows(&query, &part.view) *
+                     (double)fy_map_columns(&query, &part.view);
+    if (workload->type == FERRY_FLOAT64 && !device->has_float64) {
+        demand->problem = "it has no float64 arithmetic";
+        return;
+    }
+
+    ferry_device_info limits = {.memory_bytes = device->memory_bytes,
+                                .max_buffer_bytes = device->max_buffer_bytes,
+                                .max_local_bytes = device->max_local_bytes,
+                                .has_float64 = device->has_float64};
+    fy_tiles_outlook outlook = device->runs_kernels
+                                   ? fy_tiles_gpu_outlook(&limits, &images, &query, workload->maps)
+                                   : fy_tiles_cpu_outlook(&images, &query, workload->maps);
+    double *units = demand->units;
+    if (outlook.fourier_cost > 0)
+        units[FOURIER] = outlook.fourier_cost / windows;
+    else
+        (device->runs_kernels ? count_on_gpu : count_on_cpu)(&query, outlook, units);
+    units[PIXEL_BYTE] = bytes / windows;
+    units[workload->maps ? WINDOW : SELECTED] = !outlook.screened;
+    for (int cost = FY_OWN_COSTS; cost < FY_MAX_COSTS; cost++)
+        units[cost] *= windows * queries;
+    units[FY_COST_CALL] = queries - 1;
+
+    if (workload->maps)
+        demand->download_bytes = queries * windows * (double)ferry_type_bytes(query.score_type);
+    if (workload->borrowed && !workload->resident) {
+        demand->upload_bytes = bytes * ceil(queries / FY_GPU_QUERIES);
+    } else {
+        demand->resident_bytes = workload->borrowed ? 0 : bytes;
+        demand->largest_buffer_bytes = bytes / (double)workload->images;
+    }
+}
+
+static void phrase(const ferry_workload *workload, int64_t calls, char *text, size_t capacity)
+{
+    snprintf(text, capacity, "the %" PRId64 "%s %s on %s images", calls, fy_ordinal_suffix(calls),
+             workload->queries > 1 ? "batch of queries" : "query",
+             workload->borrowed && !workload->resident ? "streamed" : "resident");
+}
+
+#define PROBE(pixels, measure, side, query_side, depth, keeps_maps)                              \
+    {                                                                                            \
+        .type = FERRY_##pixels, .metric = FERRY_METRIC_##measure, .height = (side),              \
+        .width = (side), .query_height = (query_side), .query_width = (query_side),              \
+        .channels = (depth), .maps = (keeps_maps), .images = (side) > 256 ? 1 : 8 * 256 / (side) \
+    }
+
+static const ferry_workload probes[] = {
+    {.height = 8, .width = 8, .query_height = 4, .query_width = 4},
+    PROBE(UINT8, SAD, 96, 3, 1, true),
+    PROBE(UINT8, SAD, 96, 3, 1, false),
+    PROBE(UINT8, SAD, 96, 16, 3, true),
+    PROBE(UINT8, SAD, 96, 8, 3, false),
+    PROBE(FLOAT32, SAD, 32, 3, 3, true),
+    PROBE(FLOAT32, SAD, 64, 12, 3, true),
+    PROBE(FLOAT32, SAD, 48, 6, 3, false),
+    PROBE(FLOAT32, SAD, 96, 24, 1, false),
+    PROBE(FLOAT32, SSD, 64, 8, 3, true),
+    PROBE(UINT8, NCC, 96, 3, 1, true),
+    PROBE(UINT8, NCC, 64, 8, 3, true),
+    PROBE(FLOAT64, SAD, 64, 8, 1, true),
+    PROBE(UINT8, NCC, 512, 48, 1, false),
+};
+
+const fy_job_model fy_tiles_model = {
+    .job = FERRY_JOB_TILES,
+    .costs =
+        {
+            [FY_COST_COMPILE] = {"tiles.compile", 0},
+            [FY_COST_PREPARE] = {"tiles.prepare", 0},
+            [FY_COST_BUILD] = {"tiles.build", 0},
+            [FY_COST_CALL] = {"tiles.call", 5e-6},
+            [PIXEL_BYTE] = {"tiles.pixel_byte", 0.1e-9},
+            [WINDOW] = {"tiles.window", 0.5e-9},
+            [SELECTED] = {"tiles.selected", 0.3e-9},
+            [NORMED] = {"tiles.normed", 1e-9},
+            [BYTE_TERM] = {"tiles.byte_term", 0.008e-9},
+            [SAD_TERM] = {"tiles.sad_term", 0.04e-9},
+            [SSD_TERM] = {"tiles.ssd_term", 0.03e-9},
+            [PRODUCT_TERM] = {"tiles.product_term", 0.02e-9},
+            [DOUBLE_TERM] = {"tiles.double_term", 0.08e-9},
+            [BYTE_SCREEN] = {"tiles.byte_screen", 0.3e-9},
+            [SCREEN] = {"tiles.screen", 0.7e-9},
+            [SCREENED_TERM] = {"tiles.screened_term", 0.005e-9},
+            [FOURIER] = {"tiles.fourier", 0.025e-9},
+        },
+    .complete = complete,
+    .demand = count,
+    .length_field = offsetof(ferry_workload, images),
+    .reuse_field = offsetof(ferry_workload, calls),
+    .phrase = phrase,
+    .probes = probes,
+    .probe_count = FY_COUNT(probes),
+    .trial = &fy_tiles_trial,
+};

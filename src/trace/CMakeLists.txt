@@ -1,1 +1,0 @@
-ferry_sources(report.c trace.c)
