@@ -20,8 +20,8 @@ typedef struct loop {
     fy_failure failure; /* written by the thread that sets `failed` */
 
     /* Under the pool's lock. */
-    int seats;   /* helpers that may still join */
-    int helpers; /* helpers at work */
+    int vacancies; /* helpers that may still join */
+    int helpers;   /* helpers at work */
     struct loop *next;
 } loop;
 
@@ -68,13 +68,13 @@ static void *help(void *unused)
     pthread_mutex_lock(&pool.lock);
     for (;;) {
         loop *work = pool.loops;
-        while (work && work->seats == 0)
+        while (work && work->vacancies == 0)
             work = work->next;
         if (!work) {
             pthread_cond_wait(&pool.seat_offered, &pool.lock);
             continue;
         }
-        int worker = work->seats--;
+        int worker = work->vacancies--;
         work->helpers++;
         pthread_mutex_unlock(&pool.lock);
         run_tasks(work, worker, NULL);
@@ -93,14 +93,14 @@ static void offer(loop *work)
 
     pthread_mutex_lock(&pool.lock);
     pthread_t thread;
-    while (pool.threads < work->seats &&
+    while (pool.threads < work->vacancies &&
            fy_thread_start(&thread, "ferry-pool", help, NULL) == FERRY_OK) {
         pthread_detach(thread);
         pool.threads++;
     }
     work->next = pool.loops;
     pool.loops = work;
-    for (int seat = 0; seat < work->seats; seat++)
+    for (int helper = 0; helper < work->vacancies; helper++)
         pthread_cond_signal(&pool.seat_offered);
     pthread_mutex_unlock(&pool.lock);
 }
@@ -128,7 +128,7 @@ ferry_status fy_parallel_for(int threads, int64_t count, fy_task task, void *con
         return FERRY_OK;
     }
     loop work = {.task = task, .context = context, .count = count};
-    work.seats = (int)fy_min(fy_min(threads, FY_MAX_THREADS), count) - 1;
+    work.vacancies = (int)fy_min(fy_min(threads, FY_MAX_THREADS), count) - 1;
     offer(&work);
     run_tasks(&work, 0, progress);
     withdraw(&work);

@@ -17,7 +17,8 @@ ferry_status fy_host_array_open(const ferry_array *array, const char *name, fy_h
     return ferry_array_copy(array, &host->view);
 }
 
-ferry_status fy_require_coordinates(const ferry_array *view, const char *name, int64_t columns)
+ferry_status fy_cells_require_coordinates(const ferry_array *view, const char *name,
+                                          int64_t columns)
 {
     FY_REQUIRE(view->type == FERRY_FLOAT32 || view->type == FERRY_FLOAT64,
                "%s must be float32 or float64, not %s", name, ferry_type_name(view->type));
@@ -29,7 +30,7 @@ ferry_status fy_require_coordinates(const ferry_array *view, const char *name, i
     return FERRY_OK;
 }
 
-ferry_status fy_require_integers(const ferry_array *view, const char *name)
+ferry_status fy_cells_require_integers(const ferry_array *view, const char *name)
 {
     FY_REQUIRE(view->type >= FERRY_UINT8 && view->type <= FERRY_INT64,
                "%s must hold integers, not %s", name, ferry_type_name(view->type));
@@ -67,7 +68,7 @@ static void read_run(ferry_type type, const char *source, int64_t stride, int64_
     }
 }
 
-void fy_read_integers(const ferry_array *view, int64_t first, int64_t count, int64_t *values)
+void fy_cells_read_integers(const ferry_array *view, int64_t first, int64_t count, int64_t *values)
 {
     int64_t stride = view->strides[view->rank - 1];
     if (view->rank == 1 || view->strides[0] == view->shape[1] * stride) {

@@ -23,12 +23,13 @@ ferry_status fy_host_array_open(const ferry_array *array, const char *name, fy_h
 /* The rest take views. */
 
 /* Fails unless this is float32 or float64 of shape [rows, columns]. */
-ferry_status fy_require_coordinates(const ferry_array *view, const char *name, int64_t columns);
+ferry_status fy_cells_require_coordinates(const ferry_array *view, const char *name,
+                                          int64_t columns);
 
-ferry_status fy_require_integers(const ferry_array *view, const char *name);
+ferry_status fy_cells_require_integers(const ferry_array *view, const char *name);
 
 /* Elements `first` on, in row-major order, of an integer array with one axis or two. */
-void fy_read_integers(const ferry_array *view, int64_t first, int64_t count, int64_t *values);
+void fy_cells_read_integers(const ferry_array *view, int64_t first, int64_t count, int64_t *values);
 
 static inline char *fy_row_address(const ferry_array *view, int64_t row)
 {

@@ -20,7 +20,7 @@ static ferry_status build(ferry_locator *locator, const fy_cell_source *source,
 {
     const ferry_device *device = locator->device;
     double start = fy_now();
-    FY_TRY(fy_tree_build(&locator->tree, source, device->isa, device->threads, progress));
+    FY_TRY(fy_cells_tree_build(&locator->tree, source, device->isa, device->threads, progress));
     fy_device_trace(device, FERRY_LANE_COMPUTE, "build", start, FERRY_OK);
     return device->info.runs_kernels ? fy_cells_gpu_create(locator) : FERRY_OK;
 }
@@ -29,7 +29,7 @@ static ferry_status build_from_mesh(ferry_locator *locator, const ferry_mesh *me
                                     const ferry_progress *progress)
 {
     locator->has_geometry = true;
-    FY_TRY(fy_geometry_copy(mesh, locator->device->threads, &locator->geometry));
+    FY_TRY(fy_cells_geometry_copy(mesh, locator->device->threads, &locator->geometry));
     fy_cell_source source = source_of(&locator->geometry);
     return build(locator, &source, progress);
 }
@@ -41,7 +41,7 @@ static ferry_status build_from_bounds(ferry_locator *locator, const ferry_array 
     double extent[6];
     ferry_status status = fy_host_array_open(bounds, "bounds", &host);
     if (status == FERRY_OK)
-        status = fy_bounds_check(&host.view, "bounds", extent);
+        status = fy_cells_bounds_check(&host.view, "bounds", extent);
     if (status == FERRY_OK) {
         fy_cell_source source = {
             .bounds = &host.view, .cells = host.view.shape[0], .extent = extent};
@@ -121,8 +121,8 @@ void ferry_locator_destroy(ferry_locator *locator)
     if (!locator)
         return;
     fy_cells_gpu_destroy(locator->gpu);
-    fy_tree_free(&locator->tree);
-    fy_geometry_free(&locator->geometry);
+    fy_cells_tree_free(&locator->tree);
+    fy_cells_geometry_free(&locator->geometry);
     ferry_device_destroy(locator->device);
     fy_free(locator);
 }
@@ -152,7 +152,7 @@ static ferry_status check_moved_count(const ferry_locator *locator, const ferry_
 static ferry_status refit(ferry_locator *locator, const ferry_array *moved, struct refit *held)
 {
     if (locator->gpu) {
-        held->flat_nodes = fy_alloc(fy_flat_nodes(locator->tree.cells), sizeof(fy_flat_node));
+        held->flat_nodes = fy_alloc(fy_cells_flat_nodes(locator->tree.cells), sizeof(fy_flat_node));
         if (!held->flat_nodes)
             return FERRY_ERROR_MEMORY;
     }
@@ -161,15 +161,15 @@ static ferry_status refit(ferry_locator *locator, const ferry_array *moved, stru
         .bounds = &held->bounds.view, .cells = locator->tree.cells, .extent = extent};
     if (locator->has_geometry) {
         fy_points old = locator->geometry.points;
-        FY_TRY(fy_points_copy(moved, "moved", &held->points));
+        FY_TRY(fy_cells_points_copy(moved, "moved", &held->points));
         locator->geometry.points = held->points;
         held->points = old;
         source = source_of(&locator->geometry);
     } else {
         FY_TRY(fy_host_array_open(moved, "moved", &held->bounds));
-        FY_TRY(fy_bounds_check(&held->bounds.view, "moved", extent));
+        FY_TRY(fy_cells_bounds_check(&held->bounds.view, "moved", extent));
     }
-    fy_tree_fit(&locator->tree, &source, locator->device->isa, locator->device->threads);
+    fy_cells_tree_fit(&locator->tree, &source, locator->device->isa, locator->device->threads);
     return locator->gpu ? fy_cells_gpu_update(locator, held->flat_nodes) : FERRY_OK;
 }
 
@@ -196,9 +196,9 @@ ferry_status ferry_locator_get_info(const ferry_locator *locator, ferry_locator_
         .cells = tree->cells,
         .points = locator->geometry.points.count,
         .unlocatable_cells = locator->geometry.unlocatable_cells,
-        .tree_bytes = fy_tree_bytes(tree),
+        .tree_bytes = fy_cells_tree_bytes(tree),
         .exact_bytes = tree->cells * (int64_t)sizeof *tree->exact,
-        .geometry_bytes = fy_geometry_bytes(&locator->geometry),
+        .geometry_bytes = fy_cells_geometry_bytes(&locator->geometry),
         .device_bytes = locator->gpu ? fy_cells_gpu_bytes(locator->gpu) : 0,
     };
     memcpy(own.bounds, tree->frame.bounds, sizeof own.bounds);

@@ -22,7 +22,7 @@ enum {
 static void write_tree(const fy_tree *tree, ferry_tree_header header, uint64_t *words)
 {
     struct flat_header flat;
-    fy_flat_write(tree, &flat, (fy_flat_node *)(words + HEADER_WORDS));
+    fy_cells_flat_write(tree, &flat, (fy_flat_node *)(words + HEADER_WORDS));
     header.depth = flat.depth;
     for (int level = 0; level < flat.depth; level++)
         header.levels[level] = HEADER_WORDS + (int64_t)flat.level_starts[level] * NODE_WORDS;
@@ -48,7 +48,7 @@ ferry_status ferry_locator_export(const ferry_locator *locator, int64_t version,
                        version, FERRY_TREE_VERSION);
     int64_t cells = locator->tree.cells;
     ferry_tree_header header = {.version = version, .cells = cells};
-    header.slot_cells = HEADER_WORDS + fy_flat_nodes(cells) * NODE_WORDS;
+    header.slot_cells = HEADER_WORDS + fy_cells_flat_nodes(cells) * NODE_WORDS;
     header.slot_bounds = header.slot_cells + fy_ceil_div(cells, 2);
     *words = header.slot_bounds + 6 * cells;
     if (!tree)

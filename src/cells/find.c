@@ -11,7 +11,7 @@
 _Static_assert(SHAPE_BOX == (int)FERRY_SHAPE_BOX && SHAPE_PLANE == (int)FERRY_SHAPE_PLANE,
                "the kernels number the shapes as the API does");
 
-ferry_status fy_check_shape(const ferry_locator *locator, ferry_shape shape, double margin)
+ferry_status fy_cells_check_shape(const ferry_locator *locator, ferry_shape shape, double margin)
 {
     FY_REQUIRE(locator, "locator is NULL");
     FY_REQUIRE(shape >= FERRY_SHAPE_BOX && shape <= FERRY_SHAPE_PLANE,
@@ -22,12 +22,12 @@ ferry_status fy_check_shape(const ferry_locator *locator, ferry_shape shape, dou
     return FERRY_OK;
 }
 
-ferry_status fy_request_set_queries(fy_request *request, const ferry_array *queries,
-                                    const char *name)
+ferry_status fy_cells_request_set_queries(fy_request *request, const ferry_array *queries,
+                                          const char *name)
 {
     FY_REQUIRE(queries, "%s is NULL", name);
     FY_TRY(fy_array_view(queries, name, &request->queries));
-    FY_TRY(fy_require_coordinates(&request->queries, name, shape_numbers(request->shape)));
+    FY_TRY(fy_cells_require_coordinates(&request->queries, name, shape_numbers(request->shape)));
     request->count = request->queries.shape[0];
     return fy_array_reachable(&request->queries, name, request->locator->device);
 }
@@ -37,7 +37,7 @@ static ferry_status make_request(const ferry_locator *locator, ferry_shape shape
                                  ferry_find_options *options, fy_request *request)
 {
     FY_TRY(FY_OPTIONS_READ(options, given));
-    FY_TRY(fy_check_shape(locator, shape, options->margin));
+    FY_TRY(fy_cells_check_shape(locator, shape, options->margin));
     *request = (fy_request){
         .locator = locator,
         .shape = (int)shape,
@@ -45,7 +45,7 @@ static ferry_status make_request(const ferry_locator *locator, ferry_shape shape
         .ascending = options->ascending,
         .progress = options->progress,
     };
-    return fy_request_set_queries(request, queries, "queries");
+    return fy_cells_request_set_queries(request, queries, "queries");
 }
 
 static ferry_status find_on_device(const fy_request *request, bool resident, ferry_hits *hits)
@@ -53,21 +53,21 @@ static ferry_status find_on_device(const fy_request *request, bool resident, fer
     const ferry_locator *locator = request->locator;
     if (locator->gpu && resident)
         return fy_cells_gpu_find_resident(request, hits);
-    FY_TRY(fy_store_reserve(&hits->offsets, fy_size_add(request->count, 1), sizeof(int64_t)));
+    FY_TRY(fy_scratch_reserve(&hits->offsets, fy_size_add(request->count, 1), sizeof(int64_t)));
     if (locator->gpu)
         return fy_cells_gpu_find(request, hits);
     double start = fy_now();
     FY_TRY(fy_device_trace(locator->device, FERRY_LANE_COMPUTE, "find", start,
                            fy_cells_cpu_find(request, hits)));
-    return resident ? fy_hits_wrap(hits, locator->device) : FERRY_OK;
+    return resident ? fy_cells_hits_wrap(hits, locator->device) : FERRY_OK;
 }
 
 static ferry_status find(const fy_request *request, bool resident, ferry_hits *hits)
 {
-    fy_hits_clear(hits);
+    fy_cells_hits_clear(hits);
     ferry_status status = find_on_device(request, resident, hits);
     if (status != FERRY_OK) {
-        fy_hits_clear(hits);
+        fy_cells_hits_clear(hits);
         return status;
     }
     hits->queries = request->count;
@@ -80,7 +80,7 @@ ferry_status ferry_locator_find(const ferry_locator *locator, ferry_shape shape,
                                 ferry_hits *hits)
 {
     FY_REQUIRE(hits, "hits is NULL");
-    fy_hits_clear(hits);
+    fy_cells_hits_clear(hits);
     ferry_find_options own;
     fy_request request;
     FY_TRY(make_request(locator, shape, queries, options, &own, &request));
@@ -130,31 +130,31 @@ struct parts {
 };
 
 /* Its own progress means nothing to the caller, but gives the caller a chance to cancel. */
-struct standstill {
+struct fixed_progress {
     const fy_request *whole;
     int64_t done;
 };
 
-static bool report_standstill(void *user, int64_t done, int64_t total)
+static bool report_fixed_progress(void *user, int64_t done, int64_t total)
 {
     (void)done;
     (void)total;
-    const struct standstill *at = user;
+    const struct fixed_progress *at = user;
     return fy_progress_report(&at->whole->progress, at->done, at->whole->count) == FERRY_OK;
 }
 
-static fy_request part_of(struct standstill *at, int64_t size)
+static fy_request part_of(struct fixed_progress *at, int64_t size)
 {
     fy_request part = *at->whole;
     part.queries = fy_array_slice(&part.queries, 0, at->done, size);
     part.count = size;
-    part.progress = (ferry_progress){report_standstill, at};
+    part.progress = (ferry_progress){report_fixed_progress, at};
     return part;
 }
 
 static ferry_status deliver_stretch(const struct parts *parts, int64_t first, int64_t size)
 {
-    struct standstill at = {&parts->request, first};
+    struct fixed_progress at = {&parts->request, first};
     fy_request stretch = part_of(&at, size);
     ferry_array counts = fy_array_packed(parts->counts, FERRY_INT64, 1, &size);
     FY_TRY(count(&stretch, &counts));

@@ -19,7 +19,7 @@ static int lay_out(int64_t cells, int64_t starts[FLAT_MAX_DEPTH + 1])
     return depth;
 }
 
-int64_t fy_flat_nodes(int64_t cells)
+int64_t fy_cells_flat_nodes(int64_t cells)
 {
     int64_t starts[FLAT_MAX_DEPTH + 1];
     return starts[lay_out(cells, starts)];
@@ -42,7 +42,7 @@ static void fit_level(fy_flat_node *parents, const fy_flat_node *children, int64
     }
 }
 
-void fy_flat_write(const fy_tree *tree, struct flat_header *header, fy_flat_node *nodes)
+void fy_cells_flat_write(const fy_tree *tree, struct flat_header *header, fy_flat_node *nodes)
 {
     int64_t starts[FLAT_MAX_DEPTH + 1];
     int depth = lay_out(tree->cells, starts);

@@ -14,8 +14,8 @@ typedef struct fy_flat_node {
     float side[6][FY_FLAT_FANOUT];
 } fy_flat_node;
 
-int64_t fy_flat_nodes(int64_t cells);
+int64_t fy_cells_flat_nodes(int64_t cells);
 
-void fy_flat_write(const fy_tree *tree, struct flat_header *header, fy_flat_node *nodes);
+void fy_cells_flat_write(const fy_tree *tree, struct flat_header *header, fy_flat_node *nodes);
 
 #endif

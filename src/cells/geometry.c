@@ -18,7 +18,7 @@ enum {
 static ferry_status read_points(const ferry_array *view, const char *name, fy_points *points)
 {
     int columns = view->rank == 2 && view->shape[1] == 2 ? 2 : 3;
-    FY_TRY(fy_require_coordinates(view, name, columns));
+    FY_TRY(fy_cells_require_coordinates(view, name, columns));
     points->count = view->shape[0];
     points->xyz = fy_alloc(3 * points->count + 1, sizeof(double));
     if (!points->xyz)
@@ -44,7 +44,7 @@ static ferry_status read_points(const ferry_array *view, const char *name, fy_po
     return FERRY_OK;
 }
 
-ferry_status fy_points_copy(const ferry_array *array, const char *name, fy_points *points)
+ferry_status fy_cells_points_copy(const ferry_array *array, const char *name, fy_points *points)
 {
     fy_host_array host = {0};
     ferry_status status = fy_host_array_open(array, name, &host);
@@ -54,9 +54,9 @@ ferry_status fy_points_copy(const ferry_array *array, const char *name, fy_point
     return status;
 }
 
-ferry_status fy_bounds_check(const ferry_array *view, const char *name, double bounds[6])
+ferry_status fy_cells_bounds_check(const ferry_array *view, const char *name, double bounds[6])
 {
-    FY_TRY(fy_require_coordinates(view, name, 6));
+    FY_TRY(fy_cells_require_coordinates(view, name, 6));
     double all[6];
     fy_bounds_clear(all);
     for (int64_t cell = 0; cell < view->shape[0]; cell++) {
@@ -87,7 +87,7 @@ struct source {
 static ferry_status open_indices(const ferry_array *array, const char *name, fy_host_array *host)
 {
     FY_TRY(fy_host_array_open(array, name, host));
-    return fy_require_integers(&host->view, name);
+    return fy_cells_require_integers(&host->view, name);
 }
 
 /* Checks the offsets, and keeps them only if the cells differ in size. */
@@ -106,7 +106,7 @@ static ferry_status copy_offsets(struct source *source)
     for (int64_t first = 0; first <= geometry->cells; first += RUN) {
         int64_t offsets[RUN];
         int64_t count = fy_min(RUN, geometry->cells + 1 - first);
-        fy_read_integers(view, first, count, offsets);
+        fy_cells_read_integers(view, first, count, offsets);
         for (int64_t i = 0; i < count; i++) {
             FY_REQUIRE(offsets[i] >= previous && offsets[i] <= entries,
                        "mesh.offsets[%" PRId64 "] is %" PRId64 "; offsets must rise, within the "
@@ -119,7 +119,7 @@ static ferry_status copy_offsets(struct source *source)
             previous = offsets[i];
         }
     }
-    fy_read_integers(view, 0, 1, &source->first_entry);
+    fy_cells_read_integers(view, 0, 1, &source->first_entry);
     geometry->corner_total = previous - source->first_entry;
     geometry->corners_per_cell = most;
     if (fewest >= most)
@@ -128,7 +128,7 @@ static ferry_status copy_offsets(struct source *source)
     geometry->starts = fy_alloc(geometry->cells + 1, sizeof(int64_t));
     if (!geometry->starts)
         return FERRY_ERROR_MEMORY;
-    fy_read_integers(view, 0, geometry->cells + 1, geometry->starts);
+    fy_cells_read_integers(view, 0, geometry->cells + 1, geometry->starts);
     for (int64_t cell = 0; cell <= geometry->cells; cell++)
         geometry->starts[cell] -= source->first_entry;
     return FERRY_OK;
@@ -183,7 +183,7 @@ static ferry_status copy_types(const ferry_array *view, fy_geometry *geometry)
     for (int64_t first = 0; first < geometry->cells; first += RUN) {
         int64_t types[RUN];
         int64_t count = fy_min(RUN, geometry->cells - first);
-        fy_read_integers(view, first, count, types);
+        fy_cells_read_integers(view, first, count, types);
         for (int64_t i = 0; i < count; i++) {
             FY_TRY(check_type(geometry, first + i, types[i], 1));
             kept[first + i] = (uint8_t)types[i];
@@ -230,7 +230,8 @@ static ferry_status copy_corners(void *context, int64_t task, int worker)
     for (int64_t first = task * TASK_CORNERS; first < end; first += RUN) {
         int64_t corners[RUN];
         int64_t count = fy_min(RUN, end - first);
-        fy_read_integers(&source->connectivity.view, source->first_entry + first, count, corners);
+        fy_cells_read_integers(&source->connectivity.view, source->first_entry + first, count,
+                               corners);
         uint64_t signs = 0; /* the top bit is set by an index on either side of the range */
         for (int64_t i = 0; i < count; i++) {
             signs |= (uint64_t)corners[i] | (last_point - (uint64_t)corners[i]);
@@ -260,9 +261,9 @@ static ferry_status copy_cells(const ferry_mesh *mesh, int threads, struct sourc
     return fy_parallel_for(threads, tasks, copy_corners, source, NULL);
 }
 
-ferry_status fy_geometry_copy(const ferry_mesh *mesh, int threads, fy_geometry *geometry)
+ferry_status fy_cells_geometry_copy(const ferry_mesh *mesh, int threads, fy_geometry *geometry)
 {
-    FY_TRY(fy_points_copy(&mesh->points, "mesh.points", &geometry->points));
+    FY_TRY(fy_cells_points_copy(&mesh->points, "mesh.points", &geometry->points));
     struct source source = {.geometry = geometry};
     ferry_status status = copy_cells(mesh, threads, &source);
     fy_free(source.connectivity.copy);
@@ -271,7 +272,7 @@ ferry_status fy_geometry_copy(const ferry_mesh *mesh, int threads, fy_geometry *
     return status;
 }
 
-void fy_geometry_free(fy_geometry *geometry)
+void fy_cells_geometry_free(fy_geometry *geometry)
 {
     fy_free(geometry->points.xyz);
     fy_free(geometry->corners);
@@ -279,7 +280,7 @@ void fy_geometry_free(fy_geometry *geometry)
     fy_free(geometry->types);
 }
 
-int64_t fy_geometry_bytes(const fy_geometry *geometry)
+int64_t fy_cells_geometry_bytes(const fy_geometry *geometry)
 {
     int64_t bytes = geometry->points.count * 3 * (int64_t)sizeof(double) +
                     geometry->corner_total * (int64_t)sizeof(int32_t);

@@ -25,14 +25,14 @@ typedef struct fy_geometry {
 
 /* The caller has checked the numbers of points and cells. After a failure too, the caller frees
  * what these have filled in. */
-ferry_status fy_points_copy(const ferry_array *array, const char *name, fy_points *points);
-ferry_status fy_geometry_copy(const ferry_mesh *mesh, int threads, fy_geometry *geometry);
+ferry_status fy_cells_points_copy(const ferry_array *array, const char *name, fy_points *points);
+ferry_status fy_cells_geometry_copy(const ferry_mesh *mesh, int threads, fy_geometry *geometry);
 
-void fy_geometry_free(fy_geometry *geometry);
-int64_t fy_geometry_bytes(const fy_geometry *geometry);
+void fy_cells_geometry_free(fy_geometry *geometry);
+int64_t fy_cells_geometry_bytes(const fy_geometry *geometry);
 
 /* Checks a host view of cells' bounds, and gives the bounds of them all. */
-ferry_status fy_bounds_check(const ferry_array *view, const char *name, double bounds[6]);
+ferry_status fy_cells_bounds_check(const ferry_array *view, const char *name, double bounds[6]);
 
 static inline void fy_bounds_clear(double bounds[6])
 {

@@ -5,7 +5,7 @@
 #include "device/array.h"
 
 /* Growth is by half, so that a list built in many steps is moved only a few times. */
-ferry_status fy_store_reserve(fy_store *store, int64_t count, size_t item_bytes)
+ferry_status fy_scratch_reserve(fy_scratch *store, int64_t count, size_t item_bytes)
 {
     int64_t bytes = fy_max(fy_size_mul(count, (int64_t)item_bytes), 1);
     if (bytes <= store->bytes)
@@ -14,11 +14,11 @@ ferry_status fy_store_reserve(fy_store *store, int64_t count, size_t item_bytes)
     void *data = store->data ? fy_realloc(store->data, bytes, 1) : fy_alloc(bytes, 1);
     if (!data)
         return FERRY_ERROR_MEMORY;
-    *store = (fy_store){data, bytes};
+    *store = (fy_scratch){data, bytes};
     return FERRY_OK;
 }
 
-void fy_hits_clear(ferry_hits *hits)
+void fy_cells_hits_clear(ferry_hits *hits)
 {
     hits->queries = 0;
     hits->total = 0;
@@ -30,13 +30,13 @@ ferry_status ferry_hits_create(ferry_hits **hits)
 {
     FY_REQUIRE(hits, "hits is NULL");
     *hits = fy_alloc_zeroed(1, sizeof **hits);
-    if (!*hits || fy_store_reserve(&(*hits)->offsets, 1, sizeof(int64_t)) != FERRY_OK ||
-        fy_store_reserve(&(*hits)->ids, 0, sizeof(int32_t)) != FERRY_OK) {
+    if (!*hits || fy_scratch_reserve(&(*hits)->offsets, 1, sizeof(int64_t)) != FERRY_OK ||
+        fy_scratch_reserve(&(*hits)->ids, 0, sizeof(int32_t)) != FERRY_OK) {
         ferry_hits_destroy(*hits);
         *hits = NULL;
         return FERRY_ERROR_MEMORY;
     }
-    fy_hits_clear(*hits);
+    fy_cells_hits_clear(*hits);
     return FERRY_OK;
 }
 
@@ -48,11 +48,11 @@ void ferry_hits_destroy(ferry_hits *hits)
     ferry_buffer_destroy(hits->id_buffer);
     fy_free(hits->offsets.data);
     fy_free(hits->ids.data);
-    fy_find_scratch_free(hits->scratch);
+    fy_cells_find_scratch_free(hits->scratch);
     fy_free(hits);
 }
 
-static ferry_array list_of(const ferry_hits *hits, const fy_store *store, ferry_buffer *buffer,
+static ferry_array list_of(const ferry_hits *hits, const fy_scratch *store, ferry_buffer *buffer,
                            ferry_type type, int64_t count)
 {
     ferry_array list = fy_array_packed(hits->resident ? NULL : store->data, type, 1, &count);
@@ -71,13 +71,13 @@ ferry_status ferry_hits_get(const ferry_hits *hits, ferry_array *offsets, ferry_
     return FERRY_OK;
 }
 
-static ferry_status wrap_store(ferry_device *device, const fy_store *store, ferry_buffer **buffer)
+static ferry_status wrap_store(ferry_device *device, const fy_scratch *store, ferry_buffer **buffer)
 {
     ferry_buffer_destroy(*buffer);
     return ferry_buffer_wrap(device, store->data, store->bytes, buffer);
 }
 
-ferry_status fy_hits_wrap(ferry_hits *hits, ferry_device *device)
+ferry_status fy_cells_hits_wrap(ferry_hits *hits, ferry_device *device)
 {
     FY_TRY(wrap_store(device, &hits->offsets, &hits->offset_buffer));
     return wrap_store(device, &hits->ids, &hits->id_buffer);

@@ -5,30 +5,30 @@
 #include <ferry/cells.h>
 
 /* Host memory that only grows, and keeps its contents when it does. */
-typedef struct fy_store {
+typedef struct fy_scratch {
     void *data;
     int64_t bytes;
-} fy_store;
+} fy_scratch;
 
 /* Afterwards `data` is not NULL, even for no items. */
-ferry_status fy_store_reserve(fy_store *store, int64_t count, size_t item_bytes);
+ferry_status fy_scratch_reserve(fy_scratch *store, int64_t count, size_t item_bytes);
 
 struct ferry_hits {
     int64_t queries;
     int64_t total;
-    fy_store offsets; /* int64 */
-    fy_store ids;     /* int32 */
-    bool resident;    /* then they are in these instead: */
+    fy_scratch offsets; /* int64 */
+    fy_scratch ids;     /* int32 */
+    bool resident;      /* then they are in these instead: */
     ferry_buffer *offset_buffer;
     ferry_buffer *id_buffer;
     struct fy_find_scratch *scratch; /* the CPU's; made on first use */
 };
 
-void fy_hits_clear(ferry_hits *hits);
+void fy_cells_hits_clear(ferry_hits *hits);
 
 /* On "cpu", being resident is only a matter of addressing the same memory through buffers. */
-ferry_status fy_hits_wrap(ferry_hits *hits, ferry_device *device);
+ferry_status fy_cells_hits_wrap(ferry_hits *hits, ferry_device *device);
 
-void fy_find_scratch_free(struct fy_find_scratch *scratch);
+void fy_cells_find_scratch_free(struct fy_find_scratch *scratch);
 
 #endif

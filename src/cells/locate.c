@@ -7,7 +7,7 @@
 #include "cells/arrays.h"
 #include "cells/locator.h"
 
-ferry_status fy_check_locatable(const ferry_locator *locator, double tolerance)
+ferry_status fy_cells_check_locatable(const ferry_locator *locator, double tolerance)
 {
     FY_REQUIRE(locator, "locator is NULL");
     FY_REQUIRE(tolerance >= 0 && tolerance <= 1,
@@ -18,7 +18,7 @@ ferry_status fy_check_locatable(const ferry_locator *locator, double tolerance)
     return FERRY_OK;
 }
 
-ferry_status fy_fail_undecided(const ferry_locator *locator, int64_t point)
+ferry_status fy_cells_fail_undecided(const ferry_locator *locator, int64_t point)
 {
     return FY_FAIL(FERRY_ERROR_UNSUPPORTED,
                    "point %" PRId64 " may be in a cell in which points cannot be located (the mesh "
@@ -86,8 +86,8 @@ ferry_status ferry_locator_locate(const ferry_locator *locator, const ferry_arra
         .allow_undecided = own.allow_undecided,
         .progress = own.progress,
     };
-    FY_TRY(fy_check_locatable(locator, request.margin));
-    FY_TRY(fy_request_set_queries(&request, points, "points"));
+    FY_TRY(fy_cells_check_locatable(locator, request.margin));
+    FY_TRY(fy_cells_request_set_queries(&request, points, "points"));
     ferry_array outputs[FY_OUTPUTS] = {0};
     FY_TRY(check_outputs(&request, locations, outputs));
     if (locator->gpu)

@@ -47,7 +47,7 @@ void fy_cells_cpu_locate_one(const ferry_locator *locator, const double *point, 
 
 ferry_status fy_cells_gpu_create(ferry_locator *locator);
 void fy_cells_gpu_destroy(struct fy_cells_gpu *gpu);
-/* Sends again all that a refit changes. `room` holds fy_flat_nodes() nodes. */
+/* Sends again all that a refit changes. `room` holds fy_cells_flat_nodes() nodes. */
 ferry_status fy_cells_gpu_update(const ferry_locator *locator, void *room);
 int64_t fy_cells_gpu_bytes(const struct fy_cells_gpu *gpu);
 ferry_status fy_cells_gpu_find(const fy_request *request, ferry_hits *hits);
@@ -56,13 +56,13 @@ ferry_status fy_cells_gpu_count(const fy_request *request, const ferry_array *co
 ferry_status fy_cells_gpu_locate(const fy_request *request, const ferry_array outputs[FY_OUTPUTS]);
 
 /* Checks that batches and single queries share. */
-ferry_status fy_check_shape(const ferry_locator *locator, ferry_shape shape, double margin);
-ferry_status fy_check_locatable(const ferry_locator *locator, double tolerance);
+ferry_status fy_cells_check_shape(const ferry_locator *locator, ferry_shape shape, double margin);
+ferry_status fy_cells_check_locatable(const ferry_locator *locator, double tolerance);
 
 /* Checks the queries of a request that has its locator and shape, and adds them to it. */
-ferry_status fy_request_set_queries(fy_request *request, const ferry_array *queries,
-                                    const char *name);
+ferry_status fy_cells_request_set_queries(fy_request *request, const ferry_array *queries,
+                                          const char *name);
 
-ferry_status fy_fail_undecided(const ferry_locator *locator, int64_t point);
+ferry_status fy_cells_fail_undecided(const ferry_locator *locator, int64_t point);
 
 #endif

@@ -7,7 +7,7 @@
 static ferry_status walk_one(const ferry_locator *locator, ferry_shape shape, const double *query,
                              double margin, fy_match_taker take, void *context)
 {
-    FY_TRY(fy_check_shape(locator, shape, margin));
+    FY_TRY(fy_cells_check_shape(locator, shape, margin));
     FY_REQUIRE(query, "query is NULL");
     double padded[6] = {0};
     for (int number = 0; number < shape_numbers((int)shape); number++)
@@ -95,7 +95,7 @@ ferry_status ferry_locator_visit_nearest(const ferry_locator *locator, const dou
 ferry_status ferry_locator_locate_one(const ferry_locator *locator, const double point[3],
                                       double tolerance, ferry_location *location)
 {
-    FY_TRY(fy_check_locatable(locator, tolerance));
+    FY_TRY(fy_cells_check_locatable(locator, tolerance));
     FY_REQUIRE(point, "point is NULL");
     FY_REQUIRE(location, "location is NULL");
     fy_cells_cpu_locate_one(locator, point, tolerance, location);

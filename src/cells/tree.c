@@ -52,7 +52,7 @@ static fy_grid grid_around(const float bounds[6], int levels)
 /* Putting the cells in order. */
 
 struct ordering {
-    const fy_build_kernels *kernels;
+    const fy_cells_build_kernels *kernels;
     const fy_tree *tree;
     const fy_cell_source *source;
     int threads;
@@ -116,7 +116,7 @@ static ferry_status sort_stretch(struct stretch *stretch, fy_keyed *spare)
     int64_t count = stretch->count;
     FY_TRY(fy_parallel_for(ordering->threads, fy_ceil_div(count, TASK_CELLS), find_keys, stretch,
                            NULL));
-    FY_TRY(fy_sort_keyed(items, spare, count, 3 * stretch->grid.levels, ordering->threads));
+    FY_TRY(fy_cells_sort_keyed(items, spare, count, 3 * stretch->grid.levels, ordering->threads));
 
     for (int64_t first = 0; first + FY_FANOUT < count; first++) {
         uint32_t key = fy_key_of(items[first]);
@@ -141,7 +141,7 @@ static ferry_status order_cells(fy_tree *tree, const fy_cell_source *source, fy_
     fy_keyed *items = (void *)tree->exact;
     fy_keyed *spare = items + tree->cells;
     struct ordering ordering = {
-        .kernels = FY_ISA_PICK(fy_build_kernels, isa),
+        .kernels = FY_ISA_PICK(fy_cells_build_kernels, isa),
         .tree = tree,
         .source = source,
         .threads = threads,
@@ -179,7 +179,7 @@ static void node_bounds(const fy_node *node, float bounds[6])
     }
 }
 
-fy_grid fy_tree_grid(const fy_tree *tree, int levels)
+fy_grid fy_cells_tree_grid(const fy_tree *tree, int levels)
 {
     float bounds[6];
     node_bounds(tree->levels[0], bounds);
@@ -200,7 +200,7 @@ static void fit_parent(const fy_tree *tree, int level, int64_t parent)
 }
 
 struct fitting {
-    const fy_build_kernels *kernels;
+    const fy_cells_build_kernels *kernels;
     const fy_tree *tree;
     const fy_cell_source *source;
     int64_t task_leaves;
@@ -218,11 +218,11 @@ static ferry_status fit_part(void *context, int64_t task, int worker)
     return FERRY_OK;
 }
 
-void fy_tree_fit(fy_tree *tree, const fy_cell_source *source, fy_isa isa, int threads)
+void fy_cells_tree_fit(fy_tree *tree, const fy_cell_source *source, fy_isa isa, int threads)
 {
     tree->frame = frame_around(source->extent);
     struct fitting fitting = {
-        .kernels = FY_ISA_PICK(fy_build_kernels, isa),
+        .kernels = FY_ISA_PICK(fy_cells_build_kernels, isa),
         .tree = tree,
         .source = source,
         .task_leaves = task_size_for(tree->cells) / FY_FANOUT,
@@ -269,25 +269,25 @@ static ferry_status allocate(fy_tree *tree, int64_t cells)
     return FERRY_OK;
 }
 
-ferry_status fy_tree_build(fy_tree *tree, const fy_cell_source *source, fy_isa isa, int threads,
-                           const ferry_progress *progress)
+ferry_status fy_cells_tree_build(fy_tree *tree, const fy_cell_source *source, fy_isa isa,
+                                 int threads, const ferry_progress *progress)
 {
     FY_TRY(fy_progress_report(progress, 1, 4));
     FY_TRY(allocate(tree, source->cells));
     FY_TRY(order_cells(tree, source, isa, threads, progress));
     FY_TRY(fy_progress_report(progress, 3, 4));
-    fy_tree_fit(tree, source, isa, threads);
+    fy_cells_tree_fit(tree, source, isa, threads);
     return fy_progress_report(progress, 4, 4);
 }
 
-void fy_tree_free(fy_tree *tree)
+void fy_cells_tree_free(fy_tree *tree)
 {
     fy_free(tree->levels[0]);
     fy_free(tree->ids);
     fy_free(tree->exact);
 }
 
-int64_t fy_tree_bytes(const fy_tree *tree)
+int64_t fy_cells_tree_bytes(const fy_tree *tree)
 {
     return count_nodes(tree) * (int64_t)sizeof(fy_node) +
            fy_tree_leaves(tree) * FY_FANOUT * (int64_t)sizeof *tree->ids;

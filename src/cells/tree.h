@@ -41,14 +41,14 @@ typedef struct fy_cell_source {
 } fy_cell_source;
 
 /* After a failure too, the caller frees the tree. */
-ferry_status fy_tree_build(fy_tree *tree, const fy_cell_source *source, fy_isa isa, int threads,
-                           const ferry_progress *progress);
+ferry_status fy_cells_tree_build(fy_tree *tree, const fy_cell_source *source, fy_isa isa,
+                                 int threads, const ferry_progress *progress);
 
 /* Keeps the order of the cells, and works out everything else anew. */
-void fy_tree_fit(fy_tree *tree, const fy_cell_source *source, fy_isa isa, int threads);
+void fy_cells_tree_fit(fy_tree *tree, const fy_cell_source *source, fy_isa isa, int threads);
 
-void fy_tree_free(fy_tree *tree);
-int64_t fy_tree_bytes(const fy_tree *tree);
+void fy_cells_tree_free(fy_tree *tree);
+int64_t fy_cells_tree_bytes(const fy_tree *tree);
 
 static inline int64_t fy_tree_leaves(const fy_tree *tree)
 {
@@ -63,9 +63,9 @@ typedef struct fy_grid {
 } fy_grid;
 
 /* The smallest such cube that holds the cells. */
-fy_grid fy_tree_grid(const fy_tree *tree, int levels);
+fy_grid fy_cells_tree_grid(const fy_tree *tree, int levels);
 
-typedef struct fy_build_kernels {
+typedef struct fy_cells_build_kernels {
     /* The local centres of `count` cells from `first`. */
     void (*centres)(const struct frame *frame, const fy_cell_source *source, int64_t first,
                     int64_t count, float (*centres)[3]);
@@ -78,8 +78,8 @@ typedef struct fy_build_kernels {
      * their parents. Gives the bounds of them all. */
     void (*fit_leaves)(const fy_tree *tree, const fy_cell_source *source, int64_t first,
                        int64_t count, double bounds[6]);
-} fy_build_kernels;
+} fy_cells_build_kernels;
 
-FY_ISA_DECLARE(fy_build_kernels, fy_build_kernels);
+FY_ISA_DECLARE(fy_cells_build_kernels, fy_cells_build_kernels);
 
 #endif

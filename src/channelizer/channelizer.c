@@ -21,7 +21,7 @@ static ferry_status history_size_for(const ferry_channelizer *channelizer, int64
                                      int64_t *size)
 {
     const ferry_device_info *info = &channelizer->device->info;
-    int64_t window = fy_bank_window(&channelizer->engine->layout, tap_count);
+    int64_t window = fy_channelizer_bank_window(&channelizer->engine->layout, tap_count);
     *size = 1;
     while (*size < window)
         *size *= 2;
@@ -42,7 +42,7 @@ static ferry_status reserve_history(ferry_channelizer *channelizer, ferry_queue 
     fy_history larger = {.size = size};
     FY_TRY(ferry_buffer_create(channelizer->device, size * FY_SAMPLE_BYTES, &larger.ring));
 
-    fy_engine *engine = channelizer->engine;
+    fy_channelizer_engine *engine = channelizer->engine;
     ferry_status status = engine->refill(engine, queue, &larger, *history, position);
     if (status == FERRY_OK)
         status = ferry_queue_finish(queue);
@@ -59,15 +59,15 @@ static ferry_status install_taps(ferry_channelizer *channelizer, const float *ta
     int64_t history_size;
     FY_TRY(history_size_for(channelizer, count, &history_size));
     fy_filter *filter;
-    FY_TRY(
-        fy_filter_create(channelizer->device, &channelizer->engine->layout, taps, count, &filter));
+    FY_TRY(fy_channelizer_filter_create(channelizer->device, &channelizer->engine->layout, taps,
+                                        count, &filter));
 
     pthread_mutex_lock(&channelizer->lock);
     fy_settings old = {.filter = channelizer->settings.filter};
     channelizer->settings.filter = filter;
     channelizer->history_size = fy_max(channelizer->history_size, history_size);
     pthread_mutex_unlock(&channelizer->lock);
-    fy_settings_release(&old);
+    fy_channelizer_settings_release(&old);
     return FERRY_OK;
 }
 
@@ -75,7 +75,7 @@ ferry_status ferry_channelizer_set_taps(ferry_channelizer *channelizer, const fl
                                         int64_t count)
 {
     FY_REQUIRE(channelizer, "channelizer is NULL");
-    FY_TRY(fy_taps_check(taps, count));
+    FY_TRY(fy_channelizer_taps_check(taps, count));
     return install_taps(channelizer, taps, count);
 }
 
@@ -86,7 +86,8 @@ ferry_status ferry_channelizer_get_taps(ferry_channelizer *channelizer, float *t
     FY_REQUIRE(count, "count is NULL");
     pthread_mutex_lock(&channelizer->lock);
     const fy_filter *filter = channelizer->settings.filter;
-    ferry_status status = fy_taps_copy(filter->taps, filter->tap_count, taps, capacity, count);
+    ferry_status status =
+        fy_channelizer_taps_copy(filter->taps, filter->tap_count, taps, capacity, count);
     pthread_mutex_unlock(&channelizer->lock);
     return status;
 }
@@ -103,13 +104,14 @@ static ferry_status install_selection(ferry_channelizer *channelizer, const int6
                        "a slot's frames of %" PRId64 " outputs do not fit in a buffer on %s",
                        outputs, info->name);
     fy_selection *selection;
-    FY_TRY(fy_selection_create(channelizer->device, shape.channels, select, count, &selection));
+    FY_TRY(fy_channelizer_selection_create(channelizer->device, shape.channels, select, count,
+                                           &selection));
 
     pthread_mutex_lock(&channelizer->lock);
     fy_settings old = {.selection = channelizer->settings.selection};
     channelizer->settings.selection = selection;
     pthread_mutex_unlock(&channelizer->lock);
-    fy_settings_release(&old);
+    fy_channelizer_settings_release(&old);
     return FERRY_OK;
 }
 
@@ -117,7 +119,7 @@ ferry_status ferry_channelizer_set_select(ferry_channelizer *channelizer, const 
                                           int64_t count)
 {
     FY_REQUIRE(channelizer, "channelizer is NULL");
-    FY_TRY(fy_select_check(channelizer->shape.channels, select, count));
+    FY_TRY(fy_channelizer_select_check(channelizer->shape.channels, select, count));
     return install_selection(channelizer, select, count);
 }
 
@@ -125,19 +127,19 @@ ferry_status ferry_channelizer_set_select(ferry_channelizer *channelizer, const 
 
 static ferry_status check_options(const ferry_channelizer_options *options)
 {
-    FY_TRY(fy_channels_check(options->channels));
+    FY_TRY(fy_channelizer_channels_check(options->channels));
     FY_REQUIRE(options->decimation >= 0 && options->decimation <= options->channels,
                "decimation is %" PRId64 "; it must be from 1 to the %" PRId64 " channels",
                options->decimation, options->channels);
     FY_REQUIRE(!options->taps || options->attenuation == 0,
                "attenuation is for the default taps, and cannot be given with taps");
     if (options->taps || options->tap_count != 0)
-        FY_TRY(fy_taps_check(options->taps, options->tap_count));
+        FY_TRY(fy_channelizer_taps_check(options->taps, options->tap_count));
     FY_REQUIRE(options->max_tap_count >= 0, "max_tap_count is negative");
     if (options->max_tap_count > FERRY_MAX_TAPS)
         return FY_FAIL(FERRY_ERROR_LIMIT, "max_tap_count is %" PRId64 "; the limit is %d",
                        options->max_tap_count, FERRY_MAX_TAPS);
-    FY_TRY(fy_select_check(options->channels, options->select, options->select_count));
+    FY_TRY(fy_channelizer_select_check(options->channels, options->select, options->select_count));
     FY_REQUIRE(options->slot_samples >= 0, "slot_samples is negative");
     FY_REQUIRE(options->slots >= 0 && options->slots <= MAX_SLOTS,
                "slots is %" PRId64 "; it must be from 1 to %d", options->slots, MAX_SLOTS);
@@ -184,10 +186,10 @@ static ferry_status start_taps(ferry_channelizer *channelizer,
 
     float *taps;
     int64_t count;
-    FY_TRY(
-        fy_taps_design(&FERRY_INIT(ferry_channelizer_design_options, .channels = options->channels,
-                                   .attenuation = options->attenuation),
-                       &taps, &count));
+    FY_TRY(fy_channelizer_taps_design(&FERRY_INIT(ferry_channelizer_design_options,
+                                                  .channels = options->channels,
+                                                  .attenuation = options->attenuation),
+                                      &taps, &count));
     ferry_status status = install_taps(channelizer, taps, count);
     fy_free(taps);
     return status;
@@ -202,8 +204,9 @@ static ferry_status place(ferry_channelizer *channelizer, ferry_device *requeste
     hint.decimation = channelizer->shape.decimation;
     hint.type = hint.type ? hint.type : channelizer->format;
     hint.outputs = options->select_count;
-    hint.tap_count = options->tap_count > 0 ? options->tap_count
-                                            : fy_taps_expected(hint.channels, options->attenuation);
+    hint.tap_count = options->tap_count > 0
+                         ? options->tap_count
+                         : fy_channelizer_taps_expected(hint.channels, options->attenuation);
     ferry_choice *choice = &channelizer->choice;
     FY_TRY(fy_place(requested, &fy_channelizer_model, &hint, &channelizer->device, choice));
     channelizer->slots = options->slots  ? options->slots
@@ -271,9 +274,9 @@ void ferry_channelizer_destroy(ferry_channelizer *channelizer)
     ferry_pipeline_destroy(channelizer->pipeline);
     ferry_queue_destroy(channelizer->queue);
     for (int64_t i = 0; channelizer->submissions && i < channelizer->slots; i++)
-        fy_settings_release(&channelizer->submissions[i].settings);
+        fy_channelizer_settings_release(&channelizer->submissions[i].settings);
     fy_free(channelizer->submissions);
-    fy_settings_release(&channelizer->settings);
+    fy_channelizer_settings_release(&channelizer->settings);
     if (channelizer->engine)
         channelizer->engine->destroy(channelizer->engine);
     ferry_buffer_destroy(channelizer->history.ring);
@@ -355,10 +358,10 @@ ferry_status ferry_channelizer_get_power(ferry_channelizer *channelizer, bool re
 
 void fy_channelizer_stamp(ferry_channelizer *channelizer, fy_submission *submission)
 {
-    fy_settings_release(&submission->settings);
+    fy_channelizer_settings_release(&submission->settings);
     pthread_mutex_lock(&channelizer->lock);
     *submission = (fy_submission){
-        .settings = fy_settings_retain(channelizer->settings),
+        .settings = fy_channelizer_settings_retain(channelizer->settings),
         .history_size = channelizer->history_size,
         .position = channelizer->position,
     };
@@ -375,7 +378,7 @@ void fy_channelizer_advance(ferry_channelizer *channelizer, int64_t samples)
 ferry_status fy_channelizer_run(ferry_channelizer *channelizer, ferry_queue *queue,
                                 int64_t history_size, const fy_piece *piece)
 {
-    fy_engine *engine = channelizer->engine;
+    fy_channelizer_engine *engine = channelizer->engine;
     fy_history *history = &channelizer->history;
     int64_t count = piece->samples.shape[0];
     if (count == 0)

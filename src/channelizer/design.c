@@ -30,7 +30,7 @@ typedef struct band {
     double stop;
 } band;
 
-ferry_status fy_channels_check(int64_t channels)
+ferry_status fy_channelizer_channels_check(int64_t channels)
 {
     FY_REQUIRE(channels >= 1, "channels is %" PRId64 "; it must be at least 1", channels);
     if (channels > FERRY_MAX_CHANNELS)
@@ -153,13 +153,13 @@ static ferry_status design_for(double aim, band edges, float **taps, int64_t *co
     return *taps ? FERRY_OK : FERRY_ERROR_MEMORY;
 }
 
-ferry_status fy_taps_design(const ferry_channelizer_design_options *options, float **taps,
-                            int64_t *count)
+ferry_status fy_channelizer_taps_design(const ferry_channelizer_design_options *options,
+                                        float **taps, int64_t *count)
 {
     double attenuation = options->attenuation != 0 ? options->attenuation : DEFAULT_ATTENUATION;
     double pass = options->pass_edge != 0 ? options->pass_edge : DEFAULT_PASS_EDGE;
     double stop = options->stop_edge != 0 ? options->stop_edge : DEFAULT_STOP_EDGE;
-    FY_TRY(fy_channels_check(options->channels));
+    FY_TRY(fy_channelizer_channels_check(options->channels));
     FY_REQUIRE(attenuation >= LEAST_ATTENUATION && attenuation <= MOST_ATTENUATION,
                "attenuation is %g dB; it must be from %d to %d", attenuation, LEAST_ATTENUATION,
                MOST_ATTENUATION);
@@ -182,7 +182,7 @@ ferry_status fy_taps_design(const ferry_channelizer_design_options *options, flo
                    attenuation);
 }
 
-int64_t fy_taps_expected(int64_t channels, double attenuation)
+int64_t fy_channelizer_taps_expected(int64_t channels, double attenuation)
 {
     band edges = {DEFAULT_PASS_EDGE / (double)channels, DEFAULT_STOP_EDGE / (double)channels};
     bool valid = attenuation >= LEAST_ATTENUATION && attenuation <= MOST_ATTENUATION;
@@ -190,8 +190,8 @@ int64_t fy_taps_expected(int64_t channels, double attenuation)
     return edges.stop > 0.5 ? 1 : 2 * (int64_t)reach + 1;
 }
 
-ferry_status fy_taps_copy(const float *source, int64_t source_count, float *taps, int64_t capacity,
-                          int64_t *count)
+ferry_status fy_channelizer_taps_copy(const float *source, int64_t source_count, float *taps,
+                                      int64_t capacity, int64_t *count)
 {
     *count = source_count;
     if (!taps)
@@ -210,8 +210,8 @@ ferry_status ferry_channelizer_design(const ferry_channelizer_design_options *op
     FY_TRY(FY_OPTIONS_READ(&own, options));
     float *designed;
     int64_t designed_count;
-    FY_TRY(fy_taps_design(&own, &designed, &designed_count));
-    ferry_status status = fy_taps_copy(designed, designed_count, taps, capacity, count);
+    FY_TRY(fy_channelizer_taps_design(&own, &designed, &designed_count));
+    ferry_status status = fy_channelizer_taps_copy(designed, designed_count, taps, capacity, count);
     fy_free(designed);
     return status;
 }

@@ -4,17 +4,17 @@
 
 #include <ferry/channelizer.h>
 
-ferry_status fy_channels_check(int64_t channels);
+ferry_status fy_channelizer_channels_check(int64_t channels);
 
 /* The caller frees *taps. */
-ferry_status fy_taps_design(const ferry_channelizer_design_options *options, float **taps,
-                            int64_t *count);
+ferry_status fy_channelizer_taps_design(const ferry_channelizer_design_options *options,
+                                        float **taps, int64_t *count);
 
 /* Hands taps to a caller who may only be asking how many there are. */
-ferry_status fy_taps_copy(const float *source, int64_t source_count, float *taps, int64_t capacity,
-                          int64_t *count);
+ferry_status fy_channelizer_taps_copy(const float *source, int64_t source_count, float *taps,
+                                      int64_t capacity, int64_t *count);
 
 /* About how many taps that gives with the default edges, without making them. */
-int64_t fy_taps_expected(int64_t channels, double attenuation);
+int64_t fy_channelizer_taps_expected(int64_t channels, double attenuation);
 
 #endif

@@ -43,29 +43,30 @@ typedef struct fy_piece {
     int64_t power_offset; /* ...this many bytes in */
 } fy_piece;
 
-typedef struct fy_engine fy_engine;
+typedef struct fy_channelizer_engine fy_channelizer_engine;
 
 /* An engine's own struct starts with this. One thread at a time may use it. */
-struct fy_engine {
+struct fy_channelizer_engine {
     /* Computes the frames of a piece that has some. */
-    ferry_status (*run)(fy_engine *engine, ferry_queue *queue, const fy_history *history,
-                        const fy_piece *piece);
+    ferry_status (*run)(fy_channelizer_engine *engine, ferry_queue *queue,
+                        const fy_history *history, const fy_piece *piece);
     /* Adds samples to the history, which has room for them. */
-    ferry_status (*remember)(fy_engine *engine, ferry_queue *queue, fy_history *history,
+    ferry_status (*remember)(fy_channelizer_engine *engine, ferry_queue *queue, fy_history *history,
                              const ferry_array *samples, int64_t position);
     /* Fills a ring with the samples before `position` that `older` has, and zeroes before them. */
-    ferry_status (*refill)(fy_engine *engine, ferry_queue *queue, fy_history *history,
+    ferry_status (*refill)(fy_channelizer_engine *engine, ferry_queue *queue, fy_history *history,
                            fy_history older, int64_t position);
-    void (*destroy)(fy_engine *engine);
+    void (*destroy)(fy_channelizer_engine *engine);
 
     fy_bank_layout layout;
     int64_t slot_frames; /* enough to keep the device busy */
 };
 
 /* The caller destroys *engine if it is set, even after a failure. The device must outlive it. */
-ferry_status fy_channelizer_cpu_create(ferry_device *device, fy_shape shape, fy_engine **engine);
+ferry_status fy_channelizer_cpu_create(ferry_device *device, fy_shape shape,
+                                       fy_channelizer_engine **engine);
 ferry_status fy_channelizer_gpu_create(ferry_device *device, fy_shape shape, ferry_type format,
-                                       fy_engine **engine);
+                                       fy_channelizer_engine **engine);
 
 static inline int64_t fy_frames_between(fy_shape shape, int64_t position, int64_t samples)
 {

@@ -27,8 +27,8 @@ typedef struct call {
 /* ---- Checks ---- */
 
 /* Kernels address whole samples. */
-static ferry_status check_placement(const ferry_channelizer *channelizer, const ferry_array *view,
-                                    const char *name)
+static ferry_status check_addressable(const ferry_channelizer *channelizer, const ferry_array *view,
+                                      const char *name)
 {
     FY_TRY(fy_array_reachable(view, name, channelizer->device));
     int64_t bytes = ferry_type_bytes(view->type);
@@ -46,7 +46,7 @@ static ferry_status view_samples(const ferry_channelizer *channelizer, const fer
     FY_REQUIRE(fy_is_sample_type(view->type), "%s is %s; it must be cf32, ci16, ci8 or cu8", name,
                ferry_type_name(view->type));
     FY_REQUIRE(view->rank == 1, "%s has %d axes; it must have one", name, (int)view->rank);
-    return check_placement(channelizer, view, name);
+    return check_addressable(channelizer, view, name);
 }
 
 static ferry_status view_output(const ferry_channelizer *channelizer, const ferry_array *output,
@@ -63,7 +63,7 @@ static ferry_status view_output(const ferry_channelizer *channelizer, const ferr
                "output must have the shape [%" PRId64 ", at least %" PRId64 "]", outputs, frames);
     whole->output = fy_array_slice(&view, 1, 0, frames);
     FY_TRY(fy_array_writable(&whole->output, "output", channelizer->device));
-    return check_placement(channelizer, &view, "output");
+    return check_addressable(channelizer, &view, "output");
 }
 
 static ferry_status check_not_cancelled(ferry_channelizer *channelizer)
@@ -171,9 +171,9 @@ static ferry_status fill(void *context, int64_t index, ferry_slot *slot)
     fy_piece piece =
         cut(in, in->sent, fy_min(channelizer->slot_samples, slot->bytes / sample_bytes));
     fy_submission *submission = fy_channelizer_submission(channelizer, slot->sequence);
-    fy_settings_release(&submission->settings);
+    fy_channelizer_settings_release(&submission->settings);
     *submission = (fy_submission){
-        .settings = fy_settings_retain(piece.settings),
+        .settings = fy_channelizer_settings_retain(piece.settings),
         .history_size = in->whole.history_size,
         .position = piece.position,
         .samples = piece.samples,
@@ -255,7 +255,7 @@ ferry_status ferry_channelizer_process(ferry_channelizer *channelizer, const fer
     ferry_status status = process(&in, samples, output);
     if (frames)
         *frames = frames_before(&in, in.done);
-    fy_settings_release(&in.whole.settings);
+    fy_channelizer_settings_release(&in.whole.settings);
     return status;
 }
 
@@ -274,7 +274,7 @@ static ferry_status start_afresh(ferry_channelizer *channelizer, int64_t positio
         memset(channelizer->power, 0, (size_t)channelizer->shape.channels * sizeof(double));
     pthread_mutex_unlock(&channelizer->lock);
 
-    fy_engine *engine = channelizer->engine;
+    fy_channelizer_engine *engine = channelizer->engine;
     return engine->refill(engine, channelizer->queue, &channelizer->history, (fy_history){0}, 0);
 }
 

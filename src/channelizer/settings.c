@@ -8,12 +8,12 @@
 #include "base/memory.h"
 #include "device/buffer.h"
 
-int64_t fy_bank_window(const fy_bank_layout *layout, int64_t tap_count)
+int64_t fy_channelizer_bank_window(const fy_bank_layout *layout, int64_t tap_count)
 {
     return fy_round_up(tap_count, layout->channels * layout->row_multiple);
 }
 
-ferry_status fy_taps_check(const float *taps, int64_t count)
+ferry_status fy_channelizer_taps_check(const float *taps, int64_t count)
 {
     FY_REQUIRE(taps, "taps is NULL");
     FY_REQUIRE(count > 0, "the tap count is %" PRId64 "; it must be at least 1", count);
@@ -51,15 +51,15 @@ static ferry_status upload_bank(ferry_device *device, const fy_bank_layout *layo
     return status;
 }
 
-ferry_status fy_filter_create(ferry_device *device, const fy_bank_layout *layout, const float *taps,
-                              int64_t count, fy_filter **filter)
+ferry_status fy_channelizer_filter_create(ferry_device *device, const fy_bank_layout *layout,
+                                          const float *taps, int64_t count, fy_filter **filter)
 {
     fy_filter *made = fy_alloc_zeroed(1, sizeof *made);
     if (!made)
         return FERRY_ERROR_MEMORY;
     atomic_init(&made->references, 1);
     made->tap_count = count;
-    made->branch_taps = fy_bank_window(layout, count) / layout->channels;
+    made->branch_taps = fy_channelizer_bank_window(layout, count) / layout->channels;
     made->taps = fy_alloc(count, sizeof *taps);
 
     ferry_status status = FERRY_ERROR_MEMORY;
@@ -70,11 +70,11 @@ ferry_status fy_filter_create(ferry_device *device, const fy_bank_layout *layout
     if (status == FERRY_OK)
         *filter = made;
     else
-        fy_settings_release(&(fy_settings){.filter = made});
+        fy_channelizer_settings_release(&(fy_settings){.filter = made});
     return status;
 }
 
-ferry_status fy_select_check(int64_t channels, const int64_t *select, int64_t count)
+ferry_status fy_channelizer_select_check(int64_t channels, const int64_t *select, int64_t count)
 {
     FY_REQUIRE(select || count == 0, "select is NULL, but its count is %" PRId64, count);
     FY_REQUIRE(!select || count > 0, "select has a count of %" PRId64 "; it must be at least 1",
@@ -106,8 +106,9 @@ static ferry_status fill_selection(ferry_device *device, int64_t channels, const
                                  &selection->table);
 }
 
-ferry_status fy_selection_create(ferry_device *device, int64_t channels, const int64_t *select,
-                                 int64_t count, fy_selection **selection)
+ferry_status fy_channelizer_selection_create(ferry_device *device, int64_t channels,
+                                             const int64_t *select, int64_t count,
+                                             fy_selection **selection)
 {
     fy_selection *made = fy_alloc_zeroed(1, sizeof *made);
     if (!made)
@@ -119,18 +120,18 @@ ferry_status fy_selection_create(ferry_device *device, int64_t channels, const i
     if (status == FERRY_OK)
         *selection = made;
     else
-        fy_settings_release(&(fy_settings){.selection = made});
+        fy_channelizer_settings_release(&(fy_settings){.selection = made});
     return status;
 }
 
-fy_settings fy_settings_retain(fy_settings settings)
+fy_settings fy_channelizer_settings_retain(fy_settings settings)
 {
     atomic_fetch_add(&settings.filter->references, 1);
     atomic_fetch_add(&settings.selection->references, 1);
     return settings;
 }
 
-void fy_settings_release(fy_settings *settings)
+void fy_channelizer_settings_release(fy_settings *settings)
 {
     fy_filter *filter = settings->filter;
     if (filter && atomic_fetch_sub(&filter->references, 1) == 1) {

@@ -37,20 +37,21 @@ typedef struct fy_settings {
 } fy_settings;
 
 /* The samples that one frame reads. */
-int64_t fy_bank_window(const fy_bank_layout *layout, int64_t tap_count);
+int64_t fy_channelizer_bank_window(const fy_bank_layout *layout, int64_t tap_count);
 
-ferry_status fy_taps_check(const float *taps, int64_t count);
-ferry_status fy_select_check(int64_t channels, const int64_t *select, int64_t count);
+ferry_status fy_channelizer_taps_check(const float *taps, int64_t count);
+ferry_status fy_channelizer_select_check(int64_t channels, const int64_t *select, int64_t count);
 
 /* These two take what has passed those checks. */
-ferry_status fy_filter_create(ferry_device *device, const fy_bank_layout *layout, const float *taps,
-                              int64_t count, fy_filter **filter);
-ferry_status fy_selection_create(ferry_device *device, int64_t channels, const int64_t *select,
-                                 int64_t count, fy_selection **selection);
+ferry_status fy_channelizer_filter_create(ferry_device *device, const fy_bank_layout *layout,
+                                          const float *taps, int64_t count, fy_filter **filter);
+ferry_status fy_channelizer_selection_create(ferry_device *device, int64_t channels,
+                                             const int64_t *select, int64_t count,
+                                             fy_selection **selection);
 
-fy_settings fy_settings_retain(fy_settings settings);
+fy_settings fy_channelizer_settings_retain(fy_settings settings);
 
 /* Either member may be NULL, and both are afterwards. */
-void fy_settings_release(fy_settings *settings);
+void fy_channelizer_settings_release(fy_settings *settings);
 
 #endif

@@ -31,7 +31,7 @@ struct ferry_channelizer {
     int64_t slots;
 
     /* For the stage, or for a blocking call while no slot is in flight. */
-    fy_engine *engine;
+    fy_channelizer_engine *engine;
     fy_history history;
     ferry_queue *queue;
     ferry_buffer *piece_power; /* these two are NULL unless power is measured */

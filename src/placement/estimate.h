@@ -9,17 +9,17 @@
 ferry_estimate fy_estimate(const fy_job_model *model, const ferry_workload *workload,
                            const fy_record *record, bool started);
 
-typedef struct fy_entrant {
+typedef struct fy_device_plan {
     fy_record record;
     bool started;
     ferry_estimate estimate;
-} fy_entrant;
+} fy_device_plan;
 
 #define FY_VERDICT_BYTES 256
 
-/* Completes every estimate, and gives the index of the winner. The first entrant is "cpu", and its
+/* Completes every estimate, and gives the index of the winner. The first plan is "cpu", and its
  * record has the job. */
-int64_t fy_judge(const fy_job_model *model, const ferry_workload *workload, fy_entrant *entrants,
+int64_t fy_judge(const fy_job_model *model, const ferry_workload *workload, fy_device_plan *plans,
                  int64_t count, char verdict[FY_VERDICT_BYTES]);
 
 /* A processor that a live stream keeps busy for no more than this share of the time keeps it. */

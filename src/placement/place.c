@@ -30,8 +30,8 @@ typedef struct chooser {
     ferry_choice *choice;
     double stake; /* the most that a GPU could save */
     fy_survey survey;
-    const ferry_device_info *infos[FY_MAX_DEVICES]; /* of the entrants */
-    fy_entrant entrants[FY_MAX_DEVICES];
+    const ferry_device_info *infos[FY_MAX_DEVICES]; /* of the plans */
+    fy_device_plan plans[FY_MAX_DEVICES];
     int64_t count;
 } chooser;
 
@@ -83,13 +83,13 @@ static bool know_devices(chooser *state)
 
 static void enter(chooser *state, const ferry_device_info *info)
 {
-    fy_entrant *entrant = &state->entrants[state->count];
+    fy_device_plan *plan = &state->plans[state->count];
     bool known = state->stake < MEASURE_SECONDS
-                     ? fy_record_recall(state->host, info, state->model, &entrant->record)
+                     ? fy_record_recall(state->host, info, state->model, &plan->record)
                      : fy_record_obtain(state->host, info, &state->model, 1, false, &(fy_meter){0},
-                                        &entrant->record) == FERRY_OK;
+                                        &plan->record) == FERRY_OK;
     if (known) {
-        entrant->started = fy_device_is_open(info->name);
+        plan->started = fy_device_is_open(info->name);
         state->infos[state->count++] = info;
     } else if (state->stake < MEASURE_SECONDS) {
         EXPLAIN(state->choice,
@@ -109,7 +109,7 @@ static bool has_gpu(const fy_survey *survey)
     return false;
 }
 
-/* The entrant that wins, or 0 for "cpu" on any grounds. Each step leaves its reason for stopping.
+/* The plan that wins, or 0 for "cpu" on any grounds. Each step leaves its reason for stopping.
  */
 static int64_t choose(chooser *state)
 {
@@ -128,9 +128,9 @@ static int64_t choose(chooser *state)
             enter(state, &state->survey.devices[index]);
     if (state->count < 2)
         return 0;
-    int64_t winner = fy_judge(state->model, &state->workload, state->entrants, state->count,
-                              state->choice->reason);
-    take_slots(state->choice, &state->entrants[winner].estimate);
+    int64_t winner =
+        fy_judge(state->model, &state->workload, state->plans, state->count, state->choice->reason);
+    take_slots(state->choice, &state->plans[winner].estimate);
     return winner;
 }
 
@@ -146,7 +146,7 @@ static ferry_device *open_winner(chooser *state, int64_t winner)
     else
         return device;
     ferry_device_destroy(device);
-    take_slots(state->choice, &state->entrants[0].estimate);
+    take_slots(state->choice, &state->plans[0].estimate);
     fy_survey_take(&state->survey);
     return NULL;
 }

@@ -9,11 +9,11 @@
 /* A device that has not won by this many calls or samples never will. */
 #define NEVER ((int64_t)1 << 56)
 
-typedef struct contest {
+typedef struct comparison {
     const fy_job_model *model;
     const ferry_workload *workload;
-    const fy_entrant *host;
-} contest;
+    const fy_device_plan *host;
+} comparison;
 
 fy_duration fy_duration_of(double seconds)
 {
@@ -45,34 +45,33 @@ __attribute__((format(printf, 2, 3))) static void say(char verdict[FY_VERDICT_BY
 
 /* A processor that is reached through a driver competes with "cpu" for the same cores. It could
  * come out ahead only by the noise in the measurements. */
-static bool may_win(const fy_entrant *entrant)
+static bool may_win(const fy_device_plan *plan)
 {
-    return entrant->estimate.runs &&
-           (entrant->record.device.is_gpu || !entrant->record.runs_kernels);
+    return plan->estimate.runs && (plan->record.device.is_gpu || !plan->record.runs_kernels);
 }
 
 /* ---- Calls ---- */
 
-static bool wins_at(const contest *match, const fy_entrant *entrant, int64_t reuse)
+static bool wins_at(const comparison *compared, const fy_device_plan *plan, int64_t reuse)
 {
-    ferry_workload workload = *match->workload;
-    *fy_workload_field(&workload, match->model->reuse_field) = reuse;
-    return fy_estimate(match->model, &workload, &entrant->record, entrant->started).total_seconds <
-           fy_estimate(match->model, &workload, &match->host->record, true).total_seconds;
+    ferry_workload workload = *compared->workload;
+    *fy_workload_field(&workload, compared->model->reuse_field) = reuse;
+    return fy_estimate(compared->model, &workload, &plan->record, plan->started).total_seconds <
+           fy_estimate(compared->model, &workload, &compared->host->record, true).total_seconds;
 }
 
-static int64_t find_break_even(const contest *match, const fy_entrant *entrant)
+static int64_t find_break_even(const comparison *compared, const fy_device_plan *plan)
 {
     int64_t loses = 0;
     int64_t wins = 1;
-    for (; !wins_at(match, entrant, wins); wins *= 2) {
+    for (; !wins_at(compared, plan, wins); wins *= 2) {
         if (wins == NEVER)
             return 0;
         loses = wins;
     }
     while (wins - loses > 1) {
         int64_t middle = loses + (wins - loses) / 2;
-        *(wins_at(match, entrant, middle) ? &wins : &loses) = middle;
+        *(wins_at(compared, plan, middle) ? &wins : &loses) = middle;
     }
     return wins;
 }
@@ -86,21 +85,21 @@ static void explain_loss(const ferry_estimate *host, ferry_estimate *own)
         fy_duration_of(host->call_seconds).text);
 }
 
-static void judge_calls(const contest *match, fy_entrant *entrant)
+static void judge_calls(const comparison *compared, fy_device_plan *plan)
 {
-    ferry_estimate *own = &entrant->estimate;
-    if (entrant == match->host) {
+    ferry_estimate *own = &plan->estimate;
+    if (plan == compared->host) {
         say(own->verdict, "cpu takes %s, with nothing to send or fetch",
             fy_duration_of(own->total_seconds).text);
         return;
     }
-    own->break_even = find_break_even(match, entrant);
+    own->break_even = find_break_even(compared, plan);
     if (own->break_even == 0) {
-        explain_loss(&match->host->estimate, own);
+        explain_loss(&compared->host->estimate, own);
         return;
     }
     char phrase[128];
-    match->model->phrase(match->workload, own->break_even, phrase, sizeof phrase);
+    compared->model->phrase(compared->workload, own->break_even, phrase, sizeof phrase);
     say(own->verdict, "%s wins from %s", own->device, phrase);
 }
 
@@ -126,9 +125,9 @@ static void sum_up_calls(const ferry_estimate *winner, const ferry_estimate *hos
 
 /* ---- Live streams ---- */
 
-static void judge_stream(const contest *match, ferry_estimate *own)
+static void judge_stream(const comparison *compared, ferry_estimate *own)
 {
-    const ferry_workload *workload = match->workload;
+    const ferry_workload *workload = compared->workload;
     if (own->call_seconds >= 1) {
         say(own->verdict, "%s cannot hold %.4g Msps: its %s limits it to %.3g Msps", own->device,
             workload->rate / 1e6, ferry_bottleneck_name(own->bottleneck), own->max_rate / 1e6);
@@ -150,41 +149,40 @@ static bool holds_better(const ferry_estimate *a, const ferry_estimate *b)
 
 /* ---- Both ---- */
 
-int64_t fy_judge(const fy_job_model *model, const ferry_workload *workload, fy_entrant *entrants,
+int64_t fy_judge(const fy_job_model *model, const ferry_workload *workload, fy_device_plan *plans,
                  int64_t count, char verdict[FY_VERDICT_BYTES])
 {
-    const contest match = {model, workload, entrants};
+    const comparison compared = {model, workload, plans};
     bool live = workload->rate > 0;
     bool (*beats)(const ferry_estimate *, const ferry_estimate *) =
         live ? holds_better : is_quicker;
     int64_t rival = 0; /* the best of the GPUs */
     for (int64_t index = 0; index < count; index++) {
-        fy_entrant *entrant = &entrants[index];
-        ferry_estimate *own = &entrant->estimate;
-        *own = fy_estimate(model, workload, &entrant->record, entrant->started);
-        if (own->runs && !may_win(entrant))
+        fy_device_plan *plan = &plans[index];
+        ferry_estimate *own = &plan->estimate;
+        *own = fy_estimate(model, workload, &plan->record, plan->started);
+        if (own->runs && !may_win(plan))
             say(own->verdict, "%s is the host's processor behind a driver, so auto never takes it",
                 own->device);
-        if (!may_win(entrant))
+        if (!may_win(plan))
             continue;
         if (live)
-            judge_stream(&match, own);
+            judge_stream(&compared, own);
         else
-            judge_calls(&match, entrant);
-        if (rival == 0 || beats(own, &entrants[rival].estimate))
+            judge_calls(&compared, plan);
+        if (rival == 0 || beats(own, &plans[rival].estimate))
             rival = index;
     }
 
-    const ferry_estimate *host = &entrants[0].estimate;
+    const ferry_estimate *host = &plans[0].estimate;
     bool host_copes = live && host->holds_rate && host->call_seconds <= FY_EASY_LOAD;
-    int64_t winner = !host_copes && beats(&entrants[rival].estimate, host) ? rival : 0;
-    entrants[winner].estimate.wins = true;
+    int64_t winner = !host_copes && beats(&plans[rival].estimate, host) ? rival : 0;
+    plans[winner].estimate.wins = true;
     verdict[0] = '\0';
     if (live)
-        say(verdict, "%s%s", entrants[winner].estimate.verdict,
+        say(verdict, "%s%s", plans[winner].estimate.verdict,
             host_copes && rival ? ", so it needs no GPU" : "");
     else
-        sum_up_calls(&entrants[winner].estimate, host, rival ? &entrants[rival].estimate : NULL,
-                     verdict);
+        sum_up_calls(&plans[winner].estimate, host, rival ? &plans[rival].estimate : NULL, verdict);
     return winner;
 }

@@ -12,7 +12,7 @@
 struct ferry_plan {
     char verdict[FY_VERDICT_BYTES];
     int64_t count;
-    fy_entrant entrants[];
+    fy_device_plan plans[];
 };
 
 static ferry_status read_workload(const ferry_workload *given, ferry_workload *workload,
@@ -40,14 +40,14 @@ ferry_status ferry_plan_create(const ferry_profile *profile, const ferry_workloa
     FY_REQUIRE(profile->records[0].measured[model->job - 1],
                "the profile lacks the job %s; make one that has it", ferry_job_name(model->job));
 
-    ferry_plan *made = fy_alloc(1, sizeof *made + (size_t)profile->count * sizeof(fy_entrant));
+    ferry_plan *made = fy_alloc(1, sizeof *made + (size_t)profile->count * sizeof(fy_device_plan));
     if (!made)
         return FERRY_ERROR_MEMORY;
     made->count = profile->count;
     for (int64_t index = 0; index < made->count; index++)
-        made->entrants[index] =
-            (fy_entrant){.record = profile->records[index], .started = own.started};
-    fy_judge(model, &complete, made->entrants, made->count, made->verdict);
+        made->plans[index] =
+            (fy_device_plan){.record = profile->records[index], .started = own.started};
+    fy_judge(model, &complete, made->plans, made->count, made->verdict);
     *plan = made;
     return FERRY_OK;
 }
@@ -64,7 +64,7 @@ ferry_status ferry_plan_get_estimate(const ferry_plan *plan, int64_t index,
     FY_REQUIRE(index >= 0, "index is %" PRId64 "; it must not be negative", index);
     if (index >= plan->count)
         return FY_FAIL(FERRY_END, "there are no more devices");
-    return FY_OPTIONS_WRITE(estimate, &plan->entrants[index].estimate);
+    return FY_OPTIONS_WRITE(estimate, &plan->plans[index].estimate);
 }
 
 const char *ferry_plan_verdict(const ferry_plan *plan)

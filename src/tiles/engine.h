@@ -30,15 +30,15 @@ void fy_tiles_gpu_destroy(struct fy_tiles_gpu *gpu);
 
 /* How each of those would score a query without a mask, for the cost model. Only the shapes of the
  * query and of the images, which are one part, are read. */
-typedef struct fy_tiles_outlook {
+typedef struct fy_tiles_method_cost {
     double fourier_cost; /* in that device's own units; 0 for the direct method */
     double term_cost;
     bool screened;
-} fy_tiles_outlook;
-fy_tiles_outlook fy_tiles_cpu_outlook(const fy_image_list *images, const fy_query *query,
-                                      bool maps);
-fy_tiles_outlook fy_tiles_gpu_outlook(const ferry_device_info *info, const fy_image_list *images,
-                                      const fy_query *query, bool maps);
+} fy_tiles_method_cost;
+fy_tiles_method_cost fy_tiles_cpu_cost(const fy_image_list *images, const fy_query *query,
+                                       bool maps);
+fy_tiles_method_cost fy_tiles_gpu_cost(const ferry_device_info *info, const fy_image_list *images,
+                                       const fy_query *query, bool maps);
 
 /* Sets subpixel_y and subpixel_x in the matches of one query. */
 ferry_status fy_tiles_refine(ferry_image_set *set, const fy_query *query,

@@ -8,7 +8,7 @@
 /* Images are taken to vary this many times as much, in energy, as the query does. */
 #define IMAGE_VARIETY 8
 
-bool fy_fourier_applies(const fy_query *query, bool searching)
+bool fy_tiles_fourier_applies(const fy_query *query, bool searching)
 {
     if (query->metric == FERRY_METRIC_SAD || query->norm == 0)
         return false;
@@ -18,7 +18,7 @@ bool fy_fourier_applies(const fy_query *query, bool searching)
     return !searching || query->score_type != FERRY_FLOAT64;
 }
 
-void fy_fourier_write_roots(int64_t count, double *roots)
+void fy_fft_double_roots(int64_t count, double *roots)
 {
     for (int64_t k = 0; k < count; k++) {
         long double angle = 2 * M_PIl * (long double)k / (long double)count;
@@ -27,7 +27,7 @@ void fy_fourier_write_roots(int64_t count, double *roots)
     }
 }
 
-double fy_recipe_pivot(const fy_query *query, int64_t channel)
+double fy_tiles_expansion_pivot(const fy_query *query, int64_t channel)
 {
     if (query->metric != FERRY_METRIC_SSD || query->channel_weights[channel] == 0)
         return 0;
@@ -43,7 +43,7 @@ static double energy_about_pivots(const fy_query *query)
     int64_t area = query->height * query->width;
     double energy = 0;
     for (int64_t channel = 0; channel < query->channels; channel++) {
-        double pivot = fy_recipe_pivot(query, channel);
+        double pivot = fy_tiles_expansion_pivot(query, channel);
         for (int64_t tap = channel * area; tap < (channel + 1) * area; tap++)
             energy +=
                 query->weights[tap] * (query->values[tap] - pivot) * (query->values[tap] - pivot);
@@ -51,7 +51,7 @@ static double energy_about_pivots(const fy_query *query)
     return energy;
 }
 
-tiles_recipe fy_recipe_for(const fy_query *query)
+tiles_expansion fy_tiles_expansion_for(const fy_query *query)
 {
     int64_t area = query->height * query->width;
     bool binary = true;
@@ -60,7 +60,7 @@ tiles_recipe fy_recipe_for(const fy_query *query)
         binary &= query->weights[tap] == 0 || query->weights[tap] == 1;
         shared &= tap < area || query->weights[tap] == query->weights[tap - area];
     }
-    tiles_recipe recipe = {
+    tiles_expansion expansion = {
         .norm = query->norm,
         .channels = (u32)query->channels,
         .difference = fy_metric_is_difference(query->metric),
@@ -70,25 +70,26 @@ tiles_recipe fy_recipe_for(const fy_query *query)
         .binary = binary,
         .integral = binary && fy_query_has_integer_pixels(query),
     };
-    if (recipe.difference || recipe.normed)
-        recipe.squares = shared ? 1 : recipe.channels;
+    if (expansion.difference || expansion.normed)
+        expansion.squares = shared ? 1 : expansion.channels;
     u32 sums_per_channel = query->metric != FERRY_METRIC_NCC ? 0 : binary ? 1 : 2;
-    recipe.filters = recipe.channels + recipe.squares * (sums_per_channel == 2 ? 2 : 1);
-    recipe.sums = 1 + (recipe.squares > 0) + sums_per_channel * recipe.channels;
-    if (recipe.difference && query->values)
-        recipe.energy = energy_about_pivots(query);
-    if (!recipe.integral || recipe.energy >= EXACT_LIMIT)
-        recipe.energy_error = (double)(query->terms + 8) * TILES_EPSILON * recipe.energy;
-    return recipe;
+    expansion.filters = expansion.channels + expansion.squares * (sums_per_channel == 2 ? 2 : 1);
+    expansion.sums = 1 + (expansion.squares > 0) + sums_per_channel * expansion.channels;
+    if (expansion.difference && query->values)
+        expansion.energy = energy_about_pivots(query);
+    if (!expansion.integral || expansion.energy >= EXACT_LIMIT)
+        expansion.energy_error = (double)(query->terms + 8) * TILES_EPSILON * expansion.energy;
+    return expansion;
 }
 
-bool fy_recipe_should_round(const fy_query *query, const tiles_recipe *recipe, int levels)
+bool fy_tiles_expansion_should_round(const fy_query *query, const tiles_expansion *expansion,
+                                     int levels)
 {
     double area = (double)(query->height * query->width);
-    double square = IMAGE_VARIETY * recipe->energy / area;
+    double square = IMAGE_VARIETY * expansion->energy / area;
     double plane_energy = ldexp(2 * square * square, levels);
     return !fy_query_is_exact(query) ||
-           tiles_correlation_error(recipe, (u32)levels, plane_energy, area) < 0.25;
+           tiles_correlation_error(expansion, (u32)levels, plane_energy, area) < 0.25;
 }
 
 /* Under a centred metric the window's mean moves into the filter, which then sums to zero. */
@@ -97,7 +98,7 @@ static void write_values(const fy_query *query, int64_t channel, double *filter)
     int64_t area = query->height * query->width;
     const double *values = query->values + channel * area;
     if (fy_metric_is_difference(query->metric)) {
-        double pivot = fy_recipe_pivot(query, channel);
+        double pivot = fy_tiles_expansion_pivot(query, channel);
         for (int64_t at = 0; at < area; at++)
             filter[at] = query->weights[channel * area + at] * (values[at] - pivot);
         return;
@@ -109,16 +110,16 @@ static void write_values(const fy_query *query, int64_t channel, double *filter)
         filter[at] = values[at] - query->shares[channel * area + at] * (double)sum;
 }
 
-void fy_recipe_write_filter(const fy_query *query, const tiles_recipe *recipe, int64_t index,
-                            double *filter)
+void fy_tiles_expansion_write_filter(const fy_query *query, const tiles_expansion *expansion,
+                                     int64_t index, double *filter)
 {
     int64_t area = query->height * query->width;
-    int64_t place = index - recipe->channels;
+    int64_t place = index - expansion->channels;
     if (place < 0)
         write_values(query, index, filter);
-    else if (place < recipe->squares)
+    else if (place < expansion->squares)
         memcpy(filter, query->weights + place * area, (size_t)area * sizeof *filter);
     else
-        memcpy(filter, query->shares + (place - recipe->squares) * area,
+        memcpy(filter, query->shares + (place - expansion->squares) * area,
                (size_t)area * sizeof *filter);
 }

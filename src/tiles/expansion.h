@@ -20,23 +20,24 @@ typedef int64_t i64;
 #define FY_FOURIER_TOLERANCE 1e-6
 
 /* Whether an FFT can keep the guarantees, in a search or else in a map. */
-bool fy_fourier_applies(const fy_query *query, bool searching);
+bool fy_tiles_fourier_applies(const fy_query *query, bool searching);
 
 /* Writes the cos and -sin of 2 pi k / count, for each k below the count. */
-void fy_fourier_write_roots(int64_t count, double *roots);
+void fy_fft_double_roots(int64_t count, double *roots);
 
-tiles_recipe fy_recipe_for(const fy_query *query);
+tiles_expansion fy_tiles_expansion_for(const fy_query *query);
 
 /* Whether transforms of 2^levels points are likely to give the exact scores that the query needs,
  * if it needs them. Where they do not, every window has to be computed again. */
-bool fy_recipe_should_round(const fy_query *query, const tiles_recipe *recipe, int levels);
+bool fy_tiles_expansion_should_round(const fy_query *query, const tiles_expansion *expansion,
+                                     int levels);
 
 /* Smaller numbers make for smaller errors. This constant is taken from a channel of the images,
  * unless the metric is centred, when any will do. It is 0 except under ssd. */
-double fy_recipe_pivot(const fy_query *query, int64_t channel);
+double fy_tiles_expansion_pivot(const fy_query *query, int64_t channel);
 
-/* Writes one of the recipe's filters, as [y][x]. */
-void fy_recipe_write_filter(const fy_query *query, const tiles_recipe *recipe, int64_t index,
-                            double *filter);
+/* Writes one of the expansion's filters, as [y][x]. */
+void fy_tiles_expansion_write_filter(const fy_query *query, const tiles_expansion *expansion,
+                                     int64_t index, double *filter);
 
 #endif

@@ -12,7 +12,7 @@
 #include "placement/model.h"
 #include "tiles/engine.h"
 
-const fy_image_part *fy_image_list_find(const fy_image_list *list, int64_t image)
+const fy_image_part *fy_tiles_image_list_find(const fy_image_list *list, int64_t image)
 {
     int64_t low = 0;
     int64_t high = list->part_count - 1;
@@ -26,7 +26,7 @@ const fy_image_part *fy_image_list_find(const fy_image_list *list, int64_t image
     return &list->parts[low];
 }
 
-void fy_view_insert_axis(ferry_array *view, int axis)
+void fy_array_insert_axis(ferry_array *view, int axis)
 {
     for (int later = view->rank; later > axis; later--) {
         view->shape[later] = view->shape[later - 1];
@@ -37,7 +37,7 @@ void fy_view_insert_axis(ferry_array *view, int axis)
     view->rank++;
 }
 
-ferry_status fy_images_view(const ferry_array *array, const char *name, ferry_array *view)
+ferry_status fy_tiles_images_view(const ferry_array *array, const char *name, ferry_array *view)
 {
     FY_TRY(fy_array_view(array, name, view));
     FY_REQUIRE(view->rank >= 2 && view->rank <= 4,
@@ -48,9 +48,9 @@ ferry_status fy_images_view(const ferry_array *array, const char *name, ferry_ar
                "%s: the type must be uint8, uint16, float32 or float64, not %s", name,
                ferry_type_name(view->type));
     if (view->rank == 2)
-        fy_view_insert_axis(view, 2);
+        fy_array_insert_axis(view, 2);
     if (view->rank == 3)
-        fy_view_insert_axis(view, 0);
+        fy_array_insert_axis(view, 0);
     for (int axis = FY_AXIS_Y; axis <= FY_AXIS_CHANNEL; axis++) {
         FY_REQUIRE(view->shape[axis] > 0, "%s: the height, width or channel count is 0", name);
         if (view->shape[axis] > INT32_MAX)
@@ -60,7 +60,7 @@ ferry_status fy_images_view(const ferry_array *array, const char *name, ferry_ar
     return FERRY_OK;
 }
 
-ferry_array fy_images_packed_like(const ferry_array *images)
+ferry_array fy_tiles_images_packed_like(const ferry_array *images)
 {
     ferry_array packed = fy_array_packed(NULL, images->type, 4, images->shape);
     if (llabs(images->strides[FY_AXIS_CHANNEL]) > llabs(images->strides[FY_AXIS_X])) {
@@ -140,7 +140,7 @@ ferry_status ferry_image_set_get_choice(const ferry_image_set *set, ferry_choice
 static ferry_status admit(const ferry_image_set *set, const ferry_array *images, ferry_array *view)
 {
     FY_REQUIRE(set, "set: the handle is null");
-    FY_TRY(fy_images_view(images, "images", view));
+    FY_TRY(fy_tiles_images_view(images, "images", view));
     if (fy_size_add(set->images.image_count, view->shape[FY_AXIS_IMAGE]) == INT64_MAX)
         return FY_FAIL(FERRY_ERROR_LIMIT, "images: there are too many to count");
     if (set->images.part_count == 0)
@@ -187,7 +187,7 @@ ferry_status ferry_image_set_borrow(ferry_image_set *set, const ferry_array *ima
 
 static ferry_status append_copy(ferry_image_set *set, const ferry_array *source)
 {
-    ferry_array copy = fy_images_packed_like(source);
+    ferry_array copy = fy_tiles_images_packed_like(source);
     int64_t bytes = fy_array_count(source) * ferry_type_bytes(source->type);
     FY_TRY(ferry_buffer_create(set->device, bytes, &copy.buffer));
     ferry_array view;

@@ -36,16 +36,16 @@ struct ferry_image_set {
     struct fy_tiles_gpu *gpu; /* made on first use */
 };
 
-const fy_image_part *fy_image_list_find(const fy_image_list *list, int64_t image);
+const fy_image_part *fy_tiles_image_list_find(const fy_image_list *list, int64_t image);
 
 /* Views an [H, W], [H, W, C] or [N, H, W, C] array as [N, H, W, C]. */
-ferry_status fy_images_view(const ferry_array *array, const char *name, ferry_array *view);
+ferry_status fy_tiles_images_view(const ferry_array *array, const char *name, ferry_array *view);
 
 /* Gives `view` a new axis of length 1. */
-void fy_view_insert_axis(ferry_array *view, int axis);
+void fy_array_insert_axis(ferry_array *view, int axis);
 
 /* An array of the shape of `images` with no gaps and no memory yet. It is planar if they are, and
  * otherwise interleaved, so that a copy runs along memory on both sides. */
-ferry_array fy_images_packed_like(const ferry_array *images);
+ferry_array fy_tiles_images_packed_like(const ferry_array *images);
 
 #endif

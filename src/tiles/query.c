@@ -21,7 +21,7 @@ static ferry_status view_mask(const ferry_array *given, const char *query_name,
                ferry_type_name(given->type));
     FY_REQUIRE(given->rank == 2 || given->rank == 3,
                "%s: the shape must be [h, w] or [h, w, C], but has %d axes", name, given->rank);
-    FY_TRY(fy_images_view(given, name, mask));
+    FY_TRY(fy_tiles_images_view(given, name, mask));
     const int64_t *shape = mask->shape;
     const int64_t *wanted = pixels->shape;
     FY_REQUIRE(shape[1] == wanted[1] && shape[2] == wanted[2] &&
@@ -32,7 +32,7 @@ static ferry_status view_mask(const ferry_array *given, const char *query_name,
     return FERRY_OK;
 }
 
-ferry_type fy_query_score_type(const fy_query *query, bool weighted)
+ferry_type fy_tiles_query_score_type(const fy_query *query, bool weighted)
 {
     if (query->pixel_type == FERRY_FLOAT64)
         return FERRY_FLOAT64;
@@ -53,7 +53,7 @@ static ferry_status describe(const ferry_tiles_query *given, const char *name, f
     FY_REQUIRE(given->pixels.rank == 2 || given->pixels.rank == 3,
                "%s: the shape must be [h, w] or [h, w, C], but has %d axes", name,
                given->pixels.rank);
-    FY_TRY(fy_images_view(&given->pixels, name, pixels));
+    FY_TRY(fy_tiles_images_view(&given->pixels, name, pixels));
     *query = (fy_query){
         .metric = metric,
         .pixel_type = pixels->type,
@@ -68,7 +68,8 @@ static ferry_status describe(const ferry_tiles_query *given, const char *name, f
                        query->terms, MAX_TERMS);
     if (query->masked)
         FY_TRY(view_mask(&given->mask, name, pixels, mask));
-    query->score_type = fy_query_score_type(query, query->masked && mask->type != FERRY_UINT8);
+    query->score_type =
+        fy_tiles_query_score_type(query, query->masked && mask->type != FERRY_UINT8);
     return FERRY_OK;
 }
 
@@ -181,8 +182,8 @@ static void fold_metric(fy_query *query)
         query->values[tap] *= query->weights[tap] * scale;
 }
 
-ferry_status fy_query_prepare(const ferry_tiles_query *given, const char *name, ferry_metric metric,
-                              fy_query *query)
+ferry_status fy_tiles_query_prepare(const ferry_tiles_query *given, const char *name,
+                                    ferry_metric metric, fy_query *query)
 {
     ferry_array pixels;
     ferry_array mask;
@@ -201,7 +202,7 @@ ferry_status fy_query_prepare(const ferry_tiles_query *given, const char *name, 
     return FERRY_OK;
 }
 
-void fy_query_destroy(fy_query *query)
+void fy_tiles_query_destroy(fy_query *query)
 {
     fy_free(query->values);
 }

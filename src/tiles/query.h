@@ -38,12 +38,12 @@ typedef struct fy_query {
 } fy_query;
 
 /* Messages call it `name`. Destroy it even if this fails. */
-ferry_status fy_query_prepare(const ferry_tiles_query *given, const char *name, ferry_metric metric,
-                              fy_query *query);
-void fy_query_destroy(fy_query *query);
+ferry_status fy_tiles_query_prepare(const ferry_tiles_query *given, const char *name,
+                                    ferry_metric metric, fy_query *query);
+void fy_tiles_query_destroy(fy_query *query);
 
 /* `weighted` is for a mask that is not uint8. */
-ferry_type fy_query_score_type(const fy_query *query, bool weighted);
+ferry_type fy_tiles_query_score_type(const fy_query *query, bool weighted);
 
 static inline bool fy_metric_is_difference(ferry_metric metric)
 {

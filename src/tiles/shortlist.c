@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 
-/* A contest that keeps no more than this has its cutoff brought up to date after every offer. */
+/* A ranking that keeps no more than this has its cutoff brought up to date after every offer. */
 #define SMALL_CONTEST 64
 
 static bool precedes(const fy_candidate *a, const fy_candidate *b)
@@ -23,7 +23,7 @@ static int compare(const void *a, const void *b)
     return precedes(a, b) ? -1 : precedes(b, a);
 }
 
-void fy_candidates_sort(fy_candidates *list)
+void fy_tiles_candidates_sort(fy_candidates *list)
 {
     if (list->count > 1)
         qsort(list->items, (size_t)list->count, sizeof *list->items, compare);
@@ -39,7 +39,7 @@ static ferry_status resize(fy_candidates *list, int64_t capacity)
     return FERRY_OK;
 }
 
-ferry_status fy_candidates_reserve(fy_candidates *list, int64_t more)
+ferry_status fy_tiles_candidates_reserve(fy_candidates *list, int64_t more)
 {
     if (more <= list->capacity - list->count)
         return FERRY_OK;
@@ -77,41 +77,41 @@ static void place_rank(fy_candidate *items, int64_t count, int64_t rank)
     }
 }
 
-static void close_after(fy_contest *contest, fy_candidate last)
+static void close_after(fy_ranking *ranking, fy_candidate last)
 {
-    contest->last = last;
-    atomic_store_explicit(&contest->cutoff, last.cost, memory_order_relaxed);
+    ranking->last = last;
+    atomic_store_explicit(&ranking->cutoff, last.cost, memory_order_relaxed);
 }
 
-static void trim(fy_contest *contest, int64_t keep)
+static void trim(fy_ranking *ranking, int64_t keep)
 {
-    fy_candidates *best = &contest->best;
+    fy_candidates *best = &ranking->best;
     if (best->count < keep)
         return;
     place_rank(best->items, best->count, keep - 1);
     best->count = keep;
-    close_after(contest, best->items[keep - 1]);
+    close_after(ranking, best->items[keep - 1]);
 }
 
 /* Trims more closely, by where the windows lie. With no windows to come, it leaves the matches. */
-static ferry_status thin(const fy_shortlist *shortlist, fy_contest *contest)
+static ferry_status thin(const fy_shortlist *shortlist, fy_ranking *ranking)
 {
-    fy_candidates *best = &contest->best;
-    trim(contest, shortlist->keep);
-    fy_candidates_sort(best);
+    fy_candidates *best = &ranking->best;
+    trim(ranking, shortlist->keep);
+    fy_tiles_candidates_sort(best);
     int64_t certain;
-    FY_TRY(fy_candidates_suppress(best, shortlist, &certain));
-    contest->thinned = best->count;
+    FY_TRY(fy_tiles_candidates_suppress(best, shortlist, &certain));
+    ranking->thinned = best->count;
     if (certain == shortlist->top)
-        close_after(contest, best->items[best->count - 1]);
+        close_after(ranking, best->items[best->count - 1]);
     return FERRY_OK;
 }
 
-/* Reduces a contest that has seen all of its windows to its matches. */
-static ferry_status settle(const fy_shortlist *shortlist, fy_contest *contest)
+/* Reduces a ranking that has seen all of its windows to its matches. */
+static ferry_status settle(const fy_shortlist *shortlist, fy_ranking *ranking)
 {
-    fy_candidates *best = &contest->best;
-    FY_TRY(thin(shortlist, contest));
+    fy_candidates *best = &ranking->best;
+    FY_TRY(thin(shortlist, ranking));
     return best->capacity > 4 * best->count + 4 ? resize(best, best->count) : FERRY_OK;
 }
 
@@ -129,18 +129,18 @@ static int64_t count_neighbourhood(const fy_image_list *images, const fy_query *
     return most;
 }
 
-ferry_status fy_shortlist_create(const fy_image_list *images, const fy_query *query,
-                                 const ferry_tiles_options *options, fy_shortlist *shortlist)
+ferry_status fy_tiles_shortlist_create(const fy_image_list *images, const fy_query *query,
+                                       const ferry_tiles_options *options, fy_shortlist *shortlist)
 {
     int64_t count = options->per_image ? fy_max(1, images->image_count) : 1;
     *shortlist = (fy_shortlist){
         .top = options->top,
         .min_distance = fy_min(options->min_distance, INT32_MAX),
         .per_image = options->per_image,
-        .contests = fy_alloc_zeroed(count, sizeof(fy_contest)),
-        .contest_count = count,
+        .rankings = fy_alloc_zeroed(count, sizeof(fy_ranking)),
+        .ranking_count = count,
     };
-    if (!shortlist->contests)
+    if (!shortlist->rankings)
         return FERRY_ERROR_MEMORY;
     pthread_mutex_init(&shortlist->lock, NULL);
     if (options->top == 0)
@@ -151,7 +151,7 @@ ferry_status fy_shortlist_create(const fy_image_list *images, const fy_query *qu
     shortlist->threshold =
         options->has_threshold ? options->threshold * fy_query_sign(query) : INFINITY;
     for (int64_t index = 0; index < count; index++)
-        close_after(&shortlist->contests[index],
+        close_after(&shortlist->rankings[index],
                     (fy_candidate){.cost = shortlist->threshold, .image = INT64_MAX});
     if (!shortlist->per_image && shortlist->min_distance <= 1)
         return FERRY_OK;
@@ -160,40 +160,40 @@ ferry_status fy_shortlist_create(const fy_image_list *images, const fy_query *qu
     if (!shortlist->windows_left)
         return FERRY_ERROR_MEMORY;
     for (int64_t image = 0; image < images->image_count; image++) {
-        const ferry_array *view = &fy_image_list_find(images, image)->view;
+        const ferry_array *view = &fy_tiles_image_list_find(images, image)->view;
         shortlist->windows_left[image] = fy_map_rows(query, view) * fy_map_columns(query, view);
     }
     return FERRY_OK;
 }
 
-void fy_shortlist_destroy(fy_shortlist *shortlist)
+void fy_tiles_shortlist_destroy(fy_shortlist *shortlist)
 {
-    if (!shortlist->contests)
+    if (!shortlist->rankings)
         return;
-    for (int64_t index = 0; index < shortlist->contest_count; index++)
-        fy_free(shortlist->contests[index].best.items);
-    fy_free(shortlist->contests);
+    for (int64_t index = 0; index < shortlist->ranking_count; index++)
+        fy_free(shortlist->rankings[index].best.items);
+    fy_free(shortlist->rankings);
     fy_free(shortlist->windows_left);
     pthread_mutex_destroy(&shortlist->lock);
 }
 
-/* A contest doubles before it is trimmed or thinned, so that an entry costs little. */
+/* A ranking doubles before it is trimmed or thinned, so that an entry costs little. */
 static ferry_status enter(fy_shortlist *shortlist, const fy_candidate *candidate)
 {
-    fy_contest *contest = &shortlist->contests[shortlist->per_image ? candidate->image : 0];
-    if (precedes(&contest->last, candidate))
+    fy_ranking *ranking = &shortlist->rankings[shortlist->per_image ? candidate->image : 0];
+    if (precedes(&ranking->last, candidate))
         return FERRY_OK;
-    FY_TRY(fy_candidates_reserve(&contest->best, 1));
-    contest->best.items[contest->best.count++] = *candidate;
-    if (shortlist->min_distance > 1 && contest->best.count >= 2 * contest->thinned + SMALL_CONTEST)
-        return thin(shortlist, contest);
-    if (contest->best.count / 2 >= shortlist->keep)
-        trim(contest, shortlist->keep);
+    FY_TRY(fy_tiles_candidates_reserve(&ranking->best, 1));
+    ranking->best.items[ranking->best.count++] = *candidate;
+    if (shortlist->min_distance > 1 && ranking->best.count >= 2 * ranking->thinned + SMALL_CONTEST)
+        return thin(shortlist, ranking);
+    if (ranking->best.count / 2 >= shortlist->keep)
+        trim(ranking, shortlist->keep);
     return FERRY_OK;
 }
 
-ferry_status fy_shortlist_offer(fy_shortlist *shortlist, const fy_candidate *candidates,
-                                int64_t count)
+ferry_status fy_tiles_shortlist_offer(fy_shortlist *shortlist, const fy_candidate *candidates,
+                                      int64_t count)
 {
     if (count == 0)
         return FERRY_OK;
@@ -202,12 +202,12 @@ ferry_status fy_shortlist_offer(fy_shortlist *shortlist, const fy_candidate *can
     for (int64_t index = 0; index < count && status == FERRY_OK; index++)
         status = enter(shortlist, &candidates[index]);
     if (shortlist->keep <= SMALL_CONTEST)
-        trim(&shortlist->contests[shortlist->per_image ? candidates->image : 0], shortlist->keep);
+        trim(&shortlist->rankings[shortlist->per_image ? candidates->image : 0], shortlist->keep);
     pthread_mutex_unlock(&shortlist->lock);
     return status;
 }
 
-ferry_status fy_shortlist_cover(fy_shortlist *shortlist, int64_t image, int64_t windows)
+ferry_status fy_tiles_shortlist_cover(fy_shortlist *shortlist, int64_t image, int64_t windows)
 {
     if (!shortlist->windows_left || windows == 0)
         return FERRY_OK;
@@ -215,25 +215,25 @@ ferry_status fy_shortlist_cover(fy_shortlist *shortlist, int64_t image, int64_t 
     shortlist->windows_left[image] -= windows;
     bool complete = shortlist->per_image && shortlist->windows_left[image] == 0;
     pthread_mutex_unlock(&shortlist->lock);
-    return complete ? settle(shortlist, &shortlist->contests[image]) : FERRY_OK;
+    return complete ? settle(shortlist, &shortlist->rankings[image]) : FERRY_OK;
 }
 
-ferry_status fy_shortlist_finish(fy_shortlist *shortlist, const fy_candidates **matches)
+ferry_status fy_tiles_shortlist_finish(fy_shortlist *shortlist, const fy_candidates **matches)
 {
-    fy_candidates *all = &shortlist->contests[0].best;
+    fy_candidates *all = &shortlist->rankings[0].best;
     if (!shortlist->per_image)
-        FY_TRY(settle(shortlist, &shortlist->contests[0]));
-    for (int64_t index = 1; index < shortlist->contest_count; index++) {
-        const fy_contest *contest = &shortlist->contests[index];
-        if (contest->best.count == 0)
+        FY_TRY(settle(shortlist, &shortlist->rankings[0]));
+    for (int64_t index = 1; index < shortlist->ranking_count; index++) {
+        const fy_ranking *ranking = &shortlist->rankings[index];
+        if (ranking->best.count == 0)
             continue;
-        FY_TRY(fy_candidates_reserve(all, contest->best.count));
-        memcpy(all->items + all->count, contest->best.items,
-               (size_t)contest->best.count * sizeof *all->items);
-        all->count += contest->best.count;
+        FY_TRY(fy_tiles_candidates_reserve(all, ranking->best.count));
+        memcpy(all->items + all->count, ranking->best.items,
+               (size_t)ranking->best.count * sizeof *all->items);
+        all->count += ranking->best.count;
     }
-    if (shortlist->contest_count > 1)
-        fy_candidates_sort(all);
+    if (shortlist->ranking_count > 1)
+        fy_tiles_candidates_sort(all);
     *matches = all;
     return FERRY_OK;
 }

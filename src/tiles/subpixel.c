@@ -18,7 +18,7 @@ static int64_t crop_start(int64_t position, int64_t map_size)
 static ferry_array crop_around(const fy_image_list *images, const fy_query *query,
                                const ferry_match *match)
 {
-    const fy_image_part *part = fy_image_list_find(images, match->image);
+    const fy_image_part *part = fy_tiles_image_list_find(images, match->image);
     int64_t rows = fy_map_rows(query, &part->view);
     int64_t columns = fy_map_columns(query, &part->view);
     ferry_array crop = fy_array_slice(&part->view, FY_AXIS_IMAGE, match->image - part->first, 1);
@@ -43,7 +43,7 @@ static double vertex(const fy_query *query, const char *middle, int64_t stride)
 static void refine(const fy_image_list *images, const fy_query *query, const ferry_array *maps,
                    int64_t index, ferry_match *match)
 {
-    const ferry_array *view = &fy_image_list_find(images, match->image)->view;
+    const ferry_array *view = &fy_tiles_image_list_find(images, match->image)->view;
     int64_t y = match->y - crop_start(match->y, fy_map_rows(query, view));
     int64_t x = match->x - crop_start(match->x, fy_map_columns(query, view));
     const int64_t *strides = maps->strides;

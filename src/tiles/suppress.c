@@ -58,8 +58,8 @@ static bool is_crowded(const square_table *table, const fy_candidate *window)
     return false;
 }
 
-ferry_status fy_candidates_suppress(fy_candidates *list, const fy_shortlist *shortlist,
-                                    int64_t *certain)
+ferry_status fy_tiles_candidates_suppress(fy_candidates *list, const fy_shortlist *shortlist,
+                                          int64_t *certain)
 {
     int64_t most = fy_min(list->count, shortlist->top);
     if (shortlist->min_distance <= 1 || most <= 1) {

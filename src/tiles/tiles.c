@@ -129,7 +129,7 @@ static ferry_status begin_call(tiles_call *call, const ferry_tiles_query *querie
         char name[32];
         name_item(name, "query", index, count);
         fy_query *query = &call->queries[index];
-        FY_TRY(fy_query_prepare(&queries[index], name, call->options.metric, query));
+        FY_TRY(fy_tiles_query_prepare(&queries[index], name, call->options.metric, query));
         FY_TRY(check_against_images(query, name, &call->set->images));
     }
     return FERRY_OK;
@@ -152,9 +152,9 @@ static ferry_status run_call(const tiles_call *call)
 static void end_call(tiles_call *call)
 {
     for (int64_t index = 0; index < call->query_count; index++) {
-        fy_query_destroy(&call->queries[index]);
+        fy_tiles_query_destroy(&call->queries[index]);
         if (call->shortlists)
-            fy_shortlist_destroy(&call->shortlists[index]);
+            fy_tiles_shortlist_destroy(&call->shortlists[index]);
     }
     fy_free(call->queries);
     fy_free(call->maps);
@@ -181,7 +181,7 @@ static ferry_status view_map(const ferry_image_set *set, const fy_query *query,
     FY_REQUIRE(map->type == query->score_type, "%s: the type must be %s, not %s", name,
                ferry_type_name(query->score_type), ferry_type_name(map->type));
     if (map->rank == 2)
-        fy_view_insert_axis(map, 0);
+        fy_array_insert_axis(map, 0);
     FY_REQUIRE(map->rank == 3, "%s: the shape must have 3 axes, not %d", name, map->rank);
     int64_t count = set->images.image_count;
     int64_t rows = count ? fy_map_rows(query, &set->images.parts[0].view) : map->shape[1];
@@ -226,7 +226,7 @@ static ferry_status append_matches(const tiles_call *call, int64_t index, ferry_
 {
     const fy_query *query = &call->queries[index];
     const fy_candidates *found;
-    FY_TRY(fy_shortlist_finish(&call->shortlists[index], &found));
+    FY_TRY(fy_tiles_shortlist_finish(&call->shortlists[index], &found));
     ferry_match *items = fy_realloc(matches->items, matches->count + found->count, sizeof *items);
     if (!items)
         return FERRY_ERROR_MEMORY;
@@ -257,8 +257,8 @@ static ferry_status find_matches(tiles_call *call, ferry_matches **matches)
     if (!*matches || !call->shortlists)
         return FERRY_ERROR_MEMORY;
     for (int64_t index = 0; index < call->query_count; index++)
-        FY_TRY(fy_shortlist_create(&call->set->images, &call->queries[index], &call->options,
-                                   &call->shortlists[index]));
+        FY_TRY(fy_tiles_shortlist_create(&call->set->images, &call->queries[index], &call->options,
+                                         &call->shortlists[index]));
     FY_TRY(run_call(call));
     for (int64_t index = 0; index < call->query_count; index++)
         FY_TRY(append_matches(call, index, *matches));

@@ -111,18 +111,18 @@ static void host_matches_the_dft(void **state)
 
 static void check_kernels(ferry_device *device, ferry_queue *queue, int64_t length)
 {
-    fy_gpu_fft *plan;
-    assert_int_equal(fy_gpu_fft_create(device, length, &plan), FERRY_OK);
+    fy_fft_gpu *plan;
+    assert_int_equal(fy_fft_gpu_create(device, length, &plan), FERRY_OK);
     batch given = batch_create(length, 11, FY_FFT_FORWARD, false);
     int64_t bytes = given.points * (int64_t)sizeof *given.source;
-    fy_gpu_fft_view view = {.transform_stride = given.row_stride};
+    fy_fft_gpu_view view = {.transform_stride = given.row_stride};
     assert_int_equal(fy_buffer_create_from(device, given.source, bytes, &view.buffer), FERRY_OK);
-    assert_int_equal(fy_gpu_fft_run(plan, queue, view, view, given.count), FERRY_OK);
+    assert_int_equal(fy_fft_gpu_run(plan, queue, view, view, given.count), FERRY_OK);
     assert_int_equal(ferry_queue_finish(queue), FERRY_OK);
     assert_int_equal(ferry_buffer_read(view.buffer, 0, given.result, bytes), FERRY_OK);
     check_and_free(&given);
     ferry_buffer_destroy(view.buffer);
-    fy_gpu_fft_destroy(plan);
+    fy_fft_gpu_destroy(plan);
 }
 
 /* One tile's length serves alone, as both halves of a split, and for both kinds of Bluestein's. */

@@ -20,21 +20,21 @@ static int64_t most_held(int64_t image_count, const ferry_tiles_options *options
     fy_image_list images = {&part, 1, image_count};
     fy_query query = {.height = 1, .width = 1};
     fy_shortlist shortlist;
-    assert_int_equal(fy_shortlist_create(&images, &query, options, &shortlist), FERRY_OK);
+    assert_int_equal(fy_tiles_shortlist_create(&images, &query, options, &shortlist), FERRY_OK);
     rng noise = {1};
     int64_t most = 0;
     for (int64_t image = 0; image < image_count; image++) {
         for (int32_t at = 0; at < SIDE * SIDE; at++) {
             fy_candidate window = {rng_uniform(&noise, 0, 1), image, at / SIDE, at % SIDE};
-            assert_int_equal(fy_shortlist_offer(&shortlist, &window, 1), FERRY_OK);
-            most = fy_max(most, shortlist.contests[0].best.count);
+            assert_int_equal(fy_tiles_shortlist_offer(&shortlist, &window, 1), FERRY_OK);
+            most = fy_max(most, shortlist.rankings[0].best.count);
         }
-        assert_int_equal(fy_shortlist_cover(&shortlist, image, SIDE * SIDE), FERRY_OK);
+        assert_int_equal(fy_tiles_shortlist_cover(&shortlist, image, SIDE * SIDE), FERRY_OK);
     }
     const fy_candidates *found;
-    assert_int_equal(fy_shortlist_finish(&shortlist, &found), FERRY_OK);
+    assert_int_equal(fy_tiles_shortlist_finish(&shortlist, &found), FERRY_OK);
     *matches = found->count;
-    fy_shortlist_destroy(&shortlist);
+    fy_tiles_shortlist_destroy(&shortlist);
     return most;
 }
 

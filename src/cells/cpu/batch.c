@@ -27,7 +27,7 @@ struct chunk {
     void *context;
 };
 
-int64_t fy_group_size(const fy_request *request, int64_t count)
+int64_t fy_cells_group_size(const fy_request *request, int64_t count)
 {
     return fy_clamp(count / (8 * request->locator->device->threads), SMALLEST_GROUP, FY_GROUP);
 }
@@ -48,8 +48,8 @@ static ferry_status do_run(void *context, int64_t run, int worker)
     return FERRY_OK;
 }
 
-ferry_status fy_for_each_group(const fy_request *request, int64_t groups, fy_task task,
-                               void *context, const ferry_progress *progress)
+ferry_status fy_cells_for_each_group(const fy_request *request, int64_t groups, fy_task task,
+                                     void *context, const ferry_progress *progress)
 {
     int threads = request->locator->device->threads;
     int64_t length = threads == 1 ? 1 : fy_clamp(groups / (32 * threads), 1, LONGEST_RUN);
@@ -63,22 +63,22 @@ static ferry_status find_keys(void *context, int64_t task, int worker)
     const struct chunk *chunk = context;
     const ferry_locator *locator = chunk->request->locator;
     int64_t first = task * TASK_KEYS;
-    FY_ISA_PICK(fy_build_kernels, locator->device->isa)
+    FY_ISA_PICK(fy_cells_build_kernels, locator->device->isa)
         ->key_queries(&chunk->grid, &locator->tree.frame, chunk->request->shape, &chunk->queries,
                       first, fy_min(TASK_KEYS, chunk->count - first), chunk->order + first);
     return FERRY_OK;
 }
 
-static ferry_status sort_chunk(struct chunk *chunk, fy_store *scratch)
+static ferry_status sort_chunk(struct chunk *chunk, fy_scratch *scratch)
 {
     const ferry_locator *locator = chunk->request->locator;
     int threads = locator->device->threads;
-    FY_TRY(fy_store_reserve(scratch, 2 * chunk->count, sizeof(fy_keyed)));
+    FY_TRY(fy_scratch_reserve(scratch, 2 * chunk->count, sizeof(fy_keyed)));
     chunk->order = scratch->data;
-    chunk->grid = fy_tree_grid(&locator->tree, CURVE_LEVELS);
+    chunk->grid = fy_cells_tree_grid(&locator->tree, CURVE_LEVELS);
     FY_TRY(fy_parallel_for(threads, fy_ceil_div(chunk->count, TASK_KEYS), find_keys, chunk, NULL));
-    return fy_sort_keyed(chunk->order, chunk->order + chunk->count, chunk->count, 3 * CURVE_LEVELS,
-                         threads);
+    return fy_cells_sort_keyed(chunk->order, chunk->order + chunk->count, chunk->count,
+                               3 * CURVE_LEVELS, threads);
 }
 
 static inline __attribute__((always_inline)) void gather(const struct chunk *chunk, int64_t first,
@@ -126,8 +126,8 @@ static bool report_queries(void *user, int64_t done, int64_t total)
     return request->progress.report(request->progress.user, queries, request->count);
 }
 
-ferry_status fy_batch_run_chunk(const fy_request *request, int64_t first, fy_store *scratch,
-                                fy_group_task task, void *context)
+ferry_status fy_cells_batch_run_chunk(const fy_request *request, int64_t first, fy_scratch *scratch,
+                                      fy_group_task task, void *context)
 {
     int64_t count = fy_min(FY_CHUNK, request->count - first);
     struct chunk chunk = {
@@ -135,28 +135,28 @@ ferry_status fy_batch_run_chunk(const fy_request *request, int64_t first, fy_sto
         .first = first,
         .count = count,
         .queries = fy_array_slice(&request->queries, 0, first, count),
-        .group_size = fy_group_size(request, count),
+        .group_size = fy_cells_group_size(request, count),
         .task = task,
         .context = context,
     };
     if (count >= QUERIES_WORTH_SORTING && request->locator->tree.cells >= CELLS_WORTH_SORTING)
         FY_TRY(sort_chunk(&chunk, scratch));
     ferry_progress progress = {report_queries, &chunk};
-    return fy_for_each_group(request, fy_ceil_div(count, chunk.group_size), run_group, &chunk,
-                             request->progress.report ? &progress : NULL);
+    return fy_cells_for_each_group(request, fy_ceil_div(count, chunk.group_size), run_group, &chunk,
+                                   request->progress.report ? &progress : NULL);
 }
 
-ferry_status fy_batch_run(const fy_request *request, fy_group_task task, void *context)
+ferry_status fy_cells_batch_run(const fy_request *request, fy_group_task task, void *context)
 {
-    fy_store scratch = {0};
+    fy_scratch scratch = {0};
     ferry_status status = FERRY_OK;
     for (int64_t first = 0; first < request->count && status == FERRY_OK; first += FY_CHUNK)
-        status = fy_batch_run_chunk(request, first, &scratch, task, context);
+        status = fy_cells_batch_run_chunk(request, first, &scratch, task, context);
     fy_free(scratch.data);
     return status;
 }
 
-bool fy_group_walk(const fy_group *group, fy_match_taker take, void *context)
+bool fy_cells_group_walk(const fy_group *group, fy_match_taker take, void *context)
 {
     const fy_request *request = group->request;
     fy_walk walk = {

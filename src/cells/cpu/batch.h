@@ -22,25 +22,25 @@ typedef struct fy_group {
 typedef ferry_status (*fy_group_task)(void *context, const fy_group *group);
 
 /* Runs the task on each group of the chunk that starts at query `first`, and reports progress. */
-ferry_status fy_batch_run_chunk(const fy_request *request, int64_t first, fy_store *scratch,
-                                fy_group_task task, void *context);
+ferry_status fy_cells_batch_run_chunk(const fy_request *request, int64_t first, fy_scratch *scratch,
+                                      fy_group_task task, void *context);
 
 /* Likewise for all the chunks. */
-ferry_status fy_batch_run(const fy_request *request, fy_group_task task, void *context);
+ferry_status fy_cells_batch_run(const fy_request *request, fy_group_task task, void *context);
 
 /* False if the taker ended the walk. */
-bool fy_group_walk(const fy_group *group, fy_match_taker take, void *context);
+bool fy_cells_group_walk(const fy_group *group, fy_match_taker take, void *context);
 
 /* How many of a chunk's `count` queries make a group: few enough to share out evenly. */
-int64_t fy_group_size(const fy_request *request, int64_t count);
+int64_t fy_cells_group_size(const fy_request *request, int64_t count);
 
 /* fy_parallel_for over groups. A thread takes a run of them, as neighbours use the same nodes. */
-ferry_status fy_for_each_group(const fy_request *request, int64_t groups, fy_task task,
-                               void *context, const ferry_progress *progress);
+ferry_status fy_cells_for_each_group(const fy_request *request, int64_t groups, fy_task task,
+                                     void *context, const ferry_progress *progress);
 
-static inline const fy_walk_kernels *fy_walk_kernels_of(const ferry_locator *locator)
+static inline const fy_cells_walk_kernels *fy_walk_kernels_of(const ferry_locator *locator)
 {
-    return FY_ISA_PICK(fy_walk_kernels, locator->device->isa);
+    return FY_ISA_PICK(fy_cells_walk_kernels, locator->device->isa);
 }
 
 #endif

@@ -263,7 +263,7 @@ static void fit_leaves(const fy_tree *given, const fy_cell_source *given_source,
         bounds[side] = interval_of(all, side / 2)[side % 2];
 }
 
-const fy_build_kernels FY_ISA_NAME(fy_build_kernels) = {
+const fy_cells_build_kernels FY_ISA_NAME(fy_cells_build_kernels) = {
     .centres = find_centres,
     .key_cells = key_cells,
     .key_queries = key_queries,

@@ -6,18 +6,18 @@
 
 #include "cells/kernels/shapes.cl"
 
-typedef struct fy_hunt {
+typedef struct fy_point_search {
     struct mesh mesh;
     const int32_t *ids;
     double tolerance;
     const double *points; /* six places for each */
     struct finding *findings;
-} fy_hunt;
+} fy_point_search;
 
-typedef struct fy_hunt_kernels {
-    fy_match_taker try_matches; /* its context is a hunt */
-} fy_hunt_kernels;
+typedef struct fy_cells_containment_kernels {
+    fy_match_taker try_matches; /* its context is a fy_point_search */
+} fy_cells_containment_kernels;
 
-FY_ISA_DECLARE(fy_hunt_kernels, fy_hunt_kernels);
+FY_ISA_DECLARE(fy_cells_containment_kernels, fy_cells_containment_kernels);
 
 #endif

@@ -21,16 +21,16 @@ struct sieve {
     double offsets[12][SIEVE];
 };
 
-static void gather_corners(const fy_hunt *hunt, const int32_t *cells, const uint16_t *queries,
-                           int count, struct sieve *restrict sieve)
+static void gather_corners(const fy_point_search *search, const int32_t *cells,
+                           const uint16_t *queries, int count, struct sieve *restrict sieve)
 {
     for (int i = 0; i < count; i++) {
-        const int32_t *corners = hunt->mesh.corners + 4 * (int64_t)cells[i];
-        const double *point = hunt->points + 6 * queries[i];
+        const int32_t *corners = search->mesh.corners + 4 * (int64_t)cells[i];
+        const double *point = search->points + 6 * queries[i];
         pair xy = pair_load(point);
         FY_UNROLL
         for (int corner = 0; corner < 4; corner++) {
-            const double *at = hunt->mesh.points + 3 * (int64_t)corners[corner];
+            const double *at = search->mesh.points + 3 * (int64_t)corners[corner];
             pair across = pair_load(at) - xy;
             sieve->offsets[3 * corner][i] = across[0];
             sieve->offsets[3 * corner + 1][i] = across[1];
@@ -59,16 +59,16 @@ static void solve_sieve(const struct sieve *restrict sieve, double scale, int co
     }
 }
 
-static void sift_tetrahedra(const fy_hunt *hunt, struct candidates *list)
+static void sift_tetrahedra(const fy_point_search *search, struct candidates *list)
 {
-    double limit = hunt->tolerance + MAX_ALLOWANCE;
+    double limit = search->tolerance + MAX_ALLOWANCE;
     int kept = 0;
     for (int first = 0; first < list->count; first += SIEVE) {
         int count = (int)fy_min(SIEVE, list->count - first);
         struct sieve sieve;
         double excesses[SIEVE];
-        gather_corners(hunt, list->cells + first, list->queries + first, count, &sieve);
-        solve_sieve(&sieve, hunt->mesh.frame->scale, count, excesses);
+        gather_corners(search, list->cells + first, list->queries + first, count, &sieve);
+        solve_sieve(&sieve, search->mesh.frame->scale, count, excesses);
         for (int i = 0; i < count; i++) {
             list->cells[kept] = list->cells[first + i];
             list->queries[kept] = list->queries[first + i];
@@ -78,36 +78,37 @@ static void sift_tetrahedra(const fy_hunt *hunt, struct candidates *list)
     list->count = kept;
 }
 
-static void try_candidates(const fy_hunt *hunt, struct candidates *list)
+static void try_candidates(const fy_point_search *search, struct candidates *list)
 {
-    const struct mesh *mesh = &hunt->mesh;
+    const struct mesh *mesh = &search->mesh;
     for (int i = 0; i < list->count; i++)
         __builtin_prefetch(corners_of(mesh, list->cells[i]));
     if (!mesh->types && !mesh->starts && mesh->type == TETRA)
-        sift_tetrahedra(hunt, list);
+        sift_tetrahedra(search, list);
     for (int i = 0; i < list->count; i++) {
-        struct finding *best = &hunt->findings[list->queries[i]];
+        struct finding *best = &search->findings[list->queries[i]];
         if (!is_settled(best))
-            try_cell(mesh, list->cells[i], hunt->points + 6 * list->queries[i], best);
+            try_cell(mesh, list->cells[i], search->points + 6 * list->queries[i], best);
     }
 }
 
 static bool try_matches(void *context, const fy_match *matches, int count)
 {
-    const fy_hunt *hunt = context;
+    const fy_point_search *search = context;
     for (int i = 0; i < count;) {
         struct candidates list;
         int listed = 0;
         for (; i < count && listed <= RUN; i++) {
             repeat_query(list.queries + listed, matches[i].query);
             listed +=
-                pack_values(list.cells + listed, hunt->ids + (int64_t)matches[i].leaf * FY_FANOUT,
+                pack_values(list.cells + listed, search->ids + (int64_t)matches[i].leaf * FY_FANOUT,
                             matches[i].lanes);
         }
         list.count = listed;
-        try_candidates(hunt, &list);
+        try_candidates(search, &list);
     }
     return true;
 }
 
-const fy_hunt_kernels FY_ISA_NAME(fy_hunt_kernels) = {.try_matches = try_matches};
+const fy_cells_containment_kernels FY_ISA_NAME(fy_cells_containment_kernels) = {
+    .try_matches = try_matches};

@@ -20,19 +20,19 @@ struct record {
 };
 
 struct worker {
-    _Alignas(FY_ALIGNMENT) fy_store matches;
+    _Alignas(FY_ALIGNMENT) fy_scratch matches;
     int64_t match_count;
-    fy_store sorting;
+    fy_scratch sorting;
 };
 
 struct fy_find_scratch {
-    fy_store order;
-    fy_store records;
+    fy_scratch order;
+    fy_scratch records;
     int worker_count;
     struct worker workers[];
 };
 
-void fy_find_scratch_free(struct fy_find_scratch *scratch)
+void fy_cells_find_scratch_free(struct fy_find_scratch *scratch)
 {
     if (!scratch)
         return;
@@ -49,7 +49,7 @@ static ferry_status provide_scratch(ferry_hits *hits, int workers)
 {
     if (hits->scratch && hits->scratch->worker_count >= workers)
         return FERRY_OK;
-    fy_find_scratch_free(hits->scratch);
+    fy_cells_find_scratch_free(hits->scratch);
     hits->scratch =
         fy_alloc_zeroed(1, sizeof *hits->scratch + (size_t)workers * sizeof(struct worker));
     if (!hits->scratch)
@@ -60,7 +60,7 @@ static ferry_status provide_scratch(ferry_hits *hits, int workers)
 
 /* What the walk of one group has found so far. */
 struct harvest {
-    const fy_walk_kernels *kernels;
+    const fy_cells_walk_kernels *kernels;
     struct worker *keeper; /* NULL if the matches are only counted */
     uint32_t hits[FY_GROUP];
 };
@@ -72,7 +72,7 @@ static bool gather_matches(void *context, const fy_match *matches, int count)
     struct worker *keeper = harvest->keeper;
     if (!keeper)
         return true;
-    if (fy_store_reserve(&keeper->matches, keeper->match_count + count, sizeof *matches) !=
+    if (fy_scratch_reserve(&keeper->matches, keeper->match_count + count, sizeof *matches) !=
         FERRY_OK)
         return false;
     memcpy((fy_match *)keeper->matches.data + keeper->match_count, matches,
@@ -85,7 +85,7 @@ static ferry_status count_group(void *context, const fy_group *group)
 {
     const ferry_array *counts = context;
     struct harvest harvest = {.kernels = fy_walk_kernels_of(group->request->locator)};
-    fy_group_walk(group, gather_matches, &harvest);
+    fy_cells_group_walk(group, gather_matches, &harvest);
     for (int i = 0; i < group->count; i++)
         *(int64_t *)fy_row_address(counts, group->rows[i]) = harvest.hits[i];
     return FERRY_OK;
@@ -93,7 +93,7 @@ static ferry_status count_group(void *context, const fy_group *group)
 
 ferry_status fy_cells_cpu_count(const fy_request *request, const ferry_array *counts)
 {
-    return fy_batch_run(request, count_group, (void *)counts);
+    return fy_cells_batch_run(request, count_group, (void *)counts);
 }
 
 /* One chunk of a find. */
@@ -119,7 +119,7 @@ static ferry_status search_group(void *context, const fy_group *group)
         record->rows[i] = (uint32_t)(group->rows[i] - find->first);
         __builtin_prefetch(find->offsets + record->rows[i] + 1, 1);
     }
-    if (!fy_group_walk(group, gather_matches, &harvest))
+    if (!fy_cells_group_walk(group, gather_matches, &harvest))
         return FERRY_ERROR_MEMORY;
     record->match_count = worker->match_count - record->first_match;
     for (int i = 0; i < group->count; i++)
@@ -170,18 +170,18 @@ static void fill_gaps(const struct find *find, const struct record *record, stru
 }
 
 static ferry_status sort_ids(const ferry_locator *locator, int32_t *ids, int64_t count,
-                             fy_store *scratch)
+                             fy_scratch *scratch)
 {
     if (count <= FY_SHORT_LIST) {
         fy_walk_kernels_of(locator)->sort_short(ids, (int)count);
         return FERRY_OK;
     }
-    FY_TRY(fy_store_reserve(scratch, 2 * count, sizeof(fy_keyed)));
+    FY_TRY(fy_scratch_reserve(scratch, 2 * count, sizeof(fy_keyed)));
     fy_keyed *items = scratch->data;
     for (int64_t i = 0; i < count; i++)
         items[i] = (fy_keyed)ids[i] << 32;
     int bits = 64 - __builtin_clzll((uint64_t)locator->tree.cells - 1);
-    FY_TRY(fy_sort_keyed(items, items + count, count, bits, 1));
+    FY_TRY(fy_cells_sort_keyed(items, items + count, count, bits, 1));
     for (int64_t i = 0; i < count; i++)
         ids[i] = (int32_t)fy_key_of(items[i]);
     return FERRY_OK;
@@ -209,13 +209,13 @@ static ferry_status find_chunk(const fy_request *request, int64_t first, ferry_h
 {
     struct fy_find_scratch *scratch = hits->scratch;
     int64_t count = fy_min(FY_CHUNK, request->count - first);
-    int64_t groups = fy_ceil_div(count, fy_group_size(request, count));
-    FY_TRY(fy_store_reserve(&scratch->records, groups, sizeof(struct record)));
+    int64_t groups = fy_ceil_div(count, fy_cells_group_size(request, count));
+    FY_TRY(fy_scratch_reserve(&scratch->records, groups, sizeof(struct record)));
     for (int worker = 0; worker < scratch->worker_count; worker++)
         scratch->workers[worker].match_count = 0;
     int64_t *offsets = (int64_t *)hits->offsets.data + first;
     struct find find = {.request = request, .scratch = scratch, .first = first, .offsets = offsets};
-    FY_TRY(fy_batch_run_chunk(request, first, &scratch->order, search_group, &find));
+    FY_TRY(fy_cells_batch_run_chunk(request, first, &scratch->order, search_group, &find));
 
     int64_t total = hits->total;
     for (int64_t query = 1; query <= count; query++) {
@@ -223,9 +223,9 @@ static ferry_status find_chunk(const fy_request *request, int64_t first, ferry_h
         offsets[query] = total;
     }
     hits->total = total;
-    FY_TRY(fy_store_reserve(&hits->ids, total, sizeof(int32_t)));
+    FY_TRY(fy_scratch_reserve(&hits->ids, total, sizeof(int32_t)));
     find.ids = hits->ids.data;
-    return fy_for_each_group(request, groups, list_group, &find, NULL);
+    return fy_cells_for_each_group(request, groups, list_group, &find, NULL);
 }
 
 ferry_status fy_cells_cpu_find(const fy_request *request, ferry_hits *hits)

@@ -8,8 +8,8 @@ _Static_assert(TRIANGLE == (int)FERRY_CELL_TRIANGLE && PYRAMID == (int)FERRY_CEL
                    CELL_OUTSIDE == FERRY_OUTSIDE && CELL_UNDECIDED == FERRY_UNDECIDED,
                "the kernels use the API's numbers");
 
-static fy_hunt start_hunt(const ferry_locator *locator, const double *points,
-                          struct finding *findings, int count, double tolerance)
+static fy_point_search start_search(const ferry_locator *locator, const double *points,
+                                    struct finding *findings, int count, double tolerance)
 {
     for (int i = 0; i < count; i++)
         start_finding(&findings[i], tolerance);
@@ -23,12 +23,12 @@ static fy_hunt start_hunt(const ferry_locator *locator, const double *points,
         .corners_per_cell = geometry->corners_per_cell,
         .type = geometry->type,
     };
-    return (fy_hunt){mesh, locator->tree.ids, tolerance, points, findings};
+    return (fy_point_search){mesh, locator->tree.ids, tolerance, points, findings};
 }
 
 static fy_match_taker taker_of(const ferry_locator *locator)
 {
-    return FY_ISA_PICK(fy_hunt_kernels, locator->device->isa)->try_matches;
+    return FY_ISA_PICK(fy_cells_containment_kernels, locator->device->isa)->try_matches;
 }
 
 static void describe(const struct mesh *mesh, const struct finding *finding,
@@ -50,10 +50,10 @@ void fy_cells_cpu_locate_one(const ferry_locator *locator, const double *point, 
 {
     const double padded[6] = {point[0], point[1], point[2]};
     struct finding finding;
-    fy_hunt hunt = start_hunt(locator, padded, &finding, 1, tolerance);
-    fy_walk walk = {&locator->tree, SHAPE_TARGET, tolerance, padded, 1, taker_of(locator), &hunt};
+    fy_point_search search = start_search(locator, padded, &finding, 1, tolerance);
+    fy_walk walk = {&locator->tree, SHAPE_TARGET, tolerance, padded, 1, taker_of(locator), &search};
     fy_walk_kernels_of(locator)->walk(&walk);
-    describe(&hunt.mesh, &finding, location);
+    describe(&search.mesh, &finding, location);
 }
 
 static void write_integers(const ferry_array *output, int64_t row, const int64_t *values, int count)
@@ -77,9 +77,9 @@ static ferry_status locate_group(void *context, const fy_group *group)
 {
     const ferry_array *outputs = context;
     struct finding findings[FY_GROUP];
-    fy_hunt hunt = start_hunt(group->request->locator, (const double *)group->queries, findings,
-                              group->count, group->request->margin);
-    fy_group_walk(group, taker_of(group->request->locator), &hunt);
+    fy_point_search search = start_search(group->request->locator, (const double *)group->queries,
+                                          findings, group->count, group->request->margin);
+    fy_cells_group_walk(group, taker_of(group->request->locator), &search);
 
     bool wants_corners = outputs[FY_WEIGHTS].type != 0 || outputs[FY_CORNERS].type != 0;
     for (int i = 0; i < group->count; i++) {
@@ -89,7 +89,7 @@ static ferry_status locate_group(void *context, const fy_group *group)
         if (!wants_corners)
             continue;
         ferry_location location;
-        describe(&hunt.mesh, &findings[i], &location);
+        describe(&search.mesh, &findings[i], &location);
         write_doubles(&outputs[FY_WEIGHTS], row, location.weights, FERRY_MAX_CORNERS);
         write_integers(&outputs[FY_CORNERS], row, location.corners, FERRY_MAX_CORNERS);
     }
@@ -98,14 +98,14 @@ static ferry_status locate_group(void *context, const fy_group *group)
 
 ferry_status fy_cells_cpu_locate(const fy_request *request, const ferry_array outputs[FY_OUTPUTS])
 {
-    FY_TRY(fy_batch_run(request, locate_group, (void *)outputs));
+    FY_TRY(fy_cells_batch_run(request, locate_group, (void *)outputs));
     if (request->allow_undecided || request->locator->geometry.unlocatable_cells == 0)
         return FERRY_OK;
     for (int64_t point = 0; point < request->count; point++) {
         int64_t cell;
-        fy_read_integers(&outputs[FY_CELLS], point, 1, &cell);
+        fy_cells_read_integers(&outputs[FY_CELLS], point, 1, &cell);
         if (cell == FERRY_UNDECIDED)
-            return fy_fail_undecided(request->locator, point);
+            return fy_cells_fail_undecided(request->locator, point);
     }
     return FERRY_OK;
 }

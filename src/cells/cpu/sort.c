@@ -133,7 +133,8 @@ static ferry_status split_and_sort(struct split *split, int64_t parts, int threa
     return fy_parallel_for(threads, DIGITS / BUCKETS_PER_TASK, sort_buckets, split, NULL);
 }
 
-ferry_status fy_sort_keyed(fy_keyed *items, fy_keyed *spare, int64_t count, int bits, int threads)
+ferry_status fy_cells_sort_keyed(fy_keyed *items, fy_keyed *spare, int64_t count, int bits,
+                                 int threads)
 {
     if (count <= CACHED) {
         sort_low_bits(items, spare, items, count, bits);

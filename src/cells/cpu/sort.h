@@ -18,6 +18,7 @@ static inline uint32_t fy_index_of(fy_keyed item)
 }
 
 /* A stable sort of up to 2^31 items by keys of `bits` bits. `spare` has room for as many. */
-ferry_status fy_sort_keyed(fy_keyed *items, fy_keyed *spare, int64_t count, int bits, int threads);
+ferry_status fy_cells_sort_keyed(fy_keyed *items, fy_keyed *spare, int64_t count, int bits,
+                                 int threads);
 
 #endif

@@ -27,7 +27,7 @@ typedef struct fy_walk {
     void *context;
 } fy_walk;
 
-typedef struct fy_walk_kernels {
+typedef struct fy_cells_walk_kernels {
     /* False if the taker ended it. */
     bool (*walk)(const fy_walk *walk);
     void (*walk_nearest)(const fy_tree *tree, const double *point, double radius,
@@ -38,10 +38,10 @@ typedef struct fy_walk_kernels {
     void (*sort_short)(int32_t *ids, int count);
     /* Adds the number of cells in the matches to their queries' counts. */
     void (*tally)(const fy_match *matches, int count, uint32_t *hits);
-} fy_walk_kernels;
+} fy_cells_walk_kernels;
 
 #define FY_SHORT_LIST 256
 
-FY_ISA_DECLARE(fy_walk_kernels, fy_walk_kernels);
+FY_ISA_DECLARE(fy_cells_walk_kernels, fy_cells_walk_kernels);
 
 #endif

@@ -259,7 +259,7 @@ static void sort_short(int32_t *ids, int count)
     }
 }
 
-const fy_walk_kernels FY_ISA_NAME(fy_walk_kernels) = {
+const fy_cells_walk_kernels FY_ISA_NAME(fy_cells_walk_kernels) = {
     .walk = walk_group,
     .walk_nearest = walk_nearest,
     .expand = expand,

@@ -39,10 +39,11 @@ ferry_status fy_cells_gpu_update(const ferry_locator *locator, void *room)
     const fy_tree *tree = &locator->tree;
     const fy_points *points = &locator->geometry.points;
     struct flat_header header;
-    fy_flat_write(tree, &header, room);
+    fy_cells_flat_write(tree, &header, room);
     FY_TRY(send(gpu, FY_BUFFER_HEADER, &header, 1, sizeof header));
     FY_TRY(send(gpu, FY_BUFFER_EXACT, tree->exact, tree->cells, sizeof *tree->exact));
-    FY_TRY(send(gpu, FY_BUFFER_NODES, room, fy_flat_nodes(tree->cells), sizeof(fy_flat_node)));
+    FY_TRY(
+        send(gpu, FY_BUFFER_NODES, room, fy_cells_flat_nodes(tree->cells), sizeof(fy_flat_node)));
     return send(gpu, FY_BUFFER_POINTS, points->xyz, 3 * points->count, sizeof(double));
 }
 
@@ -63,7 +64,7 @@ ferry_status fy_cells_gpu_create(ferry_locator *locator)
     FY_TRY(send(gpu, FY_BUFFER_STARTS, mesh->starts, cells + 1, sizeof(int64_t)));
     FY_TRY(send(gpu, FY_BUFFER_TYPES, mesh->types, cells, 1));
 
-    void *room = fy_alloc(fy_flat_nodes(cells), sizeof(fy_flat_node));
+    void *room = fy_alloc(fy_cells_flat_nodes(cells), sizeof(fy_flat_node));
     ferry_status status = room ? fy_cells_gpu_update(locator, room) : FERRY_ERROR_MEMORY;
     fy_free(room);
     return status;
@@ -119,7 +120,7 @@ static ferry_status build_program(fy_cells_gpu *gpu, fy_cells_program program)
                             variant);
 }
 
-ferry_status fy_gpu_prepare(fy_cells_gpu *gpu, fy_cells_program program)
+ferry_status fy_cells_gpu_prepare(fy_cells_gpu *gpu, fy_cells_program program)
 {
     FY_TRY(build_program(gpu, FY_PROGRAM_ORDER));
     return build_program(gpu, program);

@@ -24,25 +24,25 @@ static fy_cells_program program_for(const fy_request *request)
 #define SEARCH_ARGUMENTS(gpu, rows)                                                                \
     FERRY_BUFFER((gpu)->buffers[FY_BUFFER_HEADER]), FERRY_BUFFER((gpu)->buffers[FY_BUFFER_NODES]), \
         FERRY_BUFFER((gpu)->buffers[FY_BUFFER_EXACT]), FERRY_BUFFER((rows)->buffer),               \
-        fy_placement_argument(&(rows)->at), FERRY_BUFFER((rows)->order),                           \
+        fy_row_layout_argument(&(rows)->at), FERRY_BUFFER((rows)->order),                          \
         FERRY_VALUE(uint32_t, (rows)->count), FERRY_VALUE(int32_t, (rows)->request->shape),        \
         FERRY_VALUE(double, (rows)->request->margin)
 
 static ferry_status count_hits(const fy_gpu_rows *rows, const ferry_buffer *counts,
-                               struct placement at)
+                               struct row_layout at)
 {
     const fy_cells_gpu *gpu = rows->request->locator->gpu;
     return FY_LAUNCH(gpu->programs[program_for(rows->request)], rows->queue, "count_hits",
                      fy_gpu_groups(gpu, rows->count), gpu->group_size, SEARCH_ARGUMENTS(gpu, rows),
-                     FERRY_BUFFER(counts), fy_placement_argument(&at));
+                     FERRY_BUFFER(counts), fy_row_layout_argument(&at));
 }
 
 static ferry_status find_offsets(const fy_gpu_rows *rows, ferry_buffer *offsets, int64_t *total)
 {
     const fy_cells_gpu *gpu = rows->request->locator->gpu;
     FY_TRY(count_hits(rows, gpu->buffers[FY_BUFFER_COUNTS],
-                      (struct placement){.row_stride = 4, .element_bytes = 4}));
-    FY_TRY(fy_gpu_scan(gpu, rows->queue, rows->count, offsets));
+                      (struct row_layout){.row_stride = 4, .element_bytes = 4}));
+    FY_TRY(fy_cells_gpu_scan(gpu, rows->queue, rows->count, offsets));
     return fy_queue_read(rows->queue, offsets, 8 * rows->count, total, sizeof *total);
 }
 
@@ -71,9 +71,10 @@ static ferry_status count_block(void *context, const fy_gpu_rows *rows, ferry_bl
 {
     const ferry_array *counts = context;
     if (counts->buffer)
-        return count_hits(rows, counts->buffer, fy_placement_of(counts, rows->first));
+        return count_hits(rows, counts->buffer, fy_cells_row_layout(counts, rows->first));
     FY_TRY(fy_gpu_size_result(rows->request->locator->gpu, block, 8 * rows->count));
-    return count_hits(rows, block->output, (struct placement){.row_stride = 8, .element_bytes = 8});
+    return count_hits(rows, block->output,
+                      (struct row_layout){.row_stride = 8, .element_bytes = 8});
 }
 
 static ferry_status collect_counts(void *context, int64_t first, int64_t count,
@@ -95,7 +96,7 @@ ferry_status fy_cells_gpu_count(const fy_request *request, const ferry_array *co
         .collect = collect_counts,
         .context = (void *)counts,
     };
-    return fy_gpu_stream_run_alone(&stream);
+    return fy_cells_gpu_stream_run_alone(&stream);
 }
 
 /* Finding, for the host. A block's result is its offsets, and then its ids.
@@ -133,7 +134,7 @@ static ferry_status find_block(void *context, const fy_gpu_rows *rows, ferry_blo
     bool grows = bytes > ferry_buffer_bytes(block->output);
     FY_TRY(fy_gpu_size_result(gpu, block, bytes));
     if (grows)
-        FY_TRY(fy_gpu_scan(gpu, rows->queue, rows->count, block->output));
+        FY_TRY(fy_cells_gpu_scan(gpu, rows->queue, rows->count, block->output));
     return list_hits(rows, block->output, total, block->output, offset_bytes / 4);
 }
 
@@ -148,7 +149,7 @@ static ferry_status collect_hits(void *context, int64_t first, int64_t count,
     if (find->listed != first || result->bytes != result_bytes(count, own[count]))
         return FERRY_OK;
 
-    FY_TRY(fy_store_reserve(&find->hits->ids, offsets[count], sizeof(int32_t)));
+    FY_TRY(fy_scratch_reserve(&find->hits->ids, offsets[count], sizeof(int32_t)));
     memcpy((int32_t *)find->hits->ids.data + offsets[0], own + count + 1,
            (size_t)own[count] * sizeof(int32_t));
     find->listed += count;
@@ -196,14 +197,14 @@ static ferry_status find_for_host(const fy_request *given, ferry_hits *hits)
         .collect = collect_hits,
         .context = &find,
     };
-    FY_TRY(fy_gpu_stream_run(&stream));
+    FY_TRY(fy_cells_gpu_stream_run(&stream));
 
     hits->total = ((const int64_t *)hits->offsets.data)[request.count];
-    FY_TRY(fy_store_reserve(&hits->ids, hits->total, sizeof(int32_t)));
+    FY_TRY(fy_scratch_reserve(&hits->ids, hits->total, sizeof(int32_t)));
     find.overflowed = false;
     stream.first = find.listed;
     stream.cut = cut_to_fit;
-    return fy_gpu_stream_run(&stream);
+    return fy_cells_gpu_stream_run(&stream);
 }
 
 ferry_status fy_cells_gpu_find(const fy_request *request, ferry_hits *hits)
@@ -240,16 +241,16 @@ static ferry_status find_resident(const fy_request *request, const ferry_array *
         .request = request,
         .queue = gpu->queue,
         .buffer = queries->buffer,
-        .at = fy_placement_of(queries, 0),
+        .at = fy_cells_row_layout(queries, 0),
         .count = request->count,
     };
     FY_TRY(reserve_hits(gpu->device, "offsets", result_bytes(rows.count, 0), &hits->offset_buffer));
-    FY_TRY(fy_gpu_prepare(gpu, program_for(request)));
-    FY_TRY(fy_gpu_reserve_scratch(gpu, rows.count));
+    FY_TRY(fy_cells_gpu_prepare(gpu, program_for(request)));
+    FY_TRY(fy_cells_gpu_reserve_scratch(gpu, rows.count));
     if (rows.count == 0) {
         FY_TRY(ferry_queue_fill(gpu->queue, hits->offset_buffer, 0, 0, 8));
     } else {
-        FY_TRY(fy_gpu_sort_rows(&rows));
+        FY_TRY(fy_cells_gpu_sort_rows(&rows));
         FY_TRY(find_offsets(&rows, hits->offset_buffer, &hits->total));
     }
     FY_TRY(reserve_hits(gpu->device, "ids", 4 * hits->total, &hits->id_buffer));

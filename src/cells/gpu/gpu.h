@@ -28,7 +28,7 @@ enum {
     FY_BUFFER_STARTS,
     FY_BUFFER_TYPES,
     /* Scratch. Blocks share it, as their kernels run one after another. */
-    FY_BUFFER_SEATS,     /* uint64 for each query */
+    FY_BUFFER_RANKS,     /* uint64 for each query */
     FY_BUFFER_ORDER,     /* uint32 */
     FY_BUFFER_COUNTS,    /* uint32 */
     FY_BUFFER_OFFSETS,   /* int64, and one more */
@@ -54,7 +54,7 @@ typedef struct fy_gpu_rows {
     const fy_request *request;
     ferry_queue *queue;
     const ferry_buffer *buffer;
-    struct placement at;
+    struct row_layout at;
     const ferry_buffer *order; /* NULL if they are not sorted */
     int64_t first;
     int64_t count;
@@ -78,34 +78,34 @@ typedef struct fy_gpu_stream {
 #define FY_RESULT_ROW_BYTES 160
 
 /* Takes the lock for one stream. */
-ferry_status fy_gpu_stream_run_alone(const fy_gpu_stream *stream);
+ferry_status fy_cells_gpu_stream_run_alone(const fy_gpu_stream *stream);
 
 /* For the rest, the caller holds it. */
 
 /* Builds `program`, and the one that sorts and scans, if that is still to do. */
-ferry_status fy_gpu_prepare(fy_cells_gpu *gpu, fy_cells_program program);
-ferry_status fy_gpu_reserve_scratch(fy_cells_gpu *gpu, int64_t rows);
-ferry_status fy_gpu_stream_run(const fy_gpu_stream *stream);
+ferry_status fy_cells_gpu_prepare(fy_cells_gpu *gpu, fy_cells_program program);
+ferry_status fy_cells_gpu_reserve_scratch(fy_cells_gpu *gpu, int64_t rows);
+ferry_status fy_cells_gpu_stream_run(const fy_gpu_stream *stream);
 
 /* Sets rows->order, using the scratch buffers, unless the rows make only one work-group. */
-ferry_status fy_gpu_sort_rows(fy_gpu_rows *rows);
+ferry_status fy_cells_gpu_sort_rows(fy_gpu_rows *rows);
 
 /* Turns the first `count` of FY_BUFFER_COUNTS into count + 1 offsets. */
-ferry_status fy_gpu_scan(const fy_cells_gpu *gpu, ferry_queue *queue, int64_t count,
-                         ferry_buffer *offsets);
+ferry_status fy_cells_gpu_scan(const fy_cells_gpu *gpu, ferry_queue *queue, int64_t count,
+                               ferry_buffer *offsets);
 
 /* Makes the block's result `bytes` long. */
 ferry_status fy_gpu_size_result(const fy_cells_gpu *gpu, ferry_block *block, int64_t bytes);
 
 /* Where the rows of a resident view are, from `first` on. */
-struct placement fy_placement_of(const ferry_array *view, int64_t first);
+struct row_layout fy_cells_row_layout(const ferry_array *view, int64_t first);
 
 static inline int64_t fy_gpu_groups(const fy_cells_gpu *gpu, int64_t items)
 {
     return (items + gpu->group_size - 1) / gpu->group_size;
 }
 
-static inline ferry_argument fy_placement_argument(const struct placement *at)
+static inline ferry_argument fy_row_layout_argument(const struct row_layout *at)
 {
     return (ferry_argument){.value = at, .bytes = sizeof *at};
 }

@@ -28,7 +28,7 @@ static ferry_array packed_like(const ferry_array *output, void *data, int64_t co
 }
 
 static ferry_status launch(const fy_gpu_rows *rows, const ferry_buffer *const *targets,
-                           const struct placement *at)
+                           const struct row_layout *at)
 {
     const ferry_locator *locator = rows->request->locator;
     const fy_cells_gpu *gpu = locator->gpu;
@@ -41,12 +41,12 @@ static ferry_status launch(const fy_gpu_rows *rows, const ferry_buffer *const *t
         FERRY_BUFFER(buffers[FY_BUFFER_STARTS]), FERRY_BUFFER(buffers[FY_BUFFER_TYPES]),
         FERRY_VALUE(int64_t, locator->geometry.corners_per_cell),
         FERRY_VALUE(int32_t, locator->geometry.type), FERRY_BUFFER(rows->buffer),
-        fy_placement_argument(&rows->at), FERRY_BUFFER(rows->order),
+        fy_row_layout_argument(&rows->at), FERRY_BUFFER(rows->order),
         FERRY_VALUE(uint32_t, rows->count), FERRY_VALUE(double, rows->request->margin),
-        FERRY_BUFFER(targets[FY_CELLS]), fy_placement_argument(&at[FY_CELLS]),
-        FERRY_BUFFER(targets[FY_PARAMETRIC]), fy_placement_argument(&at[FY_PARAMETRIC]),
-        FERRY_BUFFER(targets[FY_WEIGHTS]), fy_placement_argument(&at[FY_WEIGHTS]),
-        FERRY_BUFFER(targets[FY_CORNERS]), fy_placement_argument(&at[FY_CORNERS]),
+        FERRY_BUFFER(targets[FY_CELLS]), fy_row_layout_argument(&at[FY_CELLS]),
+        FERRY_BUFFER(targets[FY_PARAMETRIC]), fy_row_layout_argument(&at[FY_PARAMETRIC]),
+        FERRY_BUFFER(targets[FY_WEIGHTS]), fy_row_layout_argument(&at[FY_WEIGHTS]),
+        FERRY_BUFFER(targets[FY_CORNERS]), fy_row_layout_argument(&at[FY_CORNERS]),
         FERRY_BUFFER(buffers[FY_BUFFER_FLAG]));
 }
 
@@ -59,14 +59,14 @@ static ferry_status locate_block(void *context, const fy_gpu_rows *rows, ferry_b
     FY_TRY(fy_gpu_size_result(locator->gpu, block, starts[FY_OUTPUTS]));
 
     const ferry_buffer *targets[FY_OUTPUTS];
-    struct placement at[FY_OUTPUTS];
+    struct row_layout at[FY_OUTPUTS];
     for (int i = 0; i < FY_OUTPUTS; i++) {
         targets[i] = outputs[i].buffer;
-        at[i] = fy_placement_of(&outputs[i], rows->first);
+        at[i] = fy_cells_row_layout(&outputs[i], rows->first);
         if (is_downloaded(&outputs[i])) {
             ferry_array packed = packed_like(&outputs[i], NULL, rows->count);
             targets[i] = block->output;
-            at[i] = fy_placement_of(&packed, 0);
+            at[i] = fy_cells_row_layout(&packed, 0);
             at[i].offset = starts[i];
         }
     }
@@ -77,7 +77,8 @@ static ferry_status locate_block(void *context, const fy_gpu_rows *rows, ferry_b
     if (rows->request->allow_undecided || locator->geometry.unlocatable_cells == 0)
         return FERRY_OK;
     FY_TRY(fy_queue_read(rows->queue, flag, 0, &undecided, sizeof undecided));
-    return undecided == UINT32_MAX ? FERRY_OK : fy_fail_undecided(locator, rows->first + undecided);
+    return undecided == UINT32_MAX ? FERRY_OK
+                                   : fy_cells_fail_undecided(locator, rows->first + undecided);
 }
 
 static ferry_status collect_locations(void *context, int64_t first, int64_t count,
@@ -107,5 +108,5 @@ ferry_status fy_cells_gpu_locate(const fy_request *request, const ferry_array ou
     };
     for (int i = 0; i < FY_OUTPUTS; i++)
         stream.downloads |= is_downloaded(&outputs[i]);
-    return fy_gpu_stream_run_alone(&stream);
+    return fy_cells_gpu_stream_run_alone(&stream);
 }

@@ -27,9 +27,9 @@ static int64_t count_of(uint64_t tag)
     return (int64_t)(tag & ((1U << COUNT_BITS) - 1));
 }
 
-struct placement fy_placement_of(const ferry_array *view, int64_t first)
+struct row_layout fy_cells_row_layout(const ferry_array *view, int64_t first)
 {
-    return (struct placement){
+    return (struct row_layout){
         .offset = view->offset + first * view->strides[0],
         .row_stride = view->strides[0],
         .column_stride = view->rank > 1 ? view->strides[1] : 0,
@@ -66,8 +66,9 @@ static ferry_status run_stage(void *user, ferry_block *block)
     };
     ferry_array packed = slot_view(stream->request, NULL, rows.count);
     rows.buffer = queries->buffer ? queries->buffer : block->input;
-    rows.at = queries->buffer ? fy_placement_of(queries, rows.first) : fy_placement_of(&packed, 0);
-    FY_TRY(fy_gpu_sort_rows(&rows));
+    rows.at = queries->buffer ? fy_cells_row_layout(queries, rows.first)
+                              : fy_cells_row_layout(&packed, 0);
+    FY_TRY(fy_cells_gpu_sort_rows(&rows));
     return stream->compute(stream->context, &rows, block);
 }
 
@@ -126,7 +127,7 @@ static ferry_status provide_pipeline(fy_cells_gpu *gpu, int64_t rows, int64_t sl
     return ferry_pipeline_create(gpu->device, &options, &gpu->pipeline);
 }
 
-ferry_status fy_gpu_stream_run(const fy_gpu_stream *stream)
+ferry_status fy_cells_gpu_stream_run(const fy_gpu_stream *stream)
 {
     const fy_request *request = stream->request;
     fy_cells_gpu *gpu = request->locator->gpu;
@@ -143,18 +144,18 @@ ferry_status fy_gpu_stream_run(const fy_gpu_stream *stream)
         rows = fy_ceil_div(choice->slot_bytes, request->queries.shape[1] * (int64_t)sizeof(double));
     rows = fy_min(rows, fy_max(gpu->device->info.max_buffer_bytes / FY_RESULT_ROW_BYTES, 1));
     struct feed feed = {stream, fy_min(rows, left), stream->first};
-    FY_TRY(fy_gpu_prepare(gpu, stream->program));
-    FY_TRY(fy_gpu_reserve_scratch(gpu, feed.block_rows));
+    FY_TRY(fy_cells_gpu_prepare(gpu, stream->program));
+    FY_TRY(fy_cells_gpu_reserve_scratch(gpu, feed.block_rows));
     FY_TRY(provide_pipeline(gpu, uploads ? feed.block_rows : 0, choice->slots));
     gpu->stream = stream;
     return fy_pump_run(gpu->pipeline, &(fy_pump){fill_slot, drain_slot, &feed});
 }
 
-ferry_status fy_gpu_stream_run_alone(const fy_gpu_stream *stream)
+ferry_status fy_cells_gpu_stream_run_alone(const fy_gpu_stream *stream)
 {
     fy_cells_gpu *gpu = stream->request->locator->gpu;
     pthread_mutex_lock(&gpu->lock);
-    ferry_status status = fy_gpu_stream_run(stream);
+    ferry_status status = fy_cells_gpu_stream_run(stream);
     pthread_mutex_unlock(&gpu->lock);
     return status;
 }

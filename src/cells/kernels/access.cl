@@ -6,13 +6,13 @@ DEVICE u32 row_of(GLOBAL const u32 *order)
     return order ? order[global_id(0)] : (u32)global_id(0);
 }
 
-DEVICE i64 position_of(struct placement at, i64 row, int column)
+DEVICE i64 position_of(struct row_layout at, i64 row, int column)
 {
     return at.offset + row * at.row_stride + column * at.column_stride;
 }
 
 /* Reads one query, of floats or doubles. The numbers that its shape does not have are 0. */
-DEVICE void load_query(GLOBAL const u8 *queries, struct placement at, i64 row, int shape,
+DEVICE void load_query(GLOBAL const u8 *queries, struct row_layout at, i64 row, int shape,
                        coordinate *query)
 {
     UNROLL
@@ -28,7 +28,7 @@ DEVICE void load_query(GLOBAL const u8 *queries, struct placement at, i64 row, i
     }
 }
 
-DEVICE void store_integer(GLOBAL u8 *array, struct placement at, i64 row, int column, i32 value)
+DEVICE void store_integer(GLOBAL u8 *array, struct row_layout at, i64 row, int column, i32 value)
 {
     GLOBAL u8 *target = array + position_of(at, row, column);
     if (at.element_bytes == 8)
@@ -37,7 +37,7 @@ DEVICE void store_integer(GLOBAL u8 *array, struct placement at, i64 row, int co
         *(GLOBAL i32 *)target = value;
 }
 
-DEVICE void store_real(GLOBAL u8 *array, struct placement at, i64 row, int column, real value)
+DEVICE void store_real(GLOBAL u8 *array, struct row_layout at, i64 row, int column, real value)
 {
     *(GLOBAL coordinate *)(array + position_of(at, row, column)) = widen(value);
 }

@@ -10,7 +10,7 @@ struct search {
 };
 
 DEVICE void start_search(struct search *search, GLOBAL const struct flat_header *header,
-                         GLOBAL const float4 *nodes, GLOBAL const u8 *queries, struct placement at,
+                         GLOBAL const float4 *nodes, GLOBAL const u8 *queries, struct row_layout at,
                          u32 row, int shape, coordinate margin)
 {
 #ifdef ONLY_BOXES
@@ -39,10 +39,10 @@ DEVICE u32 settle_ties(const struct search *search, GLOBAL const coordinate *exa
 KERNEL GROUP_SIZE(GROUP) void count_hits(GLOBAL const struct flat_header *RESTRICT header,
                                          GLOBAL const float4 *RESTRICT nodes,
                                          GLOBAL const coordinate *RESTRICT exact,
-                                         GLOBAL const u8 *RESTRICT queries, struct placement at,
+                                         GLOBAL const u8 *RESTRICT queries, struct row_layout at,
                                          GLOBAL const u32 *RESTRICT order, u32 rows, i32 shape,
                                          u64 margin, GLOBAL u8 *RESTRICT counts,
-                                         struct placement counts_at)
+                                         struct row_layout counts_at)
 {
     if (global_id(0) >= rows)
         return;
@@ -60,7 +60,7 @@ KERNEL GROUP_SIZE(GROUP) void count_hits(GLOBAL const struct flat_header *RESTRI
 KERNEL GROUP_SIZE(GROUP) void list_hits(GLOBAL const struct flat_header *RESTRICT header,
                                         GLOBAL const float4 *RESTRICT nodes,
                                         GLOBAL const coordinate *RESTRICT exact,
-                                        GLOBAL const u8 *RESTRICT queries, struct placement at,
+                                        GLOBAL const u8 *RESTRICT queries, struct row_layout at,
                                         GLOBAL const u32 *RESTRICT order, u32 rows, i32 shape,
                                         u64 margin, GLOBAL const i32 *RESTRICT slot_cells,
                                         GLOBAL const i64 *RESTRICT offsets,

@@ -61,7 +61,7 @@ struct flat_header {
 };
 
 /* Where an array's elements are in a buffer, in bytes. */
-struct placement {
+struct row_layout {
     i64 offset;
     i64 row_stride;
     i64 column_stride;

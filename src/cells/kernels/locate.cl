@@ -6,10 +6,10 @@ KERNEL GROUP_SIZE(GROUP) void locate_points(
     GLOBAL const i32 *RESTRICT slot_cells, GLOBAL const coordinate *RESTRICT mesh_points,
     GLOBAL const i32 *RESTRICT mesh_corners, GLOBAL const i64 *RESTRICT mesh_starts,
     GLOBAL const u8 *RESTRICT mesh_types, i64 corners_per_cell, i32 common_type,
-    GLOBAL const u8 *RESTRICT points, struct placement at, GLOBAL const u32 *RESTRICT order,
-    u32 rows, coordinate tolerance, GLOBAL u8 *cells, struct placement cells_at,
-    GLOBAL u8 *parametric, struct placement parametric_at, GLOBAL u8 *weights,
-    struct placement weights_at, GLOBAL u8 *corners, struct placement corners_at,
+    GLOBAL const u8 *RESTRICT points, struct row_layout at, GLOBAL const u32 *RESTRICT order,
+    u32 rows, coordinate tolerance, GLOBAL u8 *cells, struct row_layout cells_at,
+    GLOBAL u8 *parametric, struct row_layout parametric_at, GLOBAL u8 *weights,
+    struct row_layout weights_at, GLOBAL u8 *corners, struct row_layout corners_at,
     GLOBAL u32 *first_undecided)
 {
     if (global_id(0) >= rows)

@@ -21,11 +21,11 @@ KERNEL GROUP_SIZE(GROUP) void empty_buckets(GLOBAL u32 *bucket_sizes, u32 bucket
 
 /* Gives each query its bucket and its place there. The grid's cube has the corner (x, y, z). */
 KERNEL GROUP_SIZE(GROUP) void bucket_queries(GLOBAL const struct flat_header *RESTRICT header,
-                                             GLOBAL const u8 *RESTRICT queries, struct placement at,
-                                             u32 rows, i32 shape, float x, float y, float z,
-                                             float size, u32 bucket_bits,
+                                             GLOBAL const u8 *RESTRICT queries,
+                                             struct row_layout at, u32 rows, i32 shape, float x,
+                                             float y, float z, float size, u32 bucket_bits,
                                              GLOBAL u32 *RESTRICT bucket_sizes,
-                                             GLOBAL u64 *RESTRICT seats)
+                                             GLOBAL u64 *RESTRICT ranks)
 {
     i64 row = global_id(0);
     if (row >= rows)
@@ -42,18 +42,18 @@ KERNEL GROUP_SIZE(GROUP) void bucket_queries(GLOBAL const struct flat_header *RE
         code = code << 1 | spread((u32)smaller(larger(place, 0), steps - 1));
     }
     u32 bucket = code >> (3 * CURVE_LEVELS - bucket_bits);
-    seats[row] = (u64)bucket << 32 | atomic_add_u32(bucket_sizes + bucket, 1);
+    ranks[row] = (u64)bucket << 32 | atomic_add_u32(bucket_sizes + bucket, 1);
 }
 
-KERNEL GROUP_SIZE(GROUP) void seat_queries(GLOBAL const u64 *RESTRICT seats,
-                                           GLOBAL const i64 *RESTRICT bucket_starts, u32 rows,
-                                           GLOBAL u32 *RESTRICT order)
+KERNEL GROUP_SIZE(GROUP) void scatter_queries(GLOBAL const u64 *RESTRICT ranks,
+                                              GLOBAL const i64 *RESTRICT bucket_starts, u32 rows,
+                                              GLOBAL u32 *RESTRICT order)
 {
     i64 row = global_id(0);
     if (row >= rows)
         return;
-    u64 seat = seats[row];
-    order[bucket_starts[seat >> 32] + (u32)seat] = (u32)row;
+    u64 rank = ranks[row];
+    order[bucket_starts[rank >> 32] + (u32)rank] = (u32)row;
 }
 
 /* The scan: sum each tile, scan those sums in one group, then scan each tile from its sum. No group

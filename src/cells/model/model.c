@@ -60,8 +60,9 @@ static void count(const ferry_workload *workload, const fy_record *device, fy_de
     }
     if (device->runs_kernels) {
         demand->largest_buffer_bytes = cells * BOUNDS_BYTES;
-        demand->resident_bytes = cells * (BOUNDS_BYTES + CELL_BYTES) +
-                                 (double)fy_flat_nodes(workload->cells) * sizeof(fy_flat_node);
+        demand->resident_bytes =
+            cells * (BOUNDS_BYTES + CELL_BYTES) +
+            (double)fy_cells_flat_nodes(workload->cells) * sizeof(fy_flat_node);
     }
 }
 

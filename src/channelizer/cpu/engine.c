@@ -28,8 +28,8 @@ typedef struct worker {
 } worker;
 
 typedef struct cpu_engine {
-    fy_engine base;
-    const struct fy_filter_kernels *kernels;
+    fy_channelizer_engine base;
+    const struct fy_channelizer_filter_kernels *kernels;
     fy_fft *fft;
     fy_shape shape;
     int64_t step;
@@ -122,7 +122,7 @@ static const float *view_stream(const job *work, worker *own, int64_t first, int
     return own->window + 2 * (first - own->first);
 }
 
-static ferry_status remember(fy_engine *base, ferry_queue *queue, fy_history *history,
+static ferry_status remember(fy_channelizer_engine *base, ferry_queue *queue, fy_history *history,
                              const ferry_array *samples, int64_t position)
 {
     (void)queue;
@@ -136,7 +136,7 @@ static ferry_status remember(fy_engine *base, ferry_queue *queue, fy_history *hi
     return FERRY_OK;
 }
 
-static ferry_status refill(fy_engine *base, ferry_queue *queue, fy_history *history,
+static ferry_status refill(fy_channelizer_engine *base, ferry_queue *queue, fy_history *history,
                            fy_history older, int64_t position)
 {
     (void)base;
@@ -337,7 +337,7 @@ static void plan_output(job *work)
     work->direct = work->whole && (strides[0] == FY_SAMPLE_BYTES || as_columns);
 }
 
-static ferry_status run(fy_engine *base, ferry_queue *queue, const fy_history *history,
+static ferry_status run(fy_channelizer_engine *base, ferry_queue *queue, const fy_history *history,
                         const fy_piece *piece)
 {
     (void)queue;
@@ -369,7 +369,7 @@ static ferry_status run(fy_engine *base, ferry_queue *queue, const fy_history *h
 
 /* ---- The engine ---- */
 
-static void destroy(fy_engine *base)
+static void destroy(fy_channelizer_engine *base)
 {
     cpu_engine *engine = (cpu_engine *)base;
     for (int i = 0; engine->workers && i < engine->threads; i++) {
@@ -387,7 +387,7 @@ static void destroy(fy_engine *base)
 /* A row that does not fill one vector is quicker with narrower ones. */
 static fy_isa fit_isa(fy_isa isa, int64_t channels)
 {
-    if (isa == FY_ISA_AVX512 && channels < FY_ISA_PICK(fy_filter_kernels, isa)->lanes)
+    if (isa == FY_ISA_AVX512 && channels < FY_ISA_PICK(fy_channelizer_filter_kernels, isa)->lanes)
         return FY_ISA_AVX2;
     return isa;
 }
@@ -411,13 +411,15 @@ static void plan_blocks(cpu_engine *engine)
     engine->base.slot_frames = fy_round_up(fy_ceil_div(slot_points, shape.channels), unit);
 }
 
-ferry_status fy_channelizer_cpu_create(ferry_device *device, fy_shape shape, fy_engine **engine)
+ferry_status fy_channelizer_cpu_create(ferry_device *device, fy_shape shape,
+                                       fy_channelizer_engine **engine)
 {
     cpu_engine *made = fy_alloc(1, sizeof *made);
     if (!made)
         return FERRY_ERROR_MEMORY;
     fy_isa isa = fit_isa(device->isa, shape.channels);
-    const struct fy_filter_kernels *kernels = FY_ISA_PICK(fy_filter_kernels, isa);
+    const struct fy_channelizer_filter_kernels *kernels =
+        FY_ISA_PICK(fy_channelizer_filter_kernels, isa);
     *made = (cpu_engine){
         .base = {.run = run, .remember = remember, .refill = refill, .destroy = destroy},
         .kernels = kernels,

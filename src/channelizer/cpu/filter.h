@@ -27,7 +27,7 @@ typedef struct fy_filter_block {
     fy_upcoming output;
 } fy_filter_block;
 
-struct fy_filter_kernels {
+struct fy_channelizer_filter_kernels {
     int64_t lanes; /* samples in a vector */
     int64_t run;   /* blocks are quickest in multiples of this many frames, times the step */
     void (*decode)(const void *source, ferry_type type, float *target, int64_t samples);
@@ -41,6 +41,6 @@ struct fy_filter_kernels {
                       double *power);
 };
 
-FY_ISA_DECLARE(struct fy_filter_kernels, fy_filter_kernels);
+FY_ISA_DECLARE(struct fy_channelizer_filter_kernels, fy_channelizer_filter_kernels);
 
 #endif

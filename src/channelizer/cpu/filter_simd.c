@@ -264,7 +264,7 @@ static void add_power(const float *rows, int64_t stride, int64_t frames, int64_t
     }
 }
 
-const struct fy_filter_kernels FY_ISA_NAME(fy_filter_kernels) = {
+const struct fy_channelizer_filter_kernels FY_ISA_NAME(fy_channelizer_filter_kernels) = {
     .lanes = LANES,
     .run = RUN,
     .decode = decode,

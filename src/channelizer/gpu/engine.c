@@ -42,7 +42,7 @@ typedef struct batch {
 } batch;
 
 typedef struct gpu_engine {
-    fy_engine base;
+    fy_channelizer_engine base;
     ferry_device *device;
     fy_shape shape;
     fy_fft_tile tile;
@@ -52,7 +52,7 @@ typedef struct gpu_engine {
     ferry_program *programs[4];   /* for each type of sample, once it has been seen */
     ferry_program *first_program; /* one of those, for kernels that read no samples */
     ferry_buffer *roots;          /* if the FFT is fused... */
-    fy_gpu_fft *fft;              /* ...and if it is not */
+    fy_fft_gpu *fft;              /* ...and if it is not */
     ferry_buffer *rows;           /* scratch */
     ferry_buffer *partial;
 } gpu_engine;
@@ -197,10 +197,10 @@ static ferry_status run_staged(const launch *with)
     const ferry_buffer *select = piece->settings.selection->table;
     FY_TRY(filter_rows(with));
 
-    fy_gpu_fft_view rows = {engine->rows, 0, engine->shape.channels};
-    fy_gpu_fft_view output = {piece->output.buffer, frames->offset, frames->frame_stride};
+    fy_fft_gpu_view rows = {engine->rows, 0, engine->shape.channels};
+    fy_fft_gpu_view output = {piece->output.buffer, frames->offset, frames->frame_stride};
     bool direct = !select && !piece->power && frames->output_stride == 1;
-    FY_TRY(fy_gpu_fft_run(engine->fft, with->queue, rows, direct ? output : rows, frames->frames));
+    FY_TRY(fy_fft_gpu_run(engine->fft, with->queue, rows, direct ? output : rows, frames->frames));
     if (direct)
         return FERRY_OK;
 
@@ -211,7 +211,7 @@ static ferry_status run_staged(const launch *with)
     return piece->power ? measure_rows(with) : FERRY_OK;
 }
 
-static ferry_status run(fy_engine *base, ferry_queue *queue, const fy_history *history,
+static ferry_status run(fy_channelizer_engine *base, ferry_queue *queue, const fy_history *history,
                         const fy_piece *piece)
 {
     gpu_engine *engine = (gpu_engine *)base;
@@ -234,7 +234,7 @@ static ferry_status run(fy_engine *base, ferry_queue *queue, const fy_history *h
     return FERRY_OK;
 }
 
-static ferry_status remember(fy_engine *base, ferry_queue *queue, fy_history *history,
+static ferry_status remember(fy_channelizer_engine *base, ferry_queue *queue, fy_history *history,
                              const ferry_array *samples, int64_t position)
 {
     gpu_engine *engine = (gpu_engine *)base;
@@ -246,7 +246,7 @@ static ferry_status remember(fy_engine *base, ferry_queue *queue, fy_history *hi
                      samples_argument(&with));
 }
 
-static ferry_status refill(fy_engine *base, ferry_queue *queue, fy_history *history,
+static ferry_status refill(fy_channelizer_engine *base, ferry_queue *queue, fy_history *history,
                            fy_history older, int64_t position)
 {
     gpu_engine *engine = (gpu_engine *)base;
@@ -257,12 +257,12 @@ static ferry_status refill(fy_engine *base, ferry_queue *queue, fy_history *hist
                      FERRY_VALUE(uint32_t, position & (history->size - 1)));
 }
 
-static void destroy(fy_engine *base)
+static void destroy(fy_channelizer_engine *base)
 {
     gpu_engine *engine = (gpu_engine *)base;
     for (int64_t i = 0; i < FY_COUNT(engine->programs); i++)
         ferry_program_destroy(engine->programs[i]);
-    fy_gpu_fft_destroy(engine->fft);
+    fy_fft_gpu_destroy(engine->fft);
     ferry_buffer_destroy(engine->roots);
     ferry_buffer_destroy(engine->rows);
     ferry_buffer_destroy(engine->partial);
@@ -292,11 +292,11 @@ static ferry_status plan_kernels(gpu_engine *engine)
 
     if (fused)
         return fy_fft_tile_roots(engine->device, shape.channels, &engine->roots);
-    return fy_gpu_fft_create(engine->device, shape.channels, &engine->fft);
+    return fy_fft_gpu_create(engine->device, shape.channels, &engine->fft);
 }
 
 ferry_status fy_channelizer_gpu_create(ferry_device *device, fy_shape shape, ferry_type format,
-                                       fy_engine **engine)
+                                       fy_channelizer_engine **engine)
 {
     gpu_engine *made = fy_alloc(1, sizeof *made);
     if (!made)

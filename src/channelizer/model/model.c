@@ -35,7 +35,7 @@ enum {
 
 static ferry_status complete(ferry_workload *workload)
 {
-    FY_TRY(fy_channels_check(workload->channels));
+    FY_TRY(fy_channelizer_channels_check(workload->channels));
     FY_REQUIRE(workload->decimation <= workload->channels,
                "decimation is %" PRId64 "; it must be from 1 to the %" PRId64 " channels",
                workload->decimation, workload->channels);
@@ -50,7 +50,7 @@ static ferry_status complete(ferry_workload *workload)
     workload->decimation = workload->decimation ? workload->decimation : workload->channels;
     workload->outputs = workload->outputs ? workload->outputs : workload->channels;
     if (workload->tap_count == 0)
-        workload->tap_count = fy_taps_expected(workload->channels, 0);
+        workload->tap_count = fy_channelizer_taps_expected(workload->channels, 0);
     if (workload->max_latency == 0)
         workload->max_latency = DEFAULT_MAX_LATENCY;
     if (workload->rate > 0) {

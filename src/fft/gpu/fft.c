@@ -32,7 +32,7 @@ typedef struct side {
 
 /* One end of a launch. */
 typedef struct end {
-    fy_gpu_fft_view view;
+    fy_fft_gpu_view view;
     int64_t length;
     bool conjugates;
     const ferry_buffer *factors;
@@ -44,7 +44,7 @@ typedef struct step {
     ferry_buffer *roots;
 } step;
 
-struct fy_gpu_fft {
+struct fy_fft_gpu {
     ferry_device *device;
     int64_t length;
     int64_t padded; /* what the steps transform: the length, but for Bluestein's method */
@@ -112,7 +112,7 @@ static ferry_status plan_step(ferry_device *device, int64_t points, step *planne
     return fy_fft_tile_roots(device, points, &planned->roots);
 }
 
-static ferry_status plan_chirp(fy_gpu_fft *plan)
+static ferry_status plan_chirp(fy_fft_gpu *plan)
 {
     fy_fft_chirp tables;
     ferry_status status = fy_fft_chirp_init(&tables, plan->length, FY_FFT_FORWARD);
@@ -127,7 +127,7 @@ static ferry_status plan_chirp(fy_gpu_fft *plan)
     return status;
 }
 
-static ferry_status plan_steps(fy_gpu_fft *plan)
+static ferry_status plan_steps(fy_fft_gpu *plan)
 {
     fy_fft_radices radices;
     if (!fy_fft_factor(plan->length, LARGEST_RADIX, &radices))
@@ -143,24 +143,24 @@ static ferry_status plan_steps(fy_gpu_fft *plan)
     return upload(plan->device, twiddles, plan->padded, &plan->twiddles);
 }
 
-ferry_status fy_gpu_fft_create(ferry_device *device, int64_t length, fy_gpu_fft **plan)
+ferry_status fy_fft_gpu_create(ferry_device *device, int64_t length, fy_fft_gpu **plan)
 {
     *plan = NULL;
     FY_TRY(fy_fft_check_length(length));
-    fy_gpu_fft *made = fy_alloc(1, sizeof *made);
+    fy_fft_gpu *made = fy_alloc(1, sizeof *made);
     if (!made)
         return FERRY_ERROR_MEMORY;
-    *made = (fy_gpu_fft){.device = device, .length = length, .padded = length};
+    *made = (fy_fft_gpu){.device = device, .length = length, .padded = length};
 
     ferry_status status = plan_steps(made);
     if (status == FERRY_OK)
         *plan = made;
     else
-        fy_gpu_fft_destroy(made);
+        fy_fft_gpu_destroy(made);
     return status;
 }
 
-void fy_gpu_fft_destroy(fy_gpu_fft *plan)
+void fy_fft_gpu_destroy(fy_fft_gpu *plan)
 {
     if (!plan)
         return;
@@ -191,7 +191,7 @@ static side side_of(end at, int64_t parts, bool interleaved)
 }
 
 /* Strands are always stored interleaved, and are loaded so by all but the second of two steps. */
-static ferry_status launch(const fy_gpu_fft *plan, const step *chosen, ferry_queue *queue,
+static ferry_status launch(const fy_fft_gpu *plan, const step *chosen, ferry_queue *queue,
                            end source, end target, int64_t count)
 {
     int64_t parts = plan->padded / chosen->tile.points;
@@ -206,7 +206,7 @@ static ferry_status launch(const fy_gpu_fft *plan, const step *chosen, ferry_que
                      FERRY_VALUE(uint32_t, count * parts));
 }
 
-static ferry_status scratch_end(fy_gpu_fft *plan, ferry_queue *queue, ferry_buffer **buffer,
+static ferry_status scratch_end(fy_fft_gpu *plan, ferry_queue *queue, ferry_buffer **buffer,
                                 int64_t count, end *scratch)
 {
     int64_t bytes = count * plan->padded * POINT_BYTES;
@@ -215,7 +215,7 @@ static ferry_status scratch_end(fy_gpu_fft *plan, ferry_queue *queue, ferry_buff
     return FERRY_OK;
 }
 
-static ferry_status run_padded(fy_gpu_fft *plan, ferry_queue *queue, end source, end target,
+static ferry_status run_padded(fy_fft_gpu *plan, ferry_queue *queue, end source, end target,
                                int64_t count)
 {
     if (!plan->twiddles)
@@ -229,7 +229,7 @@ static ferry_status run_padded(fy_gpu_fft *plan, ferry_queue *queue, end source,
     return launch(plan, &plan->across, queue, matrix, target, count);
 }
 
-static ferry_status run_bluestein(fy_gpu_fft *plan, ferry_queue *queue, end source, end target,
+static ferry_status run_bluestein(fy_fft_gpu *plan, ferry_queue *queue, end source, end target,
                                   int64_t count)
 {
     end spectrum;
@@ -245,8 +245,8 @@ static ferry_status run_bluestein(fy_gpu_fft *plan, ferry_queue *queue, end sour
     return run_padded(plan, queue, spectrum, target, count);
 }
 
-ferry_status fy_gpu_fft_run(fy_gpu_fft *plan, ferry_queue *queue, fy_gpu_fft_view source,
-                            fy_gpu_fft_view target, int64_t count)
+ferry_status fy_fft_gpu_run(fy_fft_gpu *plan, ferry_queue *queue, fy_fft_gpu_view source,
+                            fy_fft_gpu_view target, int64_t count)
 {
     int64_t room = fy_min(SCRATCH_POINTS, plan->device->info.max_buffer_bytes / POINT_BYTES);
     int64_t batch = fy_max(1, (plan->chirp || plan->twiddles ? room : INT32_MAX) / plan->padded);

@@ -26,21 +26,21 @@ ferry_status fy_fft_tile_roots(ferry_device *device, int64_t points, ferry_buffe
 /* ---- Transforms between buffers ---- */
 
 /* A plan owns scratch memory, so its runs must follow one another: on one queue, or with a wait. */
-typedef struct fy_gpu_fft fy_gpu_fft;
+typedef struct fy_fft_gpu fy_fft_gpu;
 
 /* Point n of transform i is complex number offset + i * transform_stride + n. */
-typedef struct fy_gpu_fft_view {
+typedef struct fy_fft_gpu_view {
     ferry_buffer *buffer;
     int64_t offset;
     int64_t transform_stride;
-} fy_gpu_fft_view;
+} fy_fft_gpu_view;
 
 /* The device must outlive the plan. */
-ferry_status fy_gpu_fft_create(ferry_device *device, int64_t length, fy_gpu_fft **plan);
-void fy_gpu_fft_destroy(fy_gpu_fft *plan);
+ferry_status fy_fft_gpu_create(ferry_device *device, int64_t length, fy_fft_gpu **plan);
+void fy_fft_gpu_destroy(fy_fft_gpu *plan);
 
 /* Puts `count` transforms on the queue. The two views are the same or do not overlap. */
-ferry_status fy_gpu_fft_run(fy_gpu_fft *plan, ferry_queue *queue, fy_gpu_fft_view source,
-                            fy_gpu_fft_view target, int64_t count);
+ferry_status fy_fft_gpu_run(fy_fft_gpu *plan, ferry_queue *queue, fy_fft_gpu_view source,
+                            fy_fft_gpu_view target, int64_t count);
 
 #endif

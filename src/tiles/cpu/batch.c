@@ -19,33 +19,33 @@ enum {
     MEMORY_ARRAYS = 5
 };
 
-fy_arithmetic fy_arithmetic_for(const fy_query *query)
+fy_arithmetic fy_tiles_arithmetic_for(const fy_query *query)
 {
     if (query->pixel_type == FERRY_FLOAT64 || fy_query_may_cancel(query))
         return FY_ARITHMETIC_DOUBLE;
     if (query->metric == FERRY_METRIC_SAD) {
         bool bytes = query->pixel_type == FERRY_UINT8 && query->score_type == FERRY_UINT32;
-        return bytes && !query->masked ? FY_ARITHMETIC_BYTES : FY_ARITHMETIC_SINGLE;
+        return bytes && !query->masked ? FY_ARITHMETIC_BYTES : FY_ARITHMETIC_FLOAT;
     }
     if (query->metric == FERRY_METRIC_SSD) {
         bool wide = query->pixel_type == FERRY_UINT16 && fy_query_is_exact(query);
-        return wide ? FY_ARITHMETIC_DOUBLE : FY_ARITHMETIC_SINGLE;
+        return wide ? FY_ARITHMETIC_DOUBLE : FY_ARITHMETIC_FLOAT;
     }
     /* Squares of very small float32 pixels vanish, which matters once they are normalised. */
     if (query->metric == FERRY_METRIC_SSD_NORMED && !fy_query_has_integer_pixels(query))
         return FY_ARITHMETIC_DOUBLE;
     bool needs_weighted_energy = query->masked && fy_metric_is_normed(query->metric);
-    return needs_weighted_energy ? FY_ARITHMETIC_DOUBLE : FY_ARITHMETIC_SINGLE;
+    return needs_weighted_energy ? FY_ARITHMETIC_DOUBLE : FY_ARITHMETIC_FLOAT;
 }
 
-static ferry_status prepare_singles(fy_cpu_query *plan)
+static ferry_status prepare_floats(fy_cpu_query *plan)
 {
     const fy_query *query = plan->query;
-    plan->singles = fy_alloc(2 * query->terms, sizeof(float));
-    if (!plan->singles)
+    plan->floats = fy_alloc(2 * query->terms, sizeof(float));
+    if (!plan->floats)
         return FERRY_ERROR_MEMORY;
     for (int64_t tap = 0; tap < 2 * query->terms; tap++)
-        plan->singles[tap] = (float)query->values[tap];
+        plan->floats[tap] = (float)query->values[tap];
     return FERRY_OK;
 }
 
@@ -114,14 +114,14 @@ static ferry_status prepare_block_sums(fy_cpu_query *plan)
     return FERRY_OK;
 }
 
-bool fy_screen_applies(const fy_query *query)
+bool fy_tiles_screen_applies(const fy_query *query)
 {
     return query->metric <= FERRY_METRIC_SSD && !query->masked &&
            query->pixel_type != FERRY_FLOAT64 && query->height * query->width >= SCREEN_MIN_AREA;
 }
 
-ferry_status fy_cpu_query_prepare(const fy_query *query, fy_arithmetic arithmetic, int lanes,
-                                  bool screened, fy_cpu_query *plan)
+ferry_status fy_tiles_cpu_query_prepare(const fy_query *query, fy_arithmetic arithmetic, int lanes,
+                                        bool screened, fy_cpu_query *plan)
 {
     *plan = (fy_cpu_query){.query = query, .arithmetic = arithmetic, .lanes = lanes};
     if (plan->arithmetic == FY_ARITHMETIC_DOUBLE)
@@ -130,18 +130,18 @@ ferry_status fy_cpu_query_prepare(const fy_query *query, fy_arithmetic arithmeti
         FY_TRY(prepare_block_sums(plan));
     if (plan->arithmetic == FY_ARITHMETIC_BYTES)
         return prepare_byte_groups(plan);
-    return plan->arithmetic == FY_ARITHMETIC_SINGLE ? prepare_singles(plan) : FERRY_OK;
+    return plan->arithmetic == FY_ARITHMETIC_FLOAT ? prepare_floats(plan) : FERRY_OK;
 }
 
-void fy_cpu_query_destroy(fy_cpu_query *plan)
+void fy_tiles_cpu_query_destroy(fy_cpu_query *plan)
 {
-    fy_free(plan->singles);
+    fy_free(plan->floats);
     fy_free(plan->byte_groups);
     fy_free(plan->block_sums);
 }
 
-fy_tile_shape fy_tile_shape_of(const fy_query *query, const ferry_array *images, int64_t rows,
-                               int64_t columns)
+fy_tile_shape fy_tiles_tile_shape_of(const fy_query *query, const ferry_array *images, int64_t rows,
+                                     int64_t columns)
 {
     int64_t pixel_bytes = ferry_type_bytes(images->type);
     fy_tile_shape shape = {
@@ -202,13 +202,13 @@ static int64_t count_vectors(const fy_cpu_query *plan, const fy_tile_shape *shap
     return total;
 }
 
-int64_t fy_batch_memory_bytes(const fy_cpu_query *plan, const fy_tile_shape *shape, int lanes)
+int64_t fy_tiles_batch_memory_bytes(const fy_cpu_query *plan, const fy_tile_shape *shape, int lanes)
 {
     return fy_size_mul(count_vectors(plan, shape, (int64_t[MEMORY_ARRAYS]){0}), 4 * lanes);
 }
 
-ferry_status fy_batch_memory_prepare(fy_batch_memory *memory, const fy_cpu_query *plan,
-                                     const fy_tile_shape *shape, int lanes)
+ferry_status fy_tiles_batch_memory_prepare(fy_batch_memory *memory, const fy_cpu_query *plan,
+                                           const fy_tile_shape *shape, int lanes)
 {
     void **arrays[MEMORY_ARRAYS] = {&memory->words, &memory->pixels, &memory->rows, &memory->boxes,
                                     &memory->scores};

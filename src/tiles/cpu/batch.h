@@ -55,7 +55,7 @@ typedef struct fy_batch {
 
 typedef enum fy_arithmetic {
     FY_ARITHMETIC_BYTES, /* sad on uint8, eight terms to a lane */
-    FY_ARITHMETIC_SINGLE,
+    FY_ARITHMETIC_FLOAT,
     FY_ARITHMETIC_DOUBLE, /* in half as many lanes */
 } fy_arithmetic;
 
@@ -64,7 +64,7 @@ typedef struct fy_cpu_query {
     const fy_query *query;
     fy_arithmetic arithmetic;
     int lanes;
-    float *singles; /* the values, then the weights */
+    float *floats; /* the values, then the weights */
     /* For bytes_simd.c, at each of the eight phases: the query as [group][column], and the masks
      * of the first group, of the last, and of the bytes that run on past the last. */
     uint64_t *byte_groups;
@@ -106,7 +106,7 @@ static inline int64_t fy_row_vectors(const fy_tile_shape *shape)
     return shape->extent[1] + FY_WINDOW_BLOCK;
 }
 
-typedef struct fy_batch_kernels {
+typedef struct fy_tiles_batch_kernels {
     int lanes;
     /* Fills memory->scores. Indexed by fy_arithmetic. */
     void (*score[3])(const fy_batch_work *work);
@@ -117,25 +117,26 @@ typedef struct fy_batch_kernels {
     /* A bit for each lane that may hold a window that costs no more than its cutoff. */
     uint32_t (*screen)(const fy_batch_work *work, const double *cutoffs);
     uint32_t (*screen_bytes)(const fy_batch_work *work, const double *cutoffs);
-} fy_batch_kernels;
+} fy_tiles_batch_kernels;
 
-FY_ISA_DECLARE(fy_batch_kernels, fy_batch_kernels);
+FY_ISA_DECLARE(fy_tiles_batch_kernels, fy_tiles_batch_kernels);
 
 /* The fastest arithmetic that keeps the guarantees. */
-fy_arithmetic fy_arithmetic_for(const fy_query *query);
+fy_arithmetic fy_tiles_arithmetic_for(const fy_query *query);
 
-bool fy_screen_applies(const fy_query *query);
+bool fy_tiles_screen_applies(const fy_query *query);
 
 /* `lanes` is that of the kernels. Destroy the plan even if this fails. */
-ferry_status fy_cpu_query_prepare(const fy_query *query, fy_arithmetic arithmetic, int lanes,
-                                  bool screened, fy_cpu_query *plan);
-void fy_cpu_query_destroy(fy_cpu_query *plan);
+ferry_status fy_tiles_cpu_query_prepare(const fy_query *query, fy_arithmetic arithmetic, int lanes,
+                                        bool screened, fy_cpu_query *plan);
+void fy_tiles_cpu_query_destroy(fy_cpu_query *plan);
 
-fy_tile_shape fy_tile_shape_of(const fy_query *query, const ferry_array *images, int64_t rows,
-                               int64_t columns);
+fy_tile_shape fy_tiles_tile_shape_of(const fy_query *query, const ferry_array *images, int64_t rows,
+                                     int64_t columns);
 
-int64_t fy_batch_memory_bytes(const fy_cpu_query *plan, const fy_tile_shape *shape, int lanes);
-ferry_status fy_batch_memory_prepare(fy_batch_memory *memory, const fy_cpu_query *plan,
-                                     const fy_tile_shape *shape, int lanes);
+int64_t fy_tiles_batch_memory_bytes(const fy_cpu_query *plan, const fy_tile_shape *shape,
+                                    int lanes);
+ferry_status fy_tiles_batch_memory_prepare(fy_batch_memory *memory, const fy_cpu_query *plan,
+                                           const fy_tile_shape *shape, int lanes);
 
 #endif

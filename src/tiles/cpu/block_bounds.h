@@ -37,7 +37,7 @@ static void sum_blocks(const fy_batch_work *work, const pixelv *pixels, int64_t 
     memset(ring, 0, (size_t)(block_rows * pitch) * sizeof *ring);
     memset(boxes, 0, (size_t)pitch * sizeof *boxes);
     for (int64_t y = 0, oldest = 0; y < shape->extent[0]; y++) {
-        fy_lookahead_step(ahead);
+        fy_tiles_lookahead_step(ahead);
         slide_row(pixels + y * shape->steps[0], shape->steps[1], work->plan->block_size[1], pitch,
                   boxes + fy_max(0, y - block_rows) * pitch, ring + oldest * pitch,
                   boxes + fy_max(0, y - block_rows + 1) * pitch);
@@ -88,7 +88,7 @@ FY_INLINE levelv lowest_bounds(const fy_batch_work *work, const pixelv *pixels, 
     int64_t steps = shape->extent[2] * shape->extent[0] +
                     shape->rows * fy_ceil_div(shape->columns, FY_WINDOW_BLOCK);
     fy_lookahead ahead;
-    fy_lookahead_begin(&ahead, work, steps);
+    fy_tiles_lookahead_begin(&ahead, work, steps);
     levelv *boxes = work->memory->boxes;
     for (int64_t channel = 0; channel < shape->extent[2]; channel++)
         sum_blocks(work, pixels + channel * shape->steps[2], pitch, boxes + channel * plane,
@@ -97,7 +97,7 @@ FY_INLINE levelv lowest_bounds(const fy_batch_work *work, const pixelv *pixels, 
     levelv lowest = most - (levelv){0};
     for (int64_t y = 0; y < shape->rows; y++) {
         for (int64_t x = 0; x < shape->columns; x += FY_WINDOW_BLOCK) {
-            fy_lookahead_step(&ahead);
+            fy_tiles_lookahead_step(&ahead);
             lowest = bound_windows(plan, squared, boxes + y * pitch + x, pitch, plane,
                                    shape->columns - x, lowest);
         }

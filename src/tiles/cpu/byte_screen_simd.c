@@ -46,9 +46,10 @@ FY_INLINE levelv lower(levelv a, levelv b)
 
 #include "tiles/cpu/block_bounds.h"
 
-uint32_t fy_screen_bytes(const fy_batch_work *work, const double *cutoffs)
+uint32_t fy_tiles_screen_bytes(const fy_batch_work *work, const double *cutoffs)
 {
-    levelv bounds = lowest_bounds(work, (const pixelv *)fy_gather_bytes(work), false, UINT16_MAX);
+    levelv bounds =
+        lowest_bounds(work, (const pixelv *)fy_tiles_gather_bytes(work), false, UINT16_MAX);
     uint32_t survivors = 0;
     for (int lane = 0; lane < work->batch->count; lane++)
         survivors |= (uint32_t)(bounds[lane] <= cutoffs[lane]) << lane;

@@ -134,7 +134,7 @@ static void score_row(const group_rows *rows, int64_t windows, bool odd, fy_u64v
                       fy_lookahead *ahead)
 {
     for (int64_t first = 0; first < windows; first += FY_WINDOW_BLOCK) {
-        fy_lookahead_step(ahead);
+        fy_tiles_lookahead_step(ahead);
         int64_t left = windows - first;
         if (left >= 8)
             score_block(8, rows, first, odd, scores);
@@ -147,16 +147,16 @@ static void score_row(const group_rows *rows, int64_t windows, bool odd, fy_u64v
     }
 }
 
-void fy_score_bytes(const fy_batch_work *work)
+void fy_tiles_score_bytes(const fy_batch_work *work)
 {
     const fy_cpu_query *plan = work->plan;
     const fy_tile_shape *shape = &work->batch->shape;
     int64_t width = shape->extent[1];
     fy_u64v *groups = work->memory->pixels;
-    form_groups(shape, fy_gather_words(work), groups);
+    form_groups(shape, fy_tiles_gather_words(work), groups);
     fy_lookahead ahead;
-    fy_lookahead_begin(&ahead, work,
-                       2 * shape->rows * fy_ceil_div(shape->columns, FY_WINDOW_BLOCK));
+    fy_tiles_lookahead_begin(&ahead, work,
+                             2 * shape->rows * fy_ceil_div(shape->columns, FY_WINDOW_BLOCK));
     fy_u64v *first = work->memory->rows;
     fy_u64v *last = first + fy_row_vectors(shape);
     group_rows rows = {.first = first,

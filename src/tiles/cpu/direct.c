@@ -19,10 +19,10 @@
 
 static const ferry_array *sweep_view(const fy_cpu_run *run, const fy_sweep *sweep)
 {
-    return &fy_image_list_find(run->images, sweep->first_image)->view;
+    return &fy_tiles_image_list_find(run->images, sweep->first_image)->view;
 }
 
-void fy_sweep_cut(const fy_cpu_run *run, fy_sweep *sweep, int64_t rows, int64_t columns)
+void fy_tiles_sweep_cut(const fy_cpu_run *run, fy_sweep *sweep, int64_t rows, int64_t columns)
 {
     const fy_region *region = &sweep->region;
     sweep->down = fy_ceil_div(region->rows, rows);
@@ -30,17 +30,17 @@ void fy_sweep_cut(const fy_cpu_run *run, fy_sweep *sweep, int64_t rows, int64_t 
     int64_t even_columns = fy_ceil_div(region->columns, sweep->across);
     if (sweep->across > 1)
         even_columns = fy_min(columns, fy_round_up(even_columns, FY_WINDOW_BLOCK));
-    sweep->shape = fy_tile_shape_of(run->query, sweep_view(run, sweep),
-                                    fy_ceil_div(region->rows, sweep->down), even_columns);
+    sweep->shape = fy_tiles_tile_shape_of(run->query, sweep_view(run, sweep),
+                                          fy_ceil_div(region->rows, sweep->down), even_columns);
 }
 
-void fy_sweep_cut_for_lanes(const fy_cpu_run *run, fy_sweep *sweep, int threads)
+void fy_tiles_sweep_cut_for_lanes(const fy_cpu_run *run, fy_sweep *sweep, int threads)
 {
     const fy_query *query = run->query;
     const fy_tile_shape *shape = &sweep->shape;
     int64_t round = (int64_t)run->plan.lanes * threads;
-    fy_sweep_cut(run, sweep, TILE_ROWS,
-                 run->plan.block_sums ? SCREENED_TILE_COLUMNS : TILE_COLUMNS);
+    fy_tiles_sweep_cut(run, sweep, TILE_ROWS,
+                       run->plan.block_sums ? SCREENED_TILE_COLUMNS : TILE_COLUMNS);
     for (;;) {
         int64_t tiles = fy_sweep_tiles(sweep);
         bool idle = tiles < 8 * round && 8 * tiles < 7 * fy_round_up(tiles, round);
@@ -50,9 +50,10 @@ void fy_sweep_cut_for_lanes(const fy_cpu_run *run, fy_sweep *sweep, int threads)
         /* Once a tile is smaller than the query, halving it saves little memory. */
         if (wide && ((idle && shape->columns > 4 * shape->rows) ||
                      (large && shape->columns > fy_max(query->width, 2 * shape->rows))))
-            fy_sweep_cut(run, sweep, shape->rows, fy_round_up(shape->columns / 2, FY_WINDOW_BLOCK));
+            fy_tiles_sweep_cut(run, sweep, shape->rows,
+                               fy_round_up(shape->columns / 2, FY_WINDOW_BLOCK));
         else if (shape->rows > 1 && (idle || (large && shape->rows > query->height)))
-            fy_sweep_cut(run, sweep, shape->rows - 1, shape->columns);
+            fy_tiles_sweep_cut(run, sweep, shape->rows - 1, shape->columns);
         else
             return;
     }
@@ -60,7 +61,7 @@ void fy_sweep_cut_for_lanes(const fy_cpu_run *run, fy_sweep *sweep, int threads)
 
 static fy_tile tile_at(const fy_cpu_run *run, int64_t image, int64_t y, int64_t x)
 {
-    const fy_image_part *part = fy_image_list_find(run->images, image);
+    const fy_image_part *part = fy_tiles_image_list_find(run->images, image);
     const int64_t *strides = part->view.strides;
     return (fy_tile){
         .pixels = (const char *)part->view.data + (image - part->first) * strides[FY_AXIS_IMAGE] +
@@ -71,7 +72,7 @@ static fy_tile tile_at(const fy_cpu_run *run, int64_t image, int64_t y, int64_t 
     };
 }
 
-fy_tile fy_sweep_tile(const fy_cpu_run *run, const fy_sweep *sweep, int64_t index)
+fy_tile fy_tiles_sweep_tile(const fy_cpu_run *run, const fy_sweep *sweep, int64_t index)
 {
     const fy_region *region = &sweep->region;
     int64_t row = index / sweep->across;
@@ -95,8 +96,8 @@ static void fill_spare_lanes(fy_batch *batch)
 static ferry_status cover_tile(const fy_cpu_run *run, const fy_tile_shape *shape,
                                const fy_tile *tile)
 {
-    return fy_shortlist_cover(run->shortlist, tile->image,
-                              (shape->rows - tile->skip_y) * (shape->columns - tile->skip_x));
+    return fy_tiles_shortlist_cover(run->shortlist, tile->image,
+                                    (shape->rows - tile->skip_y) * (shape->columns - tile->skip_x));
 }
 
 /* Whether the scores are in the form that the vector code can deliver. */
@@ -132,7 +133,7 @@ static ferry_status offer_tile(const fy_cpu_run *run, fy_cpu_worker *worker, con
     ferry_type type = run->query->score_type;
     int64_t bytes = ferry_type_bytes(type);
     double sign = fy_query_sign(run->query);
-    FY_TRY(fy_candidates_reserve(&worker->found, shape->rows * shape->columns));
+    FY_TRY(fy_tiles_candidates_reserve(&worker->found, shape->rows * shape->columns));
     fy_candidate *found = worker->found.items;
     int64_t count = 0;
     for (int64_t y = tile->skip_y; y < shape->rows; y++) {
@@ -144,7 +145,7 @@ static ferry_status offer_tile(const fy_cpu_run *run, fy_cpu_worker *worker, con
                                                 (int32_t)(tile->x + x)};
         }
     }
-    return fy_shortlist_offer(run->shortlist, found, count);
+    return fy_tiles_shortlist_offer(run->shortlist, found, count);
 }
 
 static ferry_status offer_batch(const fy_cpu_run *run, fy_cpu_worker *worker,
@@ -171,7 +172,8 @@ static ferry_status begin_work(const fy_cpu_run *run, fy_cpu_worker *worker, con
 {
     bool scatters = run->map && fill_vectors(run) && run->map->strides[2] == 4;
     *work = (fy_batch_work){&run->plan, batch, next, &worker->memory, scatters ? run->map : NULL};
-    return fy_batch_memory_prepare(&worker->memory, &run->plan, &batch->shape, run->kernels->lanes);
+    return fy_tiles_batch_memory_prepare(&worker->memory, &run->plan, &batch->shape,
+                                         run->kernels->lanes);
 }
 
 static ferry_status score_batch(const fy_cpu_run *run, fy_cpu_worker *worker, const fy_batch *batch,
@@ -191,7 +193,7 @@ static ferry_status score_batch(const fy_cpu_run *run, fy_cpu_worker *worker, co
     return FERRY_OK;
 }
 
-ferry_status fy_score_survivors(const fy_cpu_run *run, fy_cpu_worker *worker)
+ferry_status fy_tiles_score_survivors(const fy_cpu_run *run, fy_cpu_worker *worker)
 {
     if (worker->survivors.count == 0)
         return FERRY_OK;
@@ -206,11 +208,11 @@ static ferry_status hold_survivor(const fy_cpu_run *run, fy_cpu_worker *worker,
 {
     fy_batch *held = &worker->survivors;
     if (memcmp(&held->shape, &batch->shape, sizeof held->shape) != 0) {
-        FY_TRY(fy_score_survivors(run, worker));
+        FY_TRY(fy_tiles_score_survivors(run, worker));
         held->shape = batch->shape;
     }
     held->tiles[held->count++] = batch->tiles[lane];
-    return held->count == run->plan.lanes ? fy_score_survivors(run, worker) : FERRY_OK;
+    return held->count == run->plan.lanes ? fy_tiles_score_survivors(run, worker) : FERRY_OK;
 }
 
 static ferry_status screen_batch(const fy_cpu_run *run, fy_cpu_worker *worker,
@@ -249,13 +251,13 @@ static const fy_batch *form_batch(const fy_cpu_run *run, const fy_sweep *sweep, 
     batch->shape = sweep->shape;
     batch->count = (int)fy_min(run->plan.lanes, end - first);
     for (int lane = 0; lane < batch->count; lane++)
-        batch->tiles[lane] = fy_sweep_tile(run, sweep, first + lane);
+        batch->tiles[lane] = fy_tiles_sweep_tile(run, sweep, first + lane);
     fill_spare_lanes(batch);
     return batch;
 }
 
-ferry_status fy_sweep_directly(const fy_cpu_run *run, fy_cpu_worker *worker, const fy_sweep *sweep,
-                               int64_t first, int64_t end)
+ferry_status fy_tiles_sweep_directly(const fy_cpu_run *run, fy_cpu_worker *worker,
+                                     const fy_sweep *sweep, int64_t first, int64_t end)
 {
     fy_batch batches[2];
     const fy_batch *batch = form_batch(run, sweep, first, end, &batches[0]);
@@ -269,14 +271,14 @@ ferry_status fy_sweep_directly(const fy_cpu_run *run, fy_cpu_worker *worker, con
     return FERRY_OK;
 }
 
-ferry_status fy_score_windows(const fy_cpu_run *run, fy_cpu_worker *worker,
-                              const fy_candidates *windows)
+ferry_status fy_tiles_score_windows(const fy_cpu_run *run, fy_cpu_worker *worker,
+                                    const fy_candidates *windows)
 {
     for (int64_t first = 0; first < windows->count; first += run->plan.lanes) {
         const fy_candidate *window = &windows->items[first];
-        const ferry_array *view = &fy_image_list_find(run->images, window->image)->view;
+        const ferry_array *view = &fy_tiles_image_list_find(run->images, window->image)->view;
         fy_batch batch = {
-            .shape = fy_tile_shape_of(run->query, view, 1, 1),
+            .shape = fy_tiles_tile_shape_of(run->query, view, 1, 1),
             .count = (int)fy_min(run->plan.lanes, windows->count - first),
         };
         for (int lane = 0; lane < batch.count; lane++)

@@ -79,18 +79,18 @@ static void score_row(row_scorer *scorer, void *scores)
         sum_windows(scorer, ENERGY, query->values, 0, query->channels, energies);
         for (int64_t at = 0; at < scorer->windows && query->metric == FERRY_METRIC_NCC; at++)
             energies[at] = fy_select(energies[at] < levels[at] * FLAT, (fy_f64v){0}, energies[at]);
-        fy_normalise(query, scorer->sums, energies, scorer->windows);
+        fy_tiles_normalise(query, scorer->sums, energies, scorer->windows);
     }
     const double *sums = (const double *)scorer->sums;
     int64_t count = scorer->windows * FY_DOUBLE_LANES;
-    fy_narrow(sums, count, query->score_type, scores);
+    fy_tiles_narrow(sums, count, query->score_type, scores);
     for (int64_t at = 0; at < count && query->score_type == FERRY_UINT64; at++)
         if (sums[at] >= EXACT_LIMIT)
             ((uint64_t *)scores)[at] =
                 exact_ssd(scorer, at / FY_DOUBLE_LANES, (int)(at % FY_DOUBLE_LANES));
 }
 
-void fy_score_doubles(const fy_batch_work *work)
+void fy_tiles_score_doubles(const fy_batch_work *work)
 {
     const fy_query *query = work->plan->query;
     const fy_tile_shape *shape = &work->batch->shape;

@@ -71,7 +71,7 @@ static double count_terms(const cpu_job *cpu, const fy_sweep *sweep)
 static bool would_screen(const cpu_job *cpu)
 {
     return cpu->run.shortlist && cpu->job->method != FERRY_TILES_DIRECT &&
-           fy_screen_applies(cpu->run.query);
+           fy_tiles_screen_applies(cpu->run.query);
 }
 
 /* The cost of a term by the direct method, against that of one in float32. */
@@ -87,25 +87,27 @@ static double term_cost(const fy_query *query, fy_arithmetic arithmetic)
 static bool should_use_fourier(cpu_job *cpu)
 {
     const fy_query *query = cpu->run.query;
-    if (cpu->job->method == FERRY_TILES_DIRECT || !fy_fourier_applies(query, cpu->run.shortlist))
+    if (cpu->job->method == FERRY_TILES_DIRECT ||
+        !fy_tiles_fourier_applies(query, cpu->run.shortlist))
         return false;
-    cpu->run.recipe = fy_recipe_for(query);
+    cpu->run.expansion = fy_tiles_expansion_for(query);
     double with = 0;
     double without = 0;
     for (int64_t index = 0; index < cpu->sweep_count; index++) {
         int64_t size[2];
-        double cost = fy_fourier_choose(&cpu->run, &cpu->sweeps[index], size);
+        double cost = fy_tiles_fourier_choose(&cpu->run, &cpu->sweeps[index], size);
         double terms = count_terms(cpu, &cpu->sweeps[index]);
         if (isinf(cost))
             return false;
         with += fmin(cost, terms * term_cost(query, FY_ARITHMETIC_DOUBLE));
-        without += terms * term_cost(query, fy_arithmetic_for(query));
+        without += terms * term_cost(query, fy_tiles_arithmetic_for(query));
     }
     return cpu->job->method == FERRY_TILES_FFT ||
            with < without * (would_screen(cpu) ? SCREENED_SHARE : 1);
 }
 
-fy_tiles_outlook fy_tiles_cpu_outlook(const fy_image_list *images, const fy_query *query, bool maps)
+fy_tiles_method_cost fy_tiles_cpu_cost(const fy_image_list *images, const fy_query *query,
+                                       bool maps)
 {
     fy_sweep sweep;
     cpu_job cpu = {
@@ -115,8 +117,10 @@ fy_tiles_outlook fy_tiles_cpu_outlook(const fy_image_list *images, const fy_quer
     };
     list_sweeps(&cpu);
     if (should_use_fourier(&cpu))
-        return (fy_tiles_outlook){fy_fourier_choose(&cpu.run, &sweep, (int64_t[2]){0}), 0, false};
-    return (fy_tiles_outlook){0, term_cost(query, fy_arithmetic_for(query)), would_screen(&cpu)};
+        return (fy_tiles_method_cost){fy_tiles_fourier_choose(&cpu.run, &sweep, (int64_t[2]){0}), 0,
+                                      false};
+    return (fy_tiles_method_cost){0, term_cost(query, fy_tiles_arithmetic_for(query)),
+                                  would_screen(&cpu)};
 }
 
 static ferry_status plan_sweep(cpu_job *cpu, fy_sweep *sweep, bool fourier, double total_terms)
@@ -125,24 +129,24 @@ static ferry_status plan_sweep(cpu_job *cpu, fy_sweep *sweep, bool fourier, doub
     double terms = count_terms(cpu, sweep);
     int64_t size[2];
     if (fourier) {
-        double cost = fy_fourier_choose(run, sweep, size);
+        double cost = fy_tiles_fourier_choose(run, sweep, size);
         fourier = cpu->job->method == FERRY_TILES_FFT ||
                   cost < terms * term_cost(run->query, FY_ARITHMETIC_DOUBLE);
     }
     if (fourier) {
-        FY_TRY(fy_sweep_use_fourier(run, sweep, size));
+        FY_TRY(fy_tiles_sweep_use_fourier(run, sweep, size));
         sweep->tiles_per_task = FY_FOURIER_TILES;
     } else {
-        fy_sweep_cut_for_lanes(run, sweep, (int)ceil(cpu->threads * terms / total_terms));
+        fy_tiles_sweep_cut_for_lanes(run, sweep, (int)ceil(cpu->threads * terms / total_terms));
         double task_terms = TASK_TERMS;
         if (cpu->threads > 1)
             task_terms = fmin(task_terms, total_terms / cpu->threads / TASKS_PER_THREAD);
         double batch_terms = terms / (double)fy_sweep_tiles(sweep) * run->plan.lanes;
         sweep->tiles_per_task = (int64_t)ceil(task_terms / batch_terms) * run->plan.lanes;
     }
-    int64_t bytes = fourier ? fy_fourier_memory_bytes(sweep->fourier) : 0;
-    bytes =
-        fy_size_add(bytes, fy_batch_memory_bytes(&run->plan, &sweep->shape, run->kernels->lanes));
+    int64_t bytes = fourier ? fy_tiles_fourier_memory_bytes(sweep->fourier) : 0;
+    bytes = fy_size_add(
+        bytes, fy_tiles_batch_memory_bytes(&run->plan, &sweep->shape, run->kernels->lanes));
     cpu->worker_bytes = fy_max(cpu->worker_bytes, bytes);
     sweep->first_task = cpu->task_count;
     cpu->task_count += fy_ceil_div(fy_sweep_tiles(sweep), sweep->tiles_per_task);
@@ -159,9 +163,9 @@ static ferry_status plan_query(cpu_job *cpu)
     cpu->threads = (int)fmin(cpu->job->set->device->threads, 1 + terms / THREAD_TERMS);
 
     bool fourier = should_use_fourier(cpu);
-    fy_arithmetic arithmetic = fourier ? FY_ARITHMETIC_DOUBLE : fy_arithmetic_for(run->query);
-    FY_TRY(fy_cpu_query_prepare(run->query, arithmetic, run->kernels->lanes,
-                                !fourier && would_screen(cpu), &run->plan));
+    fy_arithmetic arithmetic = fourier ? FY_ARITHMETIC_DOUBLE : fy_tiles_arithmetic_for(run->query);
+    FY_TRY(fy_tiles_cpu_query_prepare(run->query, arithmetic, run->kernels->lanes,
+                                      !fourier && would_screen(cpu), &run->plan));
     cpu->task_count = 0;
     cpu->worker_bytes = 1;
     for (int64_t index = 0; index < cpu->sweep_count; index++)
@@ -181,15 +185,15 @@ static ferry_status run_task(void *context, int64_t task, int worker)
     int64_t first = (task - sweep->first_task) * sweep->tiles_per_task;
     int64_t end = fy_min(first + sweep->tiles_per_task, fy_sweep_tiles(sweep));
     if (sweep->fourier)
-        return fy_sweep_by_fourier(&cpu->run, &cpu->workers[worker], sweep, first, end);
-    return fy_sweep_directly(&cpu->run, &cpu->workers[worker], sweep, first, end);
+        return fy_tiles_sweep_by_fourier(&cpu->run, &cpu->workers[worker], sweep, first, end);
+    return fy_tiles_sweep_directly(&cpu->run, &cpu->workers[worker], sweep, first, end);
 }
 
 static ferry_status score_leftovers(void *context, int64_t index, int worker)
 {
     (void)worker;
     cpu_job *cpu = context;
-    return fy_score_survivors(&cpu->run, &cpu->workers[index]);
+    return fy_tiles_score_survivors(&cpu->run, &cpu->workers[index]);
 }
 
 static bool report_query_progress(void *user, int64_t done, int64_t total)
@@ -212,7 +216,7 @@ static ferry_status run_query(cpu_job *cpu, int64_t index)
         .map = job->maps ? &job->maps[index] : NULL,
         .shortlist = job->shortlists ? &job->shortlists[index] : NULL,
         .isa = isa,
-        .kernels = FY_ISA_PICK(fy_batch_kernels, isa),
+        .kernels = FY_ISA_PICK(fy_tiles_batch_kernels, isa),
     };
     ferry_progress progress = {report_query_progress, cpu};
     ferry_status status = plan_query(cpu);
@@ -220,8 +224,8 @@ static ferry_status run_query(cpu_job *cpu, int64_t index)
         status = fy_parallel_for(cpu->threads, cpu->task_count, run_task, cpu, &progress);
     if (status == FERRY_OK && cpu->run.plan.block_sums)
         status = fy_parallel_for(cpu->threads, cpu->threads, score_leftovers, cpu, NULL);
-    fy_fourier_plans_destroy(cpu->run.fourier_plans);
-    fy_cpu_query_destroy(&cpu->run.plan);
+    fy_tiles_fourier_plans_destroy(cpu->run.fourier_plans);
+    fy_tiles_cpu_query_destroy(&cpu->run.plan);
     return status;
 }
 

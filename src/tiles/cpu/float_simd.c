@@ -107,12 +107,12 @@ static void measure_windows(row_scorer *scorer)
     remeasure_flat_windows(scorer, squares, excess);
 }
 
-void fy_score_singles(const fy_batch_work *work)
+void fy_tiles_score_floats(const fy_batch_work *work)
 {
     const fy_query *query = work->plan->query;
     const fy_tile_shape *shape = &work->batch->shape;
-    const float *values = work->plan->singles;
-    const fy_f32v *pixels = fy_gather_singles(work);
+    const float *values = work->plan->floats;
+    const fy_f32v *pixels = fy_tiles_gather_floats(work);
     row_scorer scorer;
     begin_rows(&scorer, work, pixels, shape->steps, values + query->terms);
     bool normed = fy_metric_is_normed(query->metric);
@@ -131,7 +131,8 @@ void fy_score_singles(const fy_batch_work *work)
             measure_windows(&scorer);
         sum_windows(&scorer, main_form(query), values, 0, query->channels, scorer.sums);
         if (normed)
-            fy_normalise(query, scorer.sums, scorer.energies, 2 * shape->columns);
-        fy_narrow((double *)scorer.sums, shape->columns * FY_LANES, query->score_type, scores);
+            fy_tiles_normalise(query, scorer.sums, scorer.energies, 2 * shape->columns);
+        fy_tiles_narrow((double *)scorer.sums, shape->columns * FY_LANES, query->score_type,
+                        scores);
     }
 }

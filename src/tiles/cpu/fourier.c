@@ -34,16 +34,16 @@ static fy_fourier_plan outline_plan(const fy_cpu_run *run, int64_t height, int64
 {
     fy_fourier_plan plan = {
         .query = run->query,
-        .recipe = run->recipe,
-        .by_boxes = !run->query->masked || run->recipe.squares == 0,
+        .expansion = run->expansion,
+        .by_boxes = !run->query->masked || run->expansion.squares == 0,
         .size = {height, width},
         .pitch = width + FY_FOURIER_PADDING,
         .plane = height * (width + FY_FOURIER_PADDING),
     };
     if (plan.by_boxes) {
-        plan.recipe.squares = 0;
-        plan.recipe.filters = plan.recipe.channels;
-        plan.recipe.sums = 1;
+        plan.expansion.squares = 0;
+        plan.expansion.filters = plan.expansion.channels;
+        plan.expansion.sums = 1;
     }
     return plan;
 }
@@ -51,11 +51,11 @@ static fy_fourier_plan outline_plan(const fy_cpu_run *run, int64_t height, int64
 /* The doubles in each array of a thread's memory, and in all. */
 static int64_t count_memory(const fy_fourier_plan *plan, int64_t counts[MEMORY_ARRAYS])
 {
-    int64_t planes = (int64_t)plan->recipe.channels + plan->recipe.squares;
+    int64_t planes = (int64_t)plan->expansion.channels + plan->expansion.squares;
     int64_t box_rows = fy_round_up(1 + plan->query->channels, FY_FOURIER_ROW_GROUP);
     const int64_t wanted[MEMORY_ARRAYS] = {
         FY_FOURIER_TILES * planes * plan->plane,
-        FY_FOURIER_TILES * plan->plane * plan->recipe.sums,
+        FY_FOURIER_TILES * plan->plane * plan->expansion.sums,
         2 * (plan->by_boxes ? 1 : planes) * plan->plane,
         2 * plan->plane,
         plan->size[0] * FY_MAX_LANES,
@@ -73,7 +73,7 @@ static int64_t count_memory(const fy_fourier_plan *plan, int64_t counts[MEMORY_A
     return total;
 }
 
-int64_t fy_fourier_memory_bytes(const fy_fourier_plan *plan)
+int64_t fy_tiles_fourier_memory_bytes(const fy_fourier_plan *plan)
 {
     return fy_size_mul(count_memory(plan, (int64_t[MEMORY_ARRAYS]){0}), sizeof(double));
 }
@@ -81,19 +81,19 @@ int64_t fy_fourier_memory_bytes(const fy_fourier_plan *plan)
 static double estimate_cost(const fy_fourier_plan *plan, const fy_sweep *sweep)
 {
     const fy_query *query = plan->query;
-    const tiles_recipe *recipe = &plan->recipe;
+    const tiles_expansion *expansion = &plan->expansion;
     const fy_region *region = &sweep->region;
     double tiles = (double)sweep->image_count *
                    (double)(fy_ceil_div(region->rows, plan->size[0] - query->height + 1) *
                             fy_ceil_div(region->columns, plan->size[1] - query->width + 1));
     double transforms = ceil(tiles / FY_FOURIER_TILES) *
-                            ((double)recipe->channels + recipe->squares + recipe->sums) +
-                        2.0 * recipe->filters;
+                            ((double)expansion->channels + expansion->squares + expansion->sums) +
+                        2.0 * expansion->filters;
     int64_t points = plan->size[0] * plan->size[1];
     int levels = __builtin_ctzll((uint64_t)points);
     double slowness = 1 + 0.25 * (double)fy_max(0, levels - __builtin_ctz(CACHED_POINTS));
-    double window_cost = WINDOW_COST + (plan->by_boxes ? 0 : SUM_COST * (double)recipe->sums);
-    if (!plan->by_boxes && !fy_recipe_should_round(query, recipe, levels))
+    double window_cost = WINDOW_COST + (plan->by_boxes ? 0 : SUM_COST * (double)expansion->sums);
+    if (!plan->by_boxes && !fy_tiles_expansion_should_round(query, expansion, levels))
         window_cost += 2 * (double)query->terms;
     return transforms * (double)points * (LEVEL_COST * levels + POINT_COST) * slowness +
            (double)sweep->image_count * (double)(region->rows * region->columns) * window_cost;
@@ -101,12 +101,12 @@ static double estimate_cost(const fy_fourier_plan *plan, const fy_sweep *sweep)
 
 static bool is_wasteful(const fy_fourier_plan *plan)
 {
-    return fy_fourier_memory_bytes(plan) > LEAN_BYTES &&
+    return fy_tiles_fourier_memory_bytes(plan) > LEAN_BYTES &&
            (plan->size[0] >= fy_max(2 * FY_FOURIER_MIN_SIDE, LEAN_SIDES * plan->query->height) ||
             plan->size[1] >= fy_max(2 * FY_FOURIER_MIN_SIDE, LEAN_SIDES * plan->query->width));
 }
 
-double fy_fourier_choose(const fy_cpu_run *run, const fy_sweep *sweep, int64_t size[2])
+double fy_tiles_fourier_choose(const fy_cpu_run *run, const fy_sweep *sweep, int64_t size[2])
 {
     const fy_query *query = run->query;
     double least = INFINITY;
@@ -168,20 +168,20 @@ static ferry_status fill_plan(const fy_cpu_run *run, fy_fourier_plan *plan)
 {
     const fy_query *query = run->query;
     for (int axis = 0; axis < 2; axis++)
-        fy_fourier_write_roots(plan->size[axis], plan->twiddles[axis]);
+        fy_fft_double_roots(plan->size[axis], plan->twiddles[axis]);
     for (int64_t channel = 0; channel < query->channels; channel++)
-        plan->pivots[channel] = fy_recipe_pivot(query, channel);
+        plan->pivots[channel] = fy_tiles_expansion_pivot(query, channel);
     fy_fourier_memory memory = {0};
     FY_TRY(prepare_memory(plan, &memory));
     double *filter = memory.product;
-    for (int64_t index = 0; index < plan->recipe.filters; index++) {
-        fy_recipe_write_filter(query, &plan->recipe, index, filter);
+    for (int64_t index = 0; index < plan->expansion.filters; index++) {
+        fy_tiles_expansion_write_filter(query, &plan->expansion, index, filter);
         for (int64_t y = 0; y < query->height; y++)
             for (int tile = 0; tile < FY_FOURIER_TILES; tile++)
                 load_row(FERRY_FLOAT64, (const char *)(filter + y * query->width), sizeof *filter,
                          tile == 0 ? query->width : 0, 0, plan->size[1],
                          pixel_row(plan, &memory, 0, tile, y));
-        FY_ISA_PICK(fy_fourier_kernels, run->isa)->transform_filter(plan, &memory, index);
+        FY_ISA_PICK(fy_tiles_fourier_kernels, run->isa)->transform_filter(plan, &memory, index);
     }
     fy_free(memory.base);
     return FERRY_OK;
@@ -195,7 +195,7 @@ static ferry_status add_plan(fy_cpu_run *run, const int64_t size[2])
     *plan = outline_plan(run, size[0], size[1]);
     plan->next = run->fourier_plans;
     run->fourier_plans = plan;
-    int64_t filters = plan->recipe.filters;
+    int64_t filters = plan->expansion.filters;
     int64_t spectra = 2 * filters * plan->plane;
     plan->spectra = fy_alloc(spectra + 2 * (size[0] + size[1] + filters), sizeof(double));
     if (!plan->spectra)
@@ -207,7 +207,7 @@ static ferry_status add_plan(fy_cpu_run *run, const int64_t size[2])
     return fill_plan(run, plan);
 }
 
-ferry_status fy_sweep_use_fourier(fy_cpu_run *run, fy_sweep *sweep, const int64_t size[2])
+ferry_status fy_tiles_sweep_use_fourier(fy_cpu_run *run, fy_sweep *sweep, const int64_t size[2])
 {
     const fy_fourier_plan *plan = run->fourier_plans;
     while (plan && (plan->size[0] != size[0] || plan->size[1] != size[1]))
@@ -215,11 +215,12 @@ ferry_status fy_sweep_use_fourier(fy_cpu_run *run, fy_sweep *sweep, const int64_
     if (!plan)
         FY_TRY(add_plan(run, size));
     sweep->fourier = plan ? plan : run->fourier_plans;
-    fy_sweep_cut(run, sweep, size[0] - run->query->height + 1, size[1] - run->query->width + 1);
+    fy_tiles_sweep_cut(run, sweep, size[0] - run->query->height + 1,
+                       size[1] - run->query->width + 1);
     return FERRY_OK;
 }
 
-void fy_fourier_plans_destroy(fy_fourier_plan *plans)
+void fy_tiles_fourier_plans_destroy(fy_fourier_plan *plans)
 {
     while (plans) {
         fy_fourier_plan *next = plans->next;
@@ -233,9 +234,9 @@ void fy_fourier_plans_destroy(fy_fourier_plan *plans)
 static void square_row(const fy_fourier_plan *plan, const fy_fourier_memory *memory, int tile,
                        int64_t y)
 {
-    int64_t channels = plan->recipe.channels;
+    int64_t channels = plan->expansion.channels;
     for (int64_t channel = 0; channel < channels; channel++) {
-        int64_t plane = channel % plan->recipe.squares;
+        int64_t plane = channel % plan->expansion.squares;
         const double *row = pixel_row(plan, memory, channel, tile, y);
         double *squares = pixel_row(plan, memory, channels + plane, tile, y);
         if (plane == channel)
@@ -267,7 +268,7 @@ static void load_tile(const fy_sweep *sweep, const fy_tile *tile, int place,
             else
                 load_row(type, pixels, stride, count, pivot, plan->size[1], row);
         }
-        if (plan->recipe.squares > 0)
+        if (plan->expansion.squares > 0)
             square_row(plan, memory, place, y);
     }
 }
@@ -331,8 +332,8 @@ static ferry_status redo_tile(const fy_cpu_run *run, fy_cpu_worker *worker,
         .region = {tile->y + tile->skip_y, tile->x + tile->skip_x, shape->rows - tile->skip_y,
                    shape->columns - tile->skip_x},
     };
-    fy_sweep_cut_for_lanes(run, &sweep, 1);
-    return fy_sweep_directly(run, worker, &sweep, 0, fy_sweep_tiles(&sweep));
+    fy_tiles_sweep_cut_for_lanes(run, &sweep, 1);
+    return fy_tiles_sweep_directly(run, worker, &sweep, 0, fy_sweep_tiles(&sweep));
 }
 
 static ferry_status deliver_tile(const fy_cpu_run *run, fy_cpu_worker *worker,
@@ -346,11 +347,11 @@ static ferry_status deliver_tile(const fy_cpu_run *run, fy_cpu_worker *worker,
     ferry_status status = FERRY_OK;
     worker->unsure.count = 0;
     for (int64_t y = 0; y < shape->rows && status == FERRY_OK; y++) {
-        FY_ISA_PICK(fy_fourier_kernels, run->isa)
+        FY_ISA_PICK(fy_tiles_fourier_kernels, run->isa)
             ->score_row(sweep->fourier, shape, &worker->fourier, place, y);
-        status = fy_candidates_reserve(&worker->unsure, shape->columns);
+        status = fy_tiles_candidates_reserve(&worker->unsure, shape->columns);
         if (status == FERRY_OK)
-            status = fy_candidates_reserve(&worker->found, shape->columns);
+            status = fy_tiles_candidates_reserve(&worker->found, shape->columns);
         if (status == FERRY_OK && y >= tile->skip_y)
             (run->map ? write_row : sift_row)(run, worker, tile, y, shape->columns);
     }
@@ -360,22 +361,23 @@ static ferry_status deliver_tile(const fy_cpu_run *run, fy_cpu_worker *worker,
     if (worker->unsure.count * LONE_WINDOW_COST > windows)
         return redo_tile(run, worker, shape, tile);
     if (run->shortlist) {
-        FY_TRY(fy_shortlist_offer(run->shortlist, worker->found.items, found));
-        FY_TRY(fy_shortlist_cover(run->shortlist, tile->image, windows - worker->unsure.count));
+        FY_TRY(fy_tiles_shortlist_offer(run->shortlist, worker->found.items, found));
+        FY_TRY(
+            fy_tiles_shortlist_cover(run->shortlist, tile->image, windows - worker->unsure.count));
     }
-    return fy_score_windows(run, worker, &worker->unsure);
+    return fy_tiles_score_windows(run, worker, &worker->unsure);
 }
 
-ferry_status fy_sweep_by_fourier(const fy_cpu_run *run, fy_cpu_worker *worker,
-                                 const fy_sweep *sweep, int64_t first, int64_t end)
+ferry_status fy_tiles_sweep_by_fourier(const fy_cpu_run *run, fy_cpu_worker *worker,
+                                       const fy_sweep *sweep, int64_t first, int64_t end)
 {
     FY_TRY(prepare_memory(sweep->fourier, &worker->fourier));
     fy_tile tiles[FY_FOURIER_TILES];
     for (int place = 0; place < FY_FOURIER_TILES; place++) {
-        tiles[place] = fy_sweep_tile(run, sweep, fy_min(first + place, end - 1));
+        tiles[place] = fy_tiles_sweep_tile(run, sweep, fy_min(first + place, end - 1));
         load_tile(sweep, &tiles[place], place, &worker->fourier);
     }
-    FY_ISA_PICK(fy_fourier_kernels, run->isa)
+    FY_ISA_PICK(fy_tiles_fourier_kernels, run->isa)
         ->correlate(sweep->fourier, &sweep->shape, &worker->fourier);
     for (int place = 0; place < FY_FOURIER_TILES && first + place < end; place++)
         FY_TRY(deliver_tile(run, worker, sweep, &tiles[place], place));

@@ -5,7 +5,7 @@
  * go through each transform, as its real and imaginary parts.
  *
  * Without a mask one correlation is enough, as windows' means and energies are sums over boxes.
- * With one, they are correlations too, and the plan follows the whole of the query's recipe. */
+ * With one, they are correlations too, and the plan follows the whole of the query's expansion. */
 #ifndef FY_TILES_CPU_FOURIER_H
 #define FY_TILES_CPU_FOURIER_H
 
@@ -26,8 +26,8 @@
 /* A query's spectrum at one size. */
 typedef struct fy_fourier_plan {
     const fy_query *query;
-    tiles_recipe recipe;
-    bool by_boxes; /* then the recipe is cut down to its first sum */
+    tiles_expansion expansion;
+    bool by_boxes; /* then the expansion is cut down to its first sum */
     int64_t size[2];
     int64_t pitch;       /* of a plane, in doubles */
     int64_t plane;       /* doubles in a plane; a spectrum takes two */
@@ -40,8 +40,8 @@ typedef struct fy_fourier_plan {
 } fy_fourier_plan;
 
 typedef struct fy_fourier_memory {
-    double *pixels;   /* the recipe's planes, as [plane][tile], padded with zeroes */
-    double *sums;     /* the recipe's sums, likewise */
+    double *pixels;   /* the expansion's planes, as [plane][tile], padded with zeroes */
+    double *sums;     /* the expansion's sums, likewise */
     double *spectrum; /* of one plane; with a mask, of each */
     double *product;  /* of the spectra, summed over the channels */
     double *strip;    /* the columns that are being transformed */
@@ -62,7 +62,7 @@ static inline double *fy_fourier_error(const fy_fourier_plan *plan, const fy_fou
     return memory->sums + FY_FOURIER_TILES * sum * plan->plane + plan->size[1];
 }
 
-typedef struct fy_fourier_kernels {
+typedef struct fy_tiles_fourier_kernels {
     /* Sets a filter's spectrum from the first tile's first plane. The second tile's is zero. */
     void (*transform_filter)(fy_fourier_plan *plan, fy_fourier_memory *memory, int64_t filter);
     /* Sets the sums and the energies from the pixels. */
@@ -71,8 +71,8 @@ typedef struct fy_fourier_kernels {
     /* Then sets `scores` and `errors` for each row of a tile in turn, from the top. */
     void (*score_row)(const fy_fourier_plan *plan, const fy_tile_shape *shape,
                       const fy_fourier_memory *memory, int tile, int64_t y);
-} fy_fourier_kernels;
+} fy_tiles_fourier_kernels;
 
-FY_ISA_DECLARE(fy_fourier_kernels, fy_fourier_kernels);
+FY_ISA_DECLARE(fy_tiles_fourier_kernels, fy_tiles_fourier_kernels);
 
 #endif

@@ -155,24 +155,25 @@ static void normalise(const fy_fourier_plan *plan, const fy_fourier_memory *memo
     }
 }
 
-static void follow_recipe(const fy_fourier_plan *plan, const fy_fourier_memory *memory,
-                          const double *row, int64_t count)
+static void follow_expansion(const fy_fourier_plan *plan, const fy_fourier_memory *memory,
+                             const double *row, int64_t count)
 {
-    const tiles_recipe recipe = plan->recipe;
+    const tiles_expansion expansion = plan->expansion;
     tiles_sums sums = {row, fy_fourier_error(plan, memory, 0), FY_FOURIER_TILES * plan->plane};
     for (int64_t x = 0; x < count; x++, sums.values++) {
-        tiles_estimate score = tiles_estimate_score(&recipe, &sums, plan->query->channel_weights);
+        tiles_estimate score =
+            tiles_estimate_score(&expansion, &sums, plan->query->channel_weights);
         memory->scores[x] = score.value;
         memory->errors[x] = score.error;
     }
 }
 
-void fy_fourier_score_row(const fy_fourier_plan *plan, const fy_tile_shape *shape,
-                          const fy_fourier_memory *memory, int tile, int64_t y)
+void fy_tiles_fourier_score_row(const fy_fourier_plan *plan, const fy_tile_shape *shape,
+                                const fy_fourier_memory *memory, int tile, int64_t y)
 {
     const double *row = memory->sums + tile * plan->plane + y * plan->pitch;
     if (!plan->by_boxes) {
-        follow_recipe(plan, memory, row, shape->columns);
+        follow_expansion(plan, memory, row, shape->columns);
         return;
     }
     ferry_metric metric = plan->query->metric;

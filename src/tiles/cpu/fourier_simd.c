@@ -245,8 +245,8 @@ static void correlate(const fy_fourier_plan *plan, const fy_tile_shape *shape,
 {
     u32 levels = (u32)__builtin_ctzll((uint64_t)(plan->size[0] * plan->size[1]));
     memory->energy = 0;
-    for (u32 sum = 0; sum < plan->recipe.sums; sum++) {
-        tiles_route route = tiles_route_of(&plan->recipe, sum);
+    for (u32 sum = 0; sum < plan->expansion.sums; sum++) {
+        tiles_route route = tiles_route_of(&plan->expansion, sum);
         bool fresh = sum < TILES_CHANNEL_SUMS;
         double error = 0;
         for (int64_t term = 0; term < route.count; term++) {
@@ -259,7 +259,7 @@ static void correlate(const fy_fourier_plan *plan, const fy_tile_shape *shape,
                 memory->energy += memory->energies[plane];
             }
             multiply_lines(plan, memory, spectrum, fresh, route, term);
-            error += tiles_correlation_error(&plan->recipe, levels, memory->energies[plane],
+            error += tiles_correlation_error(&plan->expansion, levels, memory->energies[plane],
                                              plan->energies[route.filter + term]);
         }
         transform_columns_back(plan, shape, memory,
@@ -268,8 +268,8 @@ static void correlate(const fy_fourier_plan *plan, const fy_tile_shape *shape,
     }
 }
 
-const fy_fourier_kernels FY_ISA_NAME(fy_fourier_kernels) = {
+const fy_tiles_fourier_kernels FY_ISA_NAME(fy_tiles_fourier_kernels) = {
     .transform_filter = transform_filter,
     .correlate = correlate,
-    .score_row = fy_fourier_score_row,
+    .score_row = fy_tiles_fourier_score_row,
 };

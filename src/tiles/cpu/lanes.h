@@ -18,39 +18,40 @@ typedef uint64_t fy_u64v __attribute__((vector_size(FY_VECTOR_BYTES)));
 #define FY_KEEP_IN_REGISTER(vector) ((void)0)
 #endif
 
-#define fy_gather_words FY_ISA_NAME(fy_gather_words)
-#define fy_gather_bytes FY_ISA_NAME(fy_gather_bytes)
-#define fy_gather_singles FY_ISA_NAME(fy_gather_singles)
-#define fy_score_bytes FY_ISA_NAME(fy_score_bytes)
-#define fy_score_singles FY_ISA_NAME(fy_score_singles)
-#define fy_score_doubles FY_ISA_NAME(fy_score_doubles)
-#define fy_screen FY_ISA_NAME(fy_screen)
-#define fy_screen_bytes FY_ISA_NAME(fy_screen_bytes)
-#define fy_fourier_score_row FY_ISA_NAME(fy_fourier_score_row)
-#define fy_lookahead_begin FY_ISA_NAME(fy_lookahead_begin)
-#define fy_lookahead_step FY_ISA_NAME(fy_lookahead_step)
-#define fy_normalise FY_ISA_NAME(fy_normalise)
-#define fy_narrow FY_ISA_NAME(fy_narrow)
+#define fy_tiles_gather_words FY_ISA_NAME(fy_tiles_gather_words)
+#define fy_tiles_gather_bytes FY_ISA_NAME(fy_tiles_gather_bytes)
+#define fy_tiles_gather_floats FY_ISA_NAME(fy_tiles_gather_floats)
+#define fy_tiles_score_bytes FY_ISA_NAME(fy_tiles_score_bytes)
+#define fy_tiles_score_floats FY_ISA_NAME(fy_tiles_score_floats)
+#define fy_tiles_score_doubles FY_ISA_NAME(fy_tiles_score_doubles)
+#define fy_tiles_screen FY_ISA_NAME(fy_tiles_screen)
+#define fy_tiles_screen_bytes FY_ISA_NAME(fy_tiles_screen_bytes)
+#define fy_tiles_fourier_score_row FY_ISA_NAME(fy_tiles_fourier_score_row)
+#define fy_tiles_lookahead_begin FY_ISA_NAME(fy_tiles_lookahead_begin)
+#define fy_tiles_lookahead_step FY_ISA_NAME(fy_tiles_lookahead_step)
+#define fy_tiles_normalise FY_ISA_NAME(fy_tiles_normalise)
+#define fy_tiles_narrow FY_ISA_NAME(fy_tiles_narrow)
 
 /* Each gathers the batch's pixels and returns them: as they are; as a byte from each tile in
  * turn; or converted. */
-const fy_u32v *fy_gather_words(const fy_batch_work *work);
-const uint8_t *fy_gather_bytes(const fy_batch_work *work);
-const fy_f32v *fy_gather_singles(const fy_batch_work *work);
+const fy_u32v *fy_tiles_gather_words(const fy_batch_work *work);
+const uint8_t *fy_tiles_gather_bytes(const fy_batch_work *work);
+const fy_f32v *fy_tiles_gather_floats(const fy_batch_work *work);
 
-void fy_score_bytes(const fy_batch_work *work);
-void fy_score_singles(const fy_batch_work *work);
-void fy_score_doubles(const fy_batch_work *work);
-uint32_t fy_screen(const fy_batch_work *work, const double *cutoffs);
-uint32_t fy_screen_bytes(const fy_batch_work *work, const double *cutoffs);
-void fy_fourier_score_row(const fy_fourier_plan *plan, const fy_tile_shape *shape,
-                          const fy_fourier_memory *memory, int tile, int64_t y);
+void fy_tiles_score_bytes(const fy_batch_work *work);
+void fy_tiles_score_floats(const fy_batch_work *work);
+void fy_tiles_score_doubles(const fy_batch_work *work);
+uint32_t fy_tiles_screen(const fy_batch_work *work, const double *cutoffs);
+uint32_t fy_tiles_screen_bytes(const fy_batch_work *work, const double *cutoffs);
+void fy_tiles_fourier_score_row(const fy_fourier_plan *plan, const fy_tile_shape *shape,
+                                const fy_fourier_memory *memory, int tile, int64_t y);
 
 /* Turns `count` vectors of sums into the scores of a normed metric. */
-void fy_normalise(const fy_query *query, fy_f64v *sums, const fy_f64v *energies, int64_t count);
+void fy_tiles_normalise(const fy_query *query, fy_f64v *sums, const fy_f64v *energies,
+                        int64_t count);
 
 /* Converts `count` scores to `type`. */
-void fy_narrow(const double *scores, int64_t count, ferry_type type, void *target);
+void fy_tiles_narrow(const double *scores, int64_t count, ferry_type type, void *target);
 
 /* Walks the lines of a tile. */
 typedef struct fy_line_cursor {
@@ -77,8 +78,8 @@ typedef struct fy_lookahead {
 } fy_lookahead;
 
 /* Everything will have been fetched after `steps` steps. */
-void fy_lookahead_begin(fy_lookahead *ahead, const fy_batch_work *work, int64_t steps);
-void fy_lookahead_step(fy_lookahead *ahead);
+void fy_tiles_lookahead_begin(fy_lookahead *ahead, const fy_batch_work *work, int64_t steps);
+void fy_tiles_lookahead_step(fy_lookahead *ahead);
 
 FY_INLINE fy_f64v fy_splat_double(double value)
 {

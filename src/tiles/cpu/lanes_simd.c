@@ -154,12 +154,12 @@ FY_INLINE const fy_u32v *gather(const fy_batch_work *work, bool spread)
     return words;
 }
 
-const fy_u32v *fy_gather_words(const fy_batch_work *work)
+const fy_u32v *fy_tiles_gather_words(const fy_batch_work *work)
 {
     return gather(work, false);
 }
 
-const uint8_t *fy_gather_bytes(const fy_batch_work *work)
+const uint8_t *fy_tiles_gather_bytes(const fy_batch_work *work)
 {
     return (const uint8_t *)gather(work, true);
 }
@@ -175,9 +175,9 @@ FY_INLINE void convert_fields(const fy_u32v *words, int64_t count, int bits, fy_
     }
 }
 
-const fy_f32v *fy_gather_singles(const fy_batch_work *work)
+const fy_f32v *fy_tiles_gather_floats(const fy_batch_work *work)
 {
-    const fy_u32v *words = fy_gather_words(work);
+    const fy_u32v *words = fy_tiles_gather_words(work);
     ferry_type type = work->plan->query->pixel_type;
     if (type == FERRY_FLOAT32)
         return work->memory->words;
@@ -250,7 +250,7 @@ static void begin_fetching(fy_fetcher *fetcher, const fy_tile_shape *shape, int6
     fetcher->pace = fy_ceil_div(shape->lines * fy_ceil_div(shape->line_bytes, CACHE_LINE), steps);
 }
 
-void fy_lookahead_begin(fy_lookahead *ahead, const fy_batch_work *work, int64_t steps)
+void fy_tiles_lookahead_begin(fy_lookahead *ahead, const fy_batch_work *work, int64_t steps)
 {
     *ahead = (fy_lookahead){0};
     if (work->next) {
@@ -289,7 +289,7 @@ FY_INLINE void fetch(fy_fetcher *fetcher)
     }
 }
 
-void fy_lookahead_step(fy_lookahead *ahead)
+void fy_tiles_lookahead_step(fy_lookahead *ahead)
 {
     fetch(&ahead->pixels);
     fetch(&ahead->scores);
@@ -318,7 +318,8 @@ static void lowest_costs(const fy_batch_work *work, double *costs)
 }
 
 /* Every comparison here is false for NaN, which so passes through. */
-void fy_normalise(const fy_query *query, fy_f64v *sums, const fy_f64v *energies, int64_t count)
+void fy_tiles_normalise(const fy_query *query, fy_f64v *sums, const fy_f64v *energies,
+                        int64_t count)
 {
     const fy_f64v zero = {0};
     const fy_f64v one = fy_splat_double(1);
@@ -340,7 +341,7 @@ void fy_normalise(const fy_query *query, fy_f64v *sums, const fy_f64v *energies,
     }
 }
 
-void fy_narrow(const double *scores, int64_t count, ferry_type type, void *target)
+void fy_tiles_narrow(const double *scores, int64_t count, ferry_type type, void *target)
 {
     if (type == FERRY_FLOAT32) {
         for (int64_t at = 0; at < count; at++)
@@ -356,11 +357,11 @@ void fy_narrow(const double *scores, int64_t count, ferry_type type, void *targe
     }
 }
 
-const fy_batch_kernels FY_ISA_NAME(fy_batch_kernels) = {
+const fy_tiles_batch_kernels FY_ISA_NAME(fy_tiles_batch_kernels) = {
     .lanes = FY_LANES,
-    .score = {fy_score_bytes, fy_score_singles, fy_score_doubles},
+    .score = {fy_tiles_score_bytes, fy_tiles_score_floats, fy_tiles_score_doubles},
     .scatter = scatter,
     .lowest_costs = lowest_costs,
-    .screen = fy_screen,
-    .screen_bytes = fy_screen_bytes,
+    .screen = fy_tiles_screen,
+    .screen_bytes = fy_tiles_screen_bytes,
 };

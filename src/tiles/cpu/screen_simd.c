@@ -43,12 +43,12 @@ static fy_f32v largest_magnitudes(const fy_batch_work *work, const fy_f32v *pixe
     return (fy_f32v)largest;
 }
 
-uint32_t fy_screen(const fy_batch_work *work, const double *cutoffs)
+uint32_t fy_tiles_screen(const fy_batch_work *work, const double *cutoffs)
 {
     const fy_cpu_query *plan = work->plan;
     const fy_query *query = plan->query;
     const fy_tile_shape *shape = &work->batch->shape;
-    const fy_f32v *pixels = fy_gather_singles(work);
+    const fy_f32v *pixels = fy_tiles_gather_floats(work);
     fy_f32v largest = largest_magnitudes(work, pixels);
     bool squared = query->metric == FERRY_METRIC_SSD;
     fy_f32v bounds = squared ? lowest_bounds(work, pixels, true, FLT_MAX)

@@ -44,9 +44,9 @@ typedef struct fy_cpu_run {
     const ferry_array *map; /* one of these two is NULL */
     fy_shortlist *shortlist;
     fy_isa isa;
-    const fy_batch_kernels *kernels;
+    const fy_tiles_batch_kernels *kernels;
     fy_cpu_query plan;
-    tiles_recipe recipe;            /* if the FFT applies */
+    tiles_expansion expansion;      /* if the FFT applies */
     fy_fourier_plan *fourier_plans; /* a list, with one for each size of transform in use */
 } fy_cpu_run;
 
@@ -56,35 +56,35 @@ static inline int64_t fy_sweep_tiles(const fy_sweep *sweep)
 }
 
 /* Cuts the sweep's region evenly into tiles of no more than `rows` by `columns` windows. */
-void fy_sweep_cut(const fy_cpu_run *run, fy_sweep *sweep, int64_t rows, int64_t columns);
+void fy_tiles_sweep_cut(const fy_cpu_run *run, fy_sweep *sweep, int64_t rows, int64_t columns);
 
 /* Cuts it into tiles that suit the cache, and that keep the lanes of `threads` threads busy. */
-void fy_sweep_cut_for_lanes(const fy_cpu_run *run, fy_sweep *sweep, int threads);
+void fy_tiles_sweep_cut_for_lanes(const fy_cpu_run *run, fy_sweep *sweep, int threads);
 
-fy_tile fy_sweep_tile(const fy_cpu_run *run, const fy_sweep *sweep, int64_t index);
+fy_tile fy_tiles_sweep_tile(const fy_cpu_run *run, const fy_sweep *sweep, int64_t index);
 
 /* Scores tiles `first` to `end` - 1 term by term, and delivers them. Some may be held back until
- * fy_score_survivors. */
-ferry_status fy_sweep_directly(const fy_cpu_run *run, fy_cpu_worker *worker, const fy_sweep *sweep,
-                               int64_t first, int64_t end);
-ferry_status fy_score_survivors(const fy_cpu_run *run, fy_cpu_worker *worker);
+ * fy_tiles_score_survivors. */
+ferry_status fy_tiles_sweep_directly(const fy_cpu_run *run, fy_cpu_worker *worker,
+                                     const fy_sweep *sweep, int64_t first, int64_t end);
+ferry_status fy_tiles_score_survivors(const fy_cpu_run *run, fy_cpu_worker *worker);
 
 /* Likewise for windows here and there in one image. */
-ferry_status fy_score_windows(const fy_cpu_run *run, fy_cpu_worker *worker,
-                              const fy_candidates *windows);
+ferry_status fy_tiles_score_windows(const fy_cpu_run *run, fy_cpu_worker *worker,
+                                    const fy_candidates *windows);
 
 /* The size of transform with which the sweep costs least, and that cost in terms of the direct
  * method; infinity if no size will do. */
-double fy_fourier_choose(const fy_cpu_run *run, const fy_sweep *sweep, int64_t size[2]);
+double fy_tiles_fourier_choose(const fy_cpu_run *run, const fy_sweep *sweep, int64_t size[2]);
 
 /* Makes the sweep one that goes through transforms of that size. */
-ferry_status fy_sweep_use_fourier(fy_cpu_run *run, fy_sweep *sweep, const int64_t size[2]);
-void fy_fourier_plans_destroy(fy_fourier_plan *plans);
+ferry_status fy_tiles_sweep_use_fourier(fy_cpu_run *run, fy_sweep *sweep, const int64_t size[2]);
+void fy_tiles_fourier_plans_destroy(fy_fourier_plan *plans);
 
 /* What each thread needs for a plan. */
-int64_t fy_fourier_memory_bytes(const fy_fourier_plan *plan);
+int64_t fy_tiles_fourier_memory_bytes(const fy_fourier_plan *plan);
 
-ferry_status fy_sweep_by_fourier(const fy_cpu_run *run, fy_cpu_worker *worker,
-                                 const fy_sweep *sweep, int64_t first, int64_t end);
+ferry_status fy_tiles_sweep_by_fourier(const fy_cpu_run *run, fy_cpu_worker *worker,
+                                       const fy_sweep *sweep, int64_t first, int64_t end);
 
 #endif

@@ -145,7 +145,7 @@ FY_INLINE void add_blocks(term_form form, const segment *part)
 {
     int64_t first = 0;
     for (; part->windows - first > FY_WINDOW_BLOCK / 2; first += FY_WINDOW_BLOCK) {
-        fy_lookahead_step(part->ahead);
+        fy_tiles_lookahead_step(part->ahead);
         add_block(form, FY_WINDOW_BLOCK, part, first);
     }
     for (; first < part->windows; first += 2)
@@ -222,7 +222,7 @@ static void begin_rows(row_scorer *scorer, const fy_batch_work *work, const real
     scorer->segments = query->channels * fy_ceil_div(query->height, scorer->segment_rows) *
                        fy_ceil_div(query->width, scorer->segment_columns);
     int64_t blocks = fy_max(1, (shape->columns + FY_WINDOW_BLOCK / 2 - 1) / FY_WINDOW_BLOCK);
-    fy_lookahead_begin(&scorer->ahead, work, shape->rows * scorer->segments * blocks);
+    fy_tiles_lookahead_begin(&scorer->ahead, work, shape->rows * scorer->segments * blocks);
     if (query->metric > FERRY_METRIC_SSD)
         memset(scorer->means, 0, (size_t)(query->channels * pitch) * sizeof(realv));
 }

@@ -69,7 +69,7 @@ static void cut_block(fy_block_cutter *cutter, const fy_image_part *part, int64_
         .x = cutter->x,
         .rows = rows,
         .columns = columns,
-        .pixels = pixels.buffer ? pixels : fy_images_packed_like(&pixels),
+        .pixels = pixels.buffer ? pixels : fy_tiles_images_packed_like(&pixels),
     };
 
     cutter->x += columns;
@@ -83,10 +83,10 @@ static void cut_block(fy_block_cutter *cutter, const fy_image_part *part, int64_
     }
 }
 
-bool fy_block_cutter_next(fy_block_cutter *cutter, fy_tiles_block *block)
+bool fy_tiles_block_cutter_next(fy_block_cutter *cutter, fy_tiles_block *block)
 {
     while (cutter->image < cutter->images->image_count) {
-        const fy_image_part *part = fy_image_list_find(cutter->images, cutter->image);
+        const fy_image_part *part = fy_tiles_image_list_find(cutter->images, cutter->image);
         int64_t rows = part->view.shape[FY_AXIS_Y] - cutter->smallest[0] + 1;
         int64_t columns = part->view.shape[FY_AXIS_X] - cutter->smallest[1] + 1;
         if (rows > 0 && columns > 0) {
@@ -121,7 +121,7 @@ static ferry_status pack_piece(void *context, int64_t piece, int worker)
 
     for (int64_t image = from[FY_AXIS_IMAGE]; image < to[FY_AXIS_IMAGE] && rows > 0;) {
         const fy_image_part *part =
-            fy_image_list_find(work->images, work->block->first_image + image);
+            fy_tiles_image_list_find(work->images, work->block->first_image + image);
         int64_t first = work->block->first_image + image - part->first;
         int64_t count = fy_min(to[FY_AXIS_IMAGE] - image, part->view.shape[FY_AXIS_IMAGE] - first);
         ferry_array source = fy_array_slice(&part->view, FY_AXIS_IMAGE, first, count);
@@ -134,8 +134,8 @@ static ferry_status pack_piece(void *context, int64_t piece, int worker)
     return FERRY_OK;
 }
 
-ferry_status fy_block_pack(const fy_image_list *images, const fy_tiles_block *block, int threads,
-                           void *slot)
+ferry_status fy_tiles_block_pack(const fy_image_list *images, const fy_tiles_block *block,
+                                 int threads, void *slot)
 {
     int64_t bytes = fy_array_span(&block->pixels).bytes;
     packing work = {images, block, block->pixels, fy_clamp(bytes / THREAD_BYTES, 1, threads)};
@@ -143,7 +143,8 @@ ferry_status fy_block_pack(const fy_image_list *images, const fy_tiles_block *bl
     return fy_parallel_for(threads, work.pieces, pack_piece, &work, NULL);
 }
 
-int64_t fy_block_map_shape(const fy_tiles_block *block, const fy_query *query, int64_t shape[3])
+int64_t fy_tiles_block_map_shape(const fy_tiles_block *block, const fy_query *query,
+                                 int64_t shape[3])
 {
     shape[0] = block->pixels.shape[FY_AXIS_IMAGE];
     shape[1] = fy_min(block->rows, fy_map_rows(query, &block->pixels));

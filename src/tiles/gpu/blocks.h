@@ -29,13 +29,14 @@ typedef struct fy_block_cutter {
 } fy_block_cutter;
 
 /* False once there are no more. */
-bool fy_block_cutter_next(fy_block_cutter *cutter, fy_tiles_block *block);
+bool fy_tiles_block_cutter_next(fy_block_cutter *cutter, fy_tiles_block *block);
 
 /* Copies the pixels of a block of host images to `slot`. */
-ferry_status fy_block_pack(const fy_image_list *images, const fy_tiles_block *block, int threads,
-                           void *slot);
+ferry_status fy_tiles_block_pack(const fy_image_list *images, const fy_tiles_block *block,
+                                 int threads, void *slot);
 
 /* The shape of a block's map under one query. Returns the number of windows, which may be 0. */
-int64_t fy_block_map_shape(const fy_tiles_block *block, const fy_query *query, int64_t shape[3]);
+int64_t fy_tiles_block_map_shape(const fy_tiles_block *block, const fy_query *query,
+                                 int64_t shape[3]);
 
 #endif

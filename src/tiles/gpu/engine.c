@@ -53,7 +53,7 @@ void fy_tiles_gpu_destroy(fy_tiles_gpu *gpu)
     fy_free(gpu);
 }
 
-ferry_status fy_gpu_require_local_memory(const ferry_device_info *info)
+ferry_status fy_tiles_gpu_require_local_memory(const ferry_device_info *info)
 {
     if (info->max_local_bytes < LEAST_LOCAL_BYTES)
         return FY_FAIL(FERRY_ERROR_UNSUPPORTED,
@@ -67,11 +67,11 @@ static ferry_status prepare_query(fy_tiles_trip *trip, int64_t index)
     const fy_query *query = &trip->job->queries[trip->first_query + index];
     fy_gpu_query *prepared = &trip->queries[index];
     ferry_buffer **taps = &set->gpu->taps[index];
-    if (!fy_gpu_fourier_choose(&set->device->info, trip->job, query, &prepared->fourier))
-        return fy_gpu_query_prepare(set->device, query, taps, prepared);
+    if (!fy_tiles_gpu_fourier_choose(&set->device->info, trip->job, query, &prepared->fourier))
+        return fy_tiles_gpu_query_prepare(set->device, query, taps, prepared);
     prepared->query = query;
     prepared->by_fourier = true;
-    return fy_gpu_fourier_prepare(set->device, set->gpu, taps, prepared);
+    return fy_tiles_gpu_fourier_prepare(set->device, set->gpu, taps, prepared);
 }
 
 static ferry_status score_query(const fy_tiles_trip *trip, int64_t index, ferry_queue *queue,
@@ -80,8 +80,8 @@ static ferry_status score_query(const fy_tiles_trip *trip, int64_t index, ferry_
     const ferry_image_set *set = trip->job->set;
     const fy_gpu_query *prepared = &trip->queries[index];
     if (prepared->by_fourier)
-        return fy_gpu_fourier_score(set->device, set->gpu, prepared, queue, images, map);
-    return fy_gpu_score(prepared, queue, images, map);
+        return fy_tiles_gpu_fourier_score(set->device, set->gpu, prepared, queue, images, map);
+    return fy_tiles_gpu_score(prepared, queue, images, map);
 }
 
 /* The part of a query's map that a block fills. */
@@ -90,7 +90,7 @@ static ferry_array map_of_block(const fy_tiles_trip *trip, const fy_tiles_block 
 {
     int64_t shape[3];
     ferry_array map = trip->job->maps[trip->first_query + query];
-    if (fy_block_map_shape(block, trip->queries[query].query, shape) == 0)
+    if (fy_tiles_block_map_shape(block, trip->queries[query].query, shape) == 0)
         return fy_array_slice(&map, 0, 0, 0);
     map = fy_array_slice(&map, 0, block->first_image, shape[0]);
     map = fy_array_slice(&map, 1, block->y, shape[1]);
@@ -148,22 +148,22 @@ static ferry_status search_block(const fy_tiles_trip *trip, const fy_tiles_block
     int64_t winners = 0;
     for (int64_t index = 0; index < trip->query_count; index++) {
         const fy_query *query = trip->queries[index].query;
-        int64_t windows = fy_block_map_shape(block, query, shape);
+        int64_t windows = fy_tiles_block_map_shape(block, query, shape);
         map_bytes = fy_max(map_bytes, windows * ferry_type_bytes(query->score_type));
-        winners += fy_gpu_count_winners(&shortlists[index], shape);
+        winners += fy_tiles_gpu_count_winners(&shortlists[index], shape);
     }
-    FY_TRY(fy_gpu_select_begin(&trip->selector, stage->queue, map_bytes, winners));
+    FY_TRY(fy_tiles_gpu_select_begin(&trip->selector, stage->queue, map_bytes, winners));
     for (int64_t index = 0; index < trip->query_count; index++) {
         const fy_query *query = trip->queries[index].query;
-        if (fy_block_map_shape(block, query, shape) == 0)
+        if (fy_tiles_block_map_shape(block, query, shape) == 0)
             continue;
         ferry_array map = fy_array_packed(NULL, query->score_type, 3, shape);
         map.buffer = trip->selector.gpu->map;
         FY_TRY(score_query(trip, index, stage->queue, &block->pixels, &map));
-        FY_TRY(fy_gpu_select(&trip->selector, stage->queue, query, &shortlists[index], &map,
-                             (uint32_t)index));
+        FY_TRY(fy_tiles_gpu_select(&trip->selector, stage->queue, query, &shortlists[index], &map,
+                                   (uint32_t)index));
     }
-    return fy_gpu_select_end(&trip->selector, stage);
+    return fy_tiles_gpu_select_end(&trip->selector, stage);
 }
 
 /* The entries come query by query. */
@@ -175,19 +175,20 @@ static ferry_status receive_winners(const fy_tiles_trip *trip, const fy_tiles_bl
         const fy_query *query = trip->queries[index].query;
         fy_shortlist *shortlist = &trip->job->shortlists[trip->first_query + index];
         int64_t shape[3];
-        fy_block_map_shape(block, query, shape);
+        fy_tiles_block_map_shape(block, query, shape);
         for (; next < count && entries[next].query == index; next++) {
             int64_t row = entries[next].index / shape[2];
             fy_candidate candidate = {
-                .cost = fy_gpu_key_cost(query, entries[next].key),
+                .cost = fy_tiles_gpu_key_cost(query, entries[next].key),
                 .image = block->first_image + row / shape[1],
                 .y = (int32_t)(block->y + row % shape[1]),
                 .x = (int32_t)(block->x + entries[next].index % shape[2]),
             };
-            FY_TRY(fy_shortlist_offer(shortlist, &candidate, 1));
+            FY_TRY(fy_tiles_shortlist_offer(shortlist, &candidate, 1));
         }
         for (int64_t image = 0; image < shape[0] && shortlist->windows_left; image++)
-            FY_TRY(fy_shortlist_cover(shortlist, block->first_image + image, shape[1] * shape[2]));
+            FY_TRY(fy_tiles_shortlist_cover(shortlist, block->first_image + image,
+                                            shape[1] * shape[2]));
     }
     return FERRY_OK;
 }
@@ -196,13 +197,14 @@ static ferry_status fill(void *context, int64_t index, ferry_slot *slot)
 {
     fy_tiles_trip *trip = context;
     fy_tiles_block *block = &trip->blocks[index % FY_COUNT(trip->blocks)];
-    if (!fy_block_cutter_next(&trip->cutter, block))
+    if (!fy_tiles_block_cutter_next(&trip->cutter, block))
         return FERRY_END;
     slot->tag = (uint64_t)index;
     slot->bytes = block->pixels.buffer ? 0 : fy_array_span(&block->pixels).bytes;
     if (block->pixels.buffer)
         return FERRY_OK;
-    return fy_block_pack(trip->job->images, block, trip->job->set->device->threads, slot->data);
+    return fy_tiles_block_pack(trip->job->images, block, trip->job->set->device->threads,
+                               slot->data);
 }
 
 static ferry_status compute(void *user, ferry_block *stage)
@@ -225,7 +227,8 @@ static ferry_status drain(void *context, int64_t index, const ferry_slot *slot)
         FY_TRY(
             receive_winners(trip, block, slot->data, slot->bytes / (int64_t)sizeof(tiles_entry)));
 
-    int64_t height = fy_image_list_find(job->images, block->first_image)->view.shape[FY_AXIS_Y];
+    int64_t height =
+        fy_tiles_image_list_find(job->images, block->first_image)->view.shape[FY_AXIS_Y];
     double images = (double)block->first_image + (double)block->y / (double)height;
     double queries = (double)trip->first_query +
                      (double)trip->query_count * images / (double)job->images->image_count;
@@ -311,7 +314,7 @@ static ferry_status make_trip(fy_tiles_trip *trip)
     ferry_device *device = job->set->device;
     fy_tiles_gpu *gpu = job->set->gpu;
     if (job->shortlists)
-        FY_TRY(fy_gpu_selector_prepare(device, gpu, &trip->selector));
+        FY_TRY(fy_tiles_gpu_selector_prepare(device, gpu, &trip->selector));
     for (int64_t index = 0; index < trip->query_count; index++)
         FY_TRY(prepare_query(trip, index));
     FY_TRY(plan_blocks(trip));

@@ -47,9 +47,9 @@ static int64_t group_size(const ferry_device_info *info)
     return fy_min(fy_min(GROUP_SIZE, info->max_group_size), (int64_t)1 << held_levels(info) >> 1);
 }
 
-static int64_t count_planes(const tiles_recipe *recipe)
+static int64_t count_planes(const tiles_expansion *expansion)
 {
-    return (int64_t)recipe->channels + recipe->squares + recipe->sums;
+    return (int64_t)expansion->channels + expansion->squares + expansion->sums;
 }
 
 static void set_size(const ferry_device_info *info, int down, int across,
@@ -90,7 +90,7 @@ static double count_terms(const fy_image_list *images, const fy_query *query)
 static double estimate_cost(const fy_image_list *images, const fy_query *query,
                             tiles_fourier_layout layout)
 {
-    double transforms = layout.recipe.filters;
+    double transforms = layout.expansion.filters;
     double blocks = 0;
     for (int64_t index = 0; index < images->part_count; index++) {
         const ferry_array *view = &images->parts[index].view;
@@ -99,32 +99,32 @@ static double estimate_cost(const fy_image_list *images, const fy_query *query,
         if (shape[1] == 0 || shape[2] == 0)
             continue;
         blocks += view->buffer || shape[1] != layout.map[1] || shape[2] != layout.map[2];
-        transforms += (double)cut_map(shape, &layout) * (double)count_planes(&layout.recipe);
+        transforms += (double)cut_map(shape, &layout) * (double)count_planes(&layout.expansion);
     }
     int levels = (int)(layout.levels[0] + layout.levels[1]);
     double points = (double)fy_max((int64_t)1 << levels, 4 * GROUP_SIZE); /* or work-items idle */
     double cost = transforms * points * (LEVEL_COST * levels + POINT_COST) + blocks * BLOCK_COST;
-    if (!fy_recipe_should_round(query, &layout.recipe, levels))
+    if (!fy_tiles_expansion_should_round(query, &layout.expansion, levels))
         cost += count_terms(images, query) * REDONE_TERM_COST;
     return cost;
 }
 
-bool fy_gpu_fourier_choose(const ferry_device_info *info, const fy_tiles_job *job,
-                           const fy_query *query, tiles_fourier_layout *chosen)
+bool fy_tiles_gpu_fourier_choose(const ferry_device_info *info, const fy_tiles_job *job,
+                                 const fy_query *query, tiles_fourier_layout *chosen)
 {
     if (job->method == FERRY_TILES_DIRECT || !info->has_float64 ||
-        !fy_fourier_applies(query, job->shortlists))
+        !fy_tiles_fourier_applies(query, job->shortlists))
         return false;
     double least = job->method == FERRY_TILES_FFT
                        ? INFINITY
-                       : count_terms(job->images, query) * fy_gpu_term_cost(query);
+                       : count_terms(job->images, query) * fy_tiles_gpu_term_cost(query);
     if (least <= BLOCK_COST)
         return false;
 
     bool searching = job->shortlists;
     bool tolerant = !searching && !fy_query_is_exact(query);
     tiles_fourier_layout layout = {
-        .recipe = fy_recipe_for(query),
+        .expansion = fy_tiles_expansion_for(query),
         .tolerance = {tolerant ? FY_FOURIER_TOLERANCE : 0,
                       tolerant && query->metric == FERRY_METRIC_NCC ? FY_FOURIER_TOLERANCE : 0},
         .pixel_bytes = (u32)ferry_type_bytes(query->pixel_type),
@@ -133,8 +133,8 @@ bool fy_gpu_fourier_choose(const ferry_device_info *info, const fy_tiles_job *jo
         .query = {(u32)query->height, (u32)query->width},
     };
     int64_t room = fy_min(PAIR_BYTES, fy_min(info->max_buffer_bytes, info->memory_bytes / 8));
-    int64_t planes = fy_max(count_planes(&layout.recipe), layout.recipe.filters);
-    int64_t constants = (3 * query->channels + layout.recipe.filters) *
+    int64_t planes = fy_max(count_planes(&layout.expansion), layout.expansion.filters);
+    int64_t constants = (3 * query->channels + layout.expansion.filters) *
                         (query->height * query->width + 1) * (int64_t)sizeof(double);
     if (fy_max(constants, POINT_BYTES << held_levels(info)) > room)
         return false;
@@ -157,14 +157,15 @@ bool fy_gpu_fourier_choose(const ferry_device_info *info, const fy_tiles_job *jo
     return found;
 }
 
-fy_tiles_outlook fy_tiles_gpu_outlook(const ferry_device_info *info, const fy_image_list *images,
-                                      const fy_query *query, bool maps)
+fy_tiles_method_cost fy_tiles_gpu_cost(const ferry_device_info *info, const fy_image_list *images,
+                                       const fy_query *query, bool maps)
 {
     fy_tiles_job job = {.images = images, .shortlists = maps ? NULL : &(fy_shortlist){0}};
     tiles_fourier_layout layout;
-    if (!fy_gpu_fourier_choose(info, &job, query, &layout))
-        return (fy_tiles_outlook){.term_cost = fy_gpu_term_cost(query)};
-    return (fy_tiles_outlook){.fourier_cost = estimate_cost(images, query, layout) - BLOCK_COST};
+    if (!fy_tiles_gpu_fourier_choose(info, &job, query, &layout))
+        return (fy_tiles_method_cost){.term_cost = fy_tiles_gpu_term_cost(query)};
+    return (fy_tiles_method_cost){.fourier_cost =
+                                      estimate_cost(images, query, layout) - BLOCK_COST};
 }
 
 static ferry_status upload_roots(ferry_device *device, ferry_buffer **buffer)
@@ -173,7 +174,7 @@ static ferry_status upload_roots(ferry_device *device, ferry_buffer **buffer)
     double *roots = fy_alloc(count, POINT_BYTES);
     if (!roots)
         return FERRY_ERROR_MEMORY;
-    fy_fourier_write_roots(count, roots);
+    fy_fft_double_roots(count, roots);
     ferry_status status = fy_buffer_create_from(device, roots, count * POINT_BYTES, buffer);
     fy_free(roots);
     return status;
@@ -186,11 +187,11 @@ static int64_t first_filter(const fy_query *query)
 }
 
 static ferry_status upload_constants(ferry_device *device, const fy_query *query,
-                                     const tiles_recipe *recipe, ferry_buffer **buffer)
+                                     const tiles_expansion *expansion, ferry_buffer **buffer)
 {
     int64_t area = query->height * query->width;
     int64_t channels = query->channels;
-    int64_t bytes = (first_filter(query) + recipe->filters * area) * (int64_t)sizeof(double);
+    int64_t bytes = (first_filter(query) + expansion->filters * area) * (int64_t)sizeof(double);
     FY_TRY(fy_buffer_reserve(device, bytes, buffer));
     double *constants = fy_alloc(bytes, 1);
     if (!constants)
@@ -199,26 +200,26 @@ static ferry_status upload_constants(ferry_device *device, const fy_query *query
         int64_t anchor = 0;
         while (anchor < area - 1 && query->weights[channel * area + anchor] == 0)
             anchor++;
-        constants[channel] = fy_recipe_pivot(query, channel);
+        constants[channel] = fy_tiles_expansion_pivot(query, channel);
         constants[channels + channel] = (double)anchor;
     }
     memcpy(constants + 2 * channels, query->values,
            (size_t)(3 * query->terms + channels) * sizeof(double));
-    for (int64_t index = 0; index < recipe->filters; index++)
-        fy_recipe_write_filter(query, recipe, index,
-                               constants + first_filter(query) + index * area);
+    for (int64_t index = 0; index < expansion->filters; index++)
+        fy_tiles_expansion_write_filter(query, expansion, index,
+                                        constants + first_filter(query) + index * area);
     ferry_status status = ferry_buffer_write(*buffer, 0, constants, bytes);
     fy_free(constants);
     return status;
 }
 
-ferry_status fy_gpu_fourier_prepare(ferry_device *device, fy_tiles_gpu *gpu, ferry_buffer **taps,
-                                    fy_gpu_query *prepared)
+ferry_status fy_tiles_gpu_fourier_prepare(ferry_device *device, fy_tiles_gpu *gpu,
+                                          ferry_buffer **taps, fy_gpu_query *prepared)
 {
     gpu->filters_owner = NULL;
     if (!gpu->roots)
         FY_TRY(upload_roots(device, &gpu->roots));
-    FY_TRY(upload_constants(device, prepared->query, &prepared->fourier.recipe, taps));
+    FY_TRY(upload_constants(device, prepared->query, &prepared->fourier.expansion, taps));
     prepared->taps = *taps;
     prepared->group_size = group_size(&device->info);
     const ferry_source sources[] = {fy_source_tiles_layout, fy_source_tiles_expansion,
@@ -259,7 +260,7 @@ static u32 count_strips(const tiles_fourier_layout *layout)
 
 static ferry_status transform_planes(const fourier_round *round)
 {
-    u32 planes = round->layout.recipe.channels + round->layout.recipe.squares;
+    u32 planes = round->layout.expansion.channels + round->layout.expansion.squares;
     u32 strips = count_strips(&round->layout);
     FY_TRY(run_pass(round, (tiles_pass){TILES_FROM_PIXELS, false, 0, planes, strips}));
     return run_pass(round, (tiles_pass){TILES_FROM_PLANES, true, 0, planes, strips});
@@ -269,8 +270,8 @@ static ferry_status transform_planes(const fourier_round *round)
 static ferry_status correlate(const fourier_round *round)
 {
     const tiles_fourier_layout *layout = &round->layout;
-    u32 first = layout->recipe.channels + layout->recipe.squares;
-    u32 sums = layout->recipe.sums;
+    u32 first = layout->expansion.channels + layout->expansion.squares;
+    u32 sums = layout->expansion.sums;
     u32 strips = 1 + ((layout->step[0] - 1) >> (layout->strip_levels - layout->levels[1]));
     FY_TRY(transform_planes(round));
     FY_TRY(run_pass(round,
@@ -285,23 +286,24 @@ static ferry_status transform_filters(ferry_device *device, fy_tiles_gpu *gpu,
 {
     const fy_query *query = prepared->query;
     tiles_fourier_layout layout = prepared->fourier;
-    layout.recipe = (tiles_recipe){.channels = prepared->fourier.recipe.filters};
+    layout.expansion = (tiles_expansion){.channels = prepared->fourier.expansion.filters};
     layout.pixel_bytes = sizeof(double);
     layout.pixel_offset = first_filter(query);
     layout.pixel_strides[FY_AXIS_Y] = query->width;
     layout.pixel_strides[FY_AXIS_X] = 1;
     layout.pixel_strides[FY_AXIS_CHANNEL] = query->height * query->width;
     cut_map((int64_t[]){1, 1, 1}, &layout);
-    FY_TRY(fy_buffer_reserve_after(
-        queue, device, layout.recipe.channels * layout.plane_pitch * POINT_BYTES, &gpu->filters));
+    FY_TRY(fy_buffer_reserve_after(queue, device,
+                                   layout.expansion.channels * layout.plane_pitch * POINT_BYTES,
+                                   &gpu->filters));
     gpu->filters_owner = prepared;
     return transform_planes(&(fourier_round){prepared, queue, prepared->taps, gpu->roots, NULL,
                                              gpu->filters, layout, 1});
 }
 
-ferry_status fy_gpu_fourier_score(ferry_device *device, fy_tiles_gpu *gpu,
-                                  const fy_gpu_query *prepared, ferry_queue *queue,
-                                  const ferry_array *images, const ferry_array *map)
+ferry_status fy_tiles_gpu_fourier_score(ferry_device *device, fy_tiles_gpu *gpu,
+                                        const fy_gpu_query *prepared, ferry_queue *queue,
+                                        const ferry_array *images, const ferry_array *map)
 {
     tiles_fourier_layout layout = prepared->fourier;
     layout.pixel_offset = images->offset / layout.pixel_bytes;
@@ -311,7 +313,7 @@ ferry_status fy_gpu_fourier_score(ferry_device *device, fy_tiles_gpu *gpu,
     for (int axis = 0; axis < 3; axis++)
         layout.score_strides[axis] = map->strides[axis] / layout.score_bytes;
     int64_t pairs = cut_map(map->shape, &layout);
-    int64_t pair_bytes = count_planes(&layout.recipe) * layout.plane_pitch * POINT_BYTES;
+    int64_t pair_bytes = count_planes(&layout.expansion) * layout.plane_pitch * POINT_BYTES;
     int64_t at_once =
         fy_clamp(fy_min(ROUND_BYTES, device->info.max_buffer_bytes) / pair_bytes, 1, pairs);
     FY_TRY(fy_buffer_reserve_after(queue, device, at_once * pair_bytes, &gpu->planes));

@@ -55,30 +55,30 @@ typedef struct fy_gpu_query {
 } fy_gpu_query;
 
 /* For the direct method and for selection. The FFT makes do with what there is. */
-ferry_status fy_gpu_require_local_memory(const ferry_device_info *info);
+ferry_status fy_tiles_gpu_require_local_memory(const ferry_device_info *info);
 
 /* The taps go to *taps, which grows if it must. The caller destroys the program. */
-ferry_status fy_gpu_query_prepare(ferry_device *device, const fy_query *query, ferry_buffer **taps,
-                                  fy_gpu_query *prepared);
+ferry_status fy_tiles_gpu_query_prepare(ferry_device *device, const fy_query *query,
+                                        ferry_buffer **taps, fy_gpu_query *prepared);
 
 /* Fills `map` with the scores of the first windows of `images`. Both are on the device. */
-ferry_status fy_gpu_score(const fy_gpu_query *prepared, ferry_queue *queue,
-                          const ferry_array *images, const ferry_array *map);
+ferry_status fy_tiles_gpu_score(const fy_gpu_query *prepared, ferry_queue *queue,
+                                const ferry_array *images, const ferry_array *map);
 
 /* What a term costs by that method, in float32 instructions. */
-double fy_gpu_term_cost(const fy_query *query);
+double fy_tiles_gpu_term_cost(const fy_query *query);
 
 /* Whether the job should use the FFT for this query, and if so how. Equal windows must score
  * alike, so the choice holds for all the images. */
-bool fy_gpu_fourier_choose(const ferry_device_info *info, const fy_tiles_job *job,
-                           const fy_query *query, tiles_fourier_layout *chosen);
+bool fy_tiles_gpu_fourier_choose(const ferry_device_info *info, const fy_tiles_job *job,
+                                 const fy_query *query, tiles_fourier_layout *chosen);
 
 /* Like the two above, for a `prepared` that holds a query and that choice. */
-ferry_status fy_gpu_fourier_prepare(ferry_device *device, fy_tiles_gpu *gpu, ferry_buffer **taps,
-                                    fy_gpu_query *prepared);
-ferry_status fy_gpu_fourier_score(ferry_device *device, fy_tiles_gpu *gpu,
-                                  const fy_gpu_query *prepared, ferry_queue *queue,
-                                  const ferry_array *images, const ferry_array *map);
+ferry_status fy_tiles_gpu_fourier_prepare(ferry_device *device, fy_tiles_gpu *gpu,
+                                          ferry_buffer **taps, fy_gpu_query *prepared);
+ferry_status fy_tiles_gpu_fourier_score(ferry_device *device, fy_tiles_gpu *gpu,
+                                        const fy_gpu_query *prepared, ferry_queue *queue,
+                                        const ferry_array *images, const ferry_array *map);
 
 /* The selection of one block's winners, for one query after another. */
 typedef struct fy_gpu_selector {
@@ -90,24 +90,24 @@ typedef struct fy_gpu_selector {
 } fy_gpu_selector;
 
 /* The caller destroys the program. */
-ferry_status fy_gpu_selector_prepare(ferry_device *device, fy_tiles_gpu *gpu,
-                                     fy_gpu_selector *selector);
+ferry_status fy_tiles_gpu_selector_prepare(ferry_device *device, fy_tiles_gpu *gpu,
+                                           fy_gpu_selector *selector);
 
 /* The most entries that a map of this shape can add to the list. */
-int64_t fy_gpu_count_winners(const fy_shortlist *shortlist, const int64_t shape[3]);
+int64_t fy_tiles_gpu_count_winners(const fy_shortlist *shortlist, const int64_t shape[3]);
 
 /* Makes room for maps of `map_bytes`, and empties a list with room for `winners`. */
-ferry_status fy_gpu_select_begin(const fy_gpu_selector *selector, ferry_queue *queue,
-                                 int64_t map_bytes, int64_t winners);
+ferry_status fy_tiles_gpu_select_begin(const fy_gpu_selector *selector, ferry_queue *queue,
+                                       int64_t map_bytes, int64_t winners);
 
 /* Adds the winners of the packed `map` to the list, as those of query `tag`. */
-ferry_status fy_gpu_select(const fy_gpu_selector *selector, ferry_queue *queue,
-                           const fy_query *query, const fy_shortlist *shortlist,
-                           const ferry_array *map, uint32_t tag);
+ferry_status fy_tiles_gpu_select(const fy_gpu_selector *selector, ferry_queue *queue,
+                                 const fy_query *query, const fy_shortlist *shortlist,
+                                 const ferry_array *map, uint32_t tag);
 
 /* Makes the list the block's output. */
-ferry_status fy_gpu_select_end(const fy_gpu_selector *selector, ferry_block *block);
+ferry_status fy_tiles_gpu_select_end(const fy_gpu_selector *selector, ferry_block *block);
 
-double fy_gpu_key_cost(const fy_query *query, uint64_t key);
+double fy_tiles_gpu_key_cost(const fy_query *query, uint64_t key);
 
 #endif

@@ -37,7 +37,7 @@ static int choose_arithmetic(const fy_query *query, bool has_float64)
     return wants_doubles && has_float64 ? DOUBLES : FLOATS;
 }
 
-double fy_gpu_term_cost(const fy_query *query)
+double fy_tiles_gpu_term_cost(const fy_query *query)
 {
     int arithmetic = choose_arithmetic(query, true);
     if (arithmetic == PACKED_BYTES)
@@ -109,14 +109,14 @@ static ferry_status upload_taps(ferry_device *device, fy_gpu_query *prepared, fe
     return status;
 }
 
-ferry_status fy_gpu_query_prepare(ferry_device *device, const fy_query *query, ferry_buffer **taps,
-                                  fy_gpu_query *prepared)
+ferry_status fy_tiles_gpu_query_prepare(ferry_device *device, const fy_query *query,
+                                        ferry_buffer **taps, fy_gpu_query *prepared)
 {
     const ferry_device_info *info = &device->info;
     if (query->pixel_type == FERRY_FLOAT64 && !info->has_float64)
         return FY_FAIL(FERRY_ERROR_UNSUPPORTED,
                        "images: %s has no float64 arithmetic; convert them to float32", info->name);
-    FY_TRY(fy_gpu_require_local_memory(info));
+    FY_TRY(fy_tiles_gpu_require_local_memory(info));
     *prepared = (fy_gpu_query){
         .query = query,
         .arithmetic = choose_arithmetic(query, info->has_float64),
@@ -188,8 +188,8 @@ static void choose_tile(const fy_gpu_query *prepared, tiles_score_layout *layout
     layout->tile[0] = (uint32_t)fy_min(images, layout->map[0]);
 }
 
-ferry_status fy_gpu_score(const fy_gpu_query *prepared, ferry_queue *queue,
-                          const ferry_array *images, const ferry_array *map)
+ferry_status fy_tiles_gpu_score(const fy_gpu_query *prepared, ferry_queue *queue,
+                                const ferry_array *images, const ferry_array *map)
 {
     const fy_query *query = prepared->query;
     int64_t pixel_bytes = ferry_type_bytes(images->type);

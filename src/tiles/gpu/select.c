@@ -19,10 +19,10 @@ extern const ferry_source fy_source_tiles_select;
 /* Each round leaves at most one window in this many. */
 #define REDUCTION 4
 
-ferry_status fy_gpu_selector_prepare(ferry_device *device, fy_tiles_gpu *gpu,
-                                     fy_gpu_selector *selector)
+ferry_status fy_tiles_gpu_selector_prepare(ferry_device *device, fy_tiles_gpu *gpu,
+                                           fy_gpu_selector *selector)
 {
-    FY_TRY(fy_gpu_require_local_memory(&device->info));
+    FY_TRY(fy_tiles_gpu_require_local_memory(&device->info));
     *selector = (fy_gpu_selector){
         .device = device,
         .gpu = gpu,
@@ -58,7 +58,7 @@ static uint64_t cost_key(const fy_query *query, double cost)
     return cost < 0 ? middle_key(query) - bits : middle_key(query) + bits;
 }
 
-double fy_gpu_key_cost(const fy_query *query, uint64_t key)
+double fy_tiles_gpu_key_cost(const fy_query *query, uint64_t key)
 {
     if (fy_query_is_exact(query))
         return (double)key;
@@ -74,26 +74,26 @@ double fy_gpu_key_cost(const fy_query *query, uint64_t key)
     return negative ? -magnitude : magnitude;
 }
 
-static int64_t count_contests(const fy_shortlist *shortlist, const int64_t shape[3])
+static int64_t count_rankings(const fy_shortlist *shortlist, const int64_t shape[3])
 {
     return shortlist->per_image ? shape[0] : 1;
 }
 
-/* Whether so many of a contest's windows win that selecting among them is not worth a round. */
-static bool keeps_most(const fy_shortlist *shortlist, int64_t contest_length)
+/* Whether so many of a ranking's windows win that selecting among them is not worth a round. */
+static bool keeps_most(const fy_shortlist *shortlist, int64_t ranking_length)
 {
-    return shortlist->keep > contest_length / REDUCTION;
+    return shortlist->keep > ranking_length / REDUCTION;
 }
 
-int64_t fy_gpu_count_winners(const fy_shortlist *shortlist, const int64_t shape[3])
+int64_t fy_tiles_gpu_count_winners(const fy_shortlist *shortlist, const int64_t shape[3])
 {
     int64_t windows = shape[0] * shape[1] * shape[2];
-    int64_t contests = count_contests(shortlist, shape);
-    return keeps_most(shortlist, windows / contests) ? windows : contests * shortlist->keep;
+    int64_t rankings = count_rankings(shortlist, shape);
+    return keeps_most(shortlist, windows / rankings) ? windows : rankings * shortlist->keep;
 }
 
-ferry_status fy_gpu_select_begin(const fy_gpu_selector *selector, ferry_queue *queue,
-                                 int64_t map_bytes, int64_t winners)
+ferry_status fy_tiles_gpu_select_begin(const fy_gpu_selector *selector, ferry_queue *queue,
+                                       int64_t map_bytes, int64_t winners)
 {
     fy_tiles_gpu *gpu = selector->gpu;
     FY_TRY(fy_buffer_reserve_after(queue, selector->device, map_bytes, &gpu->map));
@@ -102,13 +102,13 @@ ferry_status fy_gpu_select_begin(const fy_gpu_selector *selector, ferry_queue *q
     return ferry_queue_fill(queue, gpu->list_length, 0, 0, sizeof(uint32_t));
 }
 
-ferry_status fy_gpu_select(const fy_gpu_selector *selector, ferry_queue *queue,
-                           const fy_query *query, const fy_shortlist *shortlist,
-                           const ferry_array *map, uint32_t tag)
+ferry_status fy_tiles_gpu_select(const fy_gpu_selector *selector, ferry_queue *queue,
+                                 const fy_query *query, const fy_shortlist *shortlist,
+                                 const ferry_array *map, uint32_t tag)
 {
     fy_tiles_gpu *gpu = selector->gpu;
-    int64_t contests = count_contests(shortlist, map->shape);
-    int64_t length = fy_array_count(map) / contests;
+    int64_t rankings = count_rankings(shortlist, map->shape);
+    int64_t length = fy_array_count(map) / rankings;
     double cutoff = shortlist->per_image ? shortlist->threshold : fy_shortlist_cutoff(shortlist, 0);
     tiles_select_layout layout = {
         .cutoff = cost_key(query, cutoff),
@@ -125,15 +125,15 @@ ferry_status fy_gpu_select(const fy_gpu_selector *selector, ferry_queue *queue,
 
     const ferry_buffer *source = map->buffer;
     for (int round = 0; !layout.appends; round++) {
-        layout.contest_length = (uint32_t)length;
+        layout.ranking_length = (uint32_t)length;
         layout.spans = (uint32_t)fy_ceil_div(length, layout.span);
         layout.appends = one_round || layout.spans == 1;
         length = (int64_t)layout.spans * layout.keep;
         ferry_buffer **target = layout.appends ? &gpu->list : &gpu->rounds[round % 2];
         if (!layout.appends)
             FY_TRY(fy_buffer_reserve_after(
-                queue, selector->device, contests * length * (int64_t)sizeof(tiles_entry), target));
-        FY_TRY(FY_LAUNCH(selector->program, queue, "tiles_select", contests * layout.spans,
+                queue, selector->device, rankings * length * (int64_t)sizeof(tiles_entry), target));
+        FY_TRY(FY_LAUNCH(selector->program, queue, "tiles_select", rankings * layout.spans,
                          selector->group_size, FERRY_BUFFER(source), FERRY_BUFFER(*target),
                          FERRY_BUFFER(gpu->list_length),
                          {.value = &layout, .bytes = sizeof layout}));
@@ -143,7 +143,7 @@ ferry_status fy_gpu_select(const fy_gpu_selector *selector, ferry_queue *queue,
     return FERRY_OK;
 }
 
-ferry_status fy_gpu_select_end(const fy_gpu_selector *selector, ferry_block *block)
+ferry_status fy_tiles_gpu_select_end(const fy_gpu_selector *selector, ferry_block *block)
 {
     uint32_t length;
     FY_TRY(fy_queue_read(block->queue, selector->gpu->list_length, 0, &length, sizeof length));

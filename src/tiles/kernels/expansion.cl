@@ -19,7 +19,7 @@
 #define TILES_ENERGY_SUM 1
 #define TILES_CHANNEL_SUMS 2
 
-typedef struct tiles_recipe {
+typedef struct tiles_expansion {
     double energy; /* under ssd and ssd-normed: the query's, less the same constants */
     double energy_error;
     double norm;
@@ -33,7 +33,7 @@ typedef struct tiles_recipe {
     u32 clamps;   /* scores stop at 1 */
     u32 binary;   /* every weight is 0 or 1 */
     u32 integral; /* and the pixels are integers */
-} tiles_recipe;
+} tiles_expansion;
 
 /* A sum is that of `count` correlations, from this plane and this filter on. */
 typedef struct tiles_route {
@@ -54,19 +54,19 @@ typedef struct tiles_sums {
     i64 pitch;
 } tiles_sums;
 
-DEVICE tiles_route tiles_route_of(const tiles_recipe *recipe, u32 sum)
+DEVICE tiles_route tiles_route_of(const tiles_expansion *expansion, u32 sum)
 {
-    u32 channels = recipe->channels;
+    u32 channels = expansion->channels;
     tiles_route route = {0, 0, channels};
     if (sum == TILES_ENERGY_SUM) {
         route.plane = channels;
         route.filter = channels;
-        route.count = recipe->squares;
+        route.count = expansion->squares;
     } else if (sum >= TILES_CHANNEL_SUMS) {
         bool by_shares = sum - TILES_CHANNEL_SUMS >= channels;
         route.plane = sum - TILES_CHANNEL_SUMS - (by_shares ? channels : 0);
-        route.filter =
-            channels + (by_shares ? recipe->squares : 0) + (recipe->squares > 1 ? route.plane : 0);
+        route.filter = channels + (by_shares ? expansion->squares : 0) +
+                       (expansion->squares > 1 ? route.plane : 0);
         route.count = 1;
     }
     return route;
@@ -75,10 +75,10 @@ DEVICE tiles_route tiles_route_of(const tiles_recipe *recipe, u32 sum)
 /* The most that a correlation by transforms of 2^levels points can be out. Each of the three
  * transforms adds, at each level, a little over four half-ulps of the product of the two norms; the
  * rest is for making the planes and filters, and for adding up the channels. */
-DEVICE double tiles_correlation_error(const tiles_recipe *recipe, u32 levels, double plane_energy,
-                                      double filter_energy)
+DEVICE double tiles_correlation_error(const tiles_expansion *expansion, u32 levels,
+                                      double plane_energy, double filter_energy)
 {
-    return TILES_EPSILON * (7.0 * levels + 2.0 * recipe->channels + 8) *
+    return TILES_EPSILON * (7.0 * levels + 2.0 * expansion->channels + 8) *
            sqrt(plane_energy + TILES_LEAST_ENERGY) * sqrt(filter_energy + TILES_LEAST_ENERGY);
 }
 
@@ -94,37 +94,38 @@ DEVICE tiles_estimate tiles_read_sum(const tiles_sums *sums, u32 sum, bool integ
 }
 
 /* ssd is the window's energy, less twice the correlation, plus the query's energy. */
-DEVICE tiles_estimate tiles_expand_square(const tiles_recipe *recipe, tiles_estimate product,
+DEVICE tiles_estimate tiles_expand_square(const tiles_expansion *expansion, tiles_estimate product,
                                           tiles_estimate energy)
 {
-    tiles_estimate square = {energy.value + recipe->energy - 2 * product.value,
-                             energy.error + recipe->energy_error + 2 * product.error};
+    tiles_estimate square = {energy.value + expansion->energy - 2 * product.value,
+                             energy.error + expansion->energy_error + 2 * product.error};
     if (square.error != 0)
-        square.error += 4 * TILES_EPSILON * (fabs(energy.value) + recipe->energy);
+        square.error += 4 * TILES_EPSILON * (fabs(energy.value) + expansion->energy);
     return square;
 }
 
 /* Takes each channel's mean from an energy. `totals` has the sum of each channel's weights. */
-DEVICE tiles_estimate tiles_centre_energy(const tiles_recipe *recipe, const tiles_sums *sums,
+DEVICE tiles_estimate tiles_centre_energy(const tiles_expansion *expansion, const tiles_sums *sums,
                                           GLOBAL const double *totals, tiles_estimate energy)
 {
     double size = fabs(energy.value);
-    for (u32 channel = 0; channel < recipe->channels; channel++) {
+    for (u32 channel = 0; channel < expansion->channels; channel++) {
         double total = totals[channel];
         if (total == 0)
             continue;
-        tiles_estimate sum = tiles_read_sum(sums, TILES_CHANNEL_SUMS + channel, recipe->integral);
+        tiles_estimate sum =
+            tiles_read_sum(sums, TILES_CHANNEL_SUMS + channel, expansion->integral);
         tiles_estimate mean = {sum.value / total, sum.error / total};
-        if (!recipe->binary)
-            mean = tiles_read_sum(sums, TILES_CHANNEL_SUMS + recipe->channels + channel, false);
+        if (!expansion->binary)
+            mean = tiles_read_sum(sums, TILES_CHANNEL_SUMS + expansion->channels + channel, false);
         double reach = 2 * (fabs(sum.value) + sum.error) + (fabs(mean.value) + mean.error) * total;
         energy.value -= mean.value * (2 * sum.value - mean.value * total);
         energy.error += 2 * (fabs(mean.value) * sum.error + mean.error * reach);
         size += fabs(mean.value) * reach;
     }
-    energy.error += TILES_EPSILON * (recipe->channels + 4.0) * size;
+    energy.error += TILES_EPSILON * (expansion->channels + 4.0) * size;
     /* Integers that are not all equal have an energy of at least a half. */
-    if (recipe->integral && energy.value + energy.error < 0.5) {
+    if (expansion->integral && energy.value + energy.error < 0.5) {
         energy.value = 0;
         energy.error = 0;
     }
@@ -132,38 +133,38 @@ DEVICE tiles_estimate tiles_centre_energy(const tiles_recipe *recipe, const tile
 }
 
 /* Every comparison here is false for NaN, which so passes through. The query's norm is not 0. */
-DEVICE double tiles_normalise(const tiles_recipe *recipe, double sum, double energy)
+DEVICE double tiles_normalise(const tiles_expansion *expansion, double sum, double energy)
 {
     if (energy == 0)
-        return recipe->difference ? 1 : 0;
-    double score = sum / (sqrt(energy) * (recipe->difference ? recipe->norm : 1));
-    score = recipe->clamps && score > 1 ? 1 : score;
+        return expansion->difference ? 1 : 0;
+    double score = sum / (sqrt(energy) * (expansion->difference ? expansion->norm : 1));
+    score = expansion->clamps && score > 1 ? 1 : score;
     return score < -1 ? -1 : score;
 }
 
-DEVICE tiles_estimate tiles_estimate_score(const tiles_recipe *recipe, const tiles_sums *sums,
+DEVICE tiles_estimate tiles_estimate_score(const tiles_expansion *expansion, const tiles_sums *sums,
                                            GLOBAL const double *totals)
 {
-    bool has_whole_values = recipe->difference || !(recipe->normed || recipe->centred);
+    bool has_whole_values = expansion->difference || !(expansion->normed || expansion->centred);
     tiles_estimate sum =
-        tiles_read_sum(sums, TILES_SCORE_SUM, recipe->integral && has_whole_values);
-    if (recipe->squares == 0)
+        tiles_read_sum(sums, TILES_SCORE_SUM, expansion->integral && has_whole_values);
+    if (expansion->squares == 0)
         return sum;
-    tiles_estimate energy = tiles_read_sum(sums, TILES_ENERGY_SUM, recipe->integral);
-    if (recipe->difference)
-        sum = tiles_expand_square(recipe, sum, energy);
-    if (!recipe->normed)
+    tiles_estimate energy = tiles_read_sum(sums, TILES_ENERGY_SUM, expansion->integral);
+    if (expansion->difference)
+        sum = tiles_expand_square(expansion, sum, energy);
+    if (!expansion->normed)
         return sum;
-    if (recipe->centred)
-        energy = tiles_centre_energy(recipe, sums, totals, energy);
+    if (expansion->centred)
+        energy = tiles_centre_energy(expansion, sums, totals, energy);
 
-    tiles_estimate score = {tiles_normalise(recipe, sum.value, energy.value), INFINITY};
+    tiles_estimate score = {tiles_normalise(expansion, sum.value, energy.value), INFINITY};
     if (energy.value == 0 && energy.error == 0) {
         score.error = 0;
     } else if (2 * energy.error < energy.value) {
         double drift = energy.error / energy.value + 4 * TILES_EPSILON;
         score.error = (2 * sum.error + fabs(sum.value) * drift) /
-                      (sqrt(energy.value) * (recipe->difference ? recipe->norm : 1));
+                      (sqrt(energy.value) * (expansion->difference ? expansion->norm : 1));
     }
     return score;
 }

@@ -72,7 +72,7 @@ DEVICE point sum_over_group(LOCAL point *parts, point part)
 DEVICE double score_directly(GLOBAL const u8 *pixels, const constants *query,
                              const tiles_fourier_layout *layout, corner window, LOCAL point *parts)
 {
-    const tiles_recipe *recipe = &layout->recipe;
+    const tiles_expansion *expansion = &layout->expansion;
     u32 area = layout->query[0] * layout->query[1];
     double score = 0;
     double energy = 0;
@@ -80,9 +80,9 @@ DEVICE double score_directly(GLOBAL const u8 *pixels, const constants *query,
     do {
         i64 first = pixel_place(layout, window) + channel * layout->pixel_strides[3];
         double pivot =
-            recipe->centred ? read_tap(pixels, layout, first, (u32)query->anchors[channel]) : 0;
+            expansion->centred ? read_tap(pixels, layout, first, (u32)query->anchors[channel]) : 0;
         double offset = 0;
-        for (u32 tap = local_id(0); tap < (recipe->centred ? area : 0); tap += GROUP)
+        for (u32 tap = local_id(0); tap < (expansion->centred ? area : 0); tap += GROUP)
             offset = fma(query->shares[channel * area + tap],
                          read_tap(pixels, layout, first, tap) - pivot, offset);
         offset = sum_over_group(parts, make_point(offset, 0)).re;
@@ -91,13 +91,13 @@ DEVICE double score_directly(GLOBAL const u8 *pixels, const constants *query,
             double pixel = read_tap(pixels, layout, first, tap) - pivot - offset;
             double value = query->values[channel * area + tap];
             double weight = query->weights[channel * area + tap];
-            score = recipe->difference ? fma((pixel - value) * weight, pixel - value, score)
-                                       : fma(value, pixel, score);
+            score = expansion->difference ? fma((pixel - value) * weight, pixel - value, score)
+                                          : fma(value, pixel, score);
             energy = fma(pixel * weight, pixel, energy);
         }
-    } while (++channel < recipe->channels);
+    } while (++channel < expansion->channels);
     point sums = sum_over_group(parts, make_point(score, energy));
-    return recipe->normed ? tiles_normalise(recipe, sums.re, sums.im) : sums.re;
+    return expansion->normed ? tiles_normalise(expansion, sums.re, sums.im) : sums.re;
 }
 
 KERNEL GROUP_SIZE_AND_COUNT(GROUP, 2) void tiles_finish(GLOBAL const u8 *RESTRICT pixels,
@@ -109,10 +109,10 @@ KERNEL GROUP_SIZE_AND_COUNT(GROUP, 2) void tiles_finish(GLOBAL const u8 *RESTRIC
     SHARED point parts[GROUP + 1];
     SHARED u32 unsure[2 * GROUP]; /* twice a window's number in its tile, plus the tile's part */
     SHARED u32 unsure_count;
-    const tiles_recipe *recipe = &layout.recipe;
-    i64 terms = (i64)layout.query[0] * layout.query[1] * recipe->channels;
-    GLOBAL const double *values = pivots + 2 * recipe->channels;
-    constants query = {pivots + recipe->channels, values, values + terms, values + 2 * terms,
+    const tiles_expansion *expansion = &layout.expansion;
+    i64 terms = (i64)layout.query[0] * layout.query[1] * expansion->channels;
+    GLOBAL const double *values = pivots + 2 * expansion->channels;
+    constants query = {pivots + expansion->channels, values, values + terms, values + 2 * terms,
                        values + 3 * terms};
 
     u32 windows = layout.step[0] * layout.step[1];
@@ -124,7 +124,7 @@ KERNEL GROUP_SIZE_AND_COUNT(GROUP, 2) void tiles_finish(GLOBAL const u8 *RESTRIC
     group_barrier();
 
     GLOBAL const double *first =
-        planes + 2 * plane_place(&layout, pair, recipe->channels + recipe->squares);
+        planes + 2 * plane_place(&layout, pair, expansion->channels + expansion->squares);
     u32 index =
         (number / layout.step[1] << layout.levels[1]) + TILES_REMAINDER(number, layout.step[1]);
     for (u32 part = 0; part < (number < windows ? 2 : 0); part++) {
@@ -134,7 +134,7 @@ KERNEL GROUP_SIZE_AND_COUNT(GROUP, 2) void tiles_finish(GLOBAL const u8 *RESTRIC
         tiles_sums sums = {first + 2 * index + part,
                            first + (2u << (layout.levels[0] + layout.levels[1])),
                            2 * layout.plane_pitch};
-        tiles_estimate score = tiles_estimate_score(recipe, &sums, query.channel_weights);
+        tiles_estimate score = tiles_estimate_score(expansion, &sums, query.channel_weights);
         if (is_sure(&layout, score))
             write_score(scores, &layout, window, score.value);
         else

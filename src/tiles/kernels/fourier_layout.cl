@@ -2,11 +2,11 @@
  * layout.cl and expansion.cl.
  *
  * A block's map is cut into tiles, and as the filters are real, two tiles go through each
- * transform. A pair of tiles has a row of complex planes: the recipe's planes, then its sums. Each
- * is followed by notes: a plane's energy, strip by strip, or the bound on a sum's error. */
+ * transform. A pair of tiles has a row of complex planes: the expansion's planes, then its sums.
+ * Each is followed by notes: a plane's energy, strip by strip, or the bound on a sum's error. */
 
 typedef struct tiles_fourier_layout {
-    tiles_recipe recipe;
+    tiles_expansion expansion;
     i64 pixel_offset; /* these are in elements */
     i64 pixel_strides[4];
     i64 score_offset;

@@ -41,15 +41,15 @@ typedef struct tiles_entry {
     u32 query;
 } tiles_entry;
 
-/* One launch of tiles_select. Its input is a row of contests, each cut into spans. */
+/* One launch of tiles_select. Its input is a row of rankings, each cut into spans. */
 typedef struct tiles_select_layout {
     u64 cutoff; /* the highest key that counts */
     u64 sign;   /* flips a float's sign, if the highest score is the best */
     u32 source;
     u32 key_bytes;
-    u32 contest_length;
+    u32 ranking_length;
     u32 span;
-    u32 spans; /* in each contest */
+    u32 spans; /* in each ranking */
     u32 keep;
     u32 query;
     u32 appends; /* to the list of results, rather than filling `keep` places for each span */

@@ -2,7 +2,7 @@
  *
  * A work-group finds its span's last winner a byte at a time: the bytes of its key and then, if
  * keys tie, those of its index. So the set of winners is always the same, though their order in
- * the output is not; the host sorts them. A contest that is longer than a span takes further
+ * the output is not; the host sorts them. A ranking that is longer than a span takes further
  * launches, over the winners of the one before.
  *
  * Defines: GROUP, and CACHED, the number of keys that stay in local memory between passes. */
@@ -102,8 +102,8 @@ KERNEL GROUP_SIZE(GROUP) void tiles_select(GLOBAL const u8 *RESTRICT source,
     SHARED u32 placed;
     u32 item = local_id(0);
     u32 start = TILES_REMAINDER(group_id(0), layout.spans) * layout.span;
-    u32 first = group_id(0) / layout.spans * layout.contest_length + start;
-    u32 length = min(layout.span, layout.contest_length - start);
+    u32 first = group_id(0) / layout.spans * layout.ranking_length + start;
+    u32 length = min(layout.span, layout.ranking_length - start);
 
     for (u32 at = item; at < min(length, (u32)CACHED); at += GROUP)
         cache[at] = read_key(source, &layout, first + at);

@@ -69,31 +69,31 @@ DEVICE double read_pixel(GLOBAL const u8 *pixels, u32 bytes, i64 at)
 
 DEVICE i64 plane_place(const tiles_fourier_layout *layout, u32 pair, u32 plane)
 {
-    const tiles_recipe *recipe = &layout->recipe;
-    return ((i64)pair * (recipe->channels + recipe->squares + recipe->sums) + plane) *
+    const tiles_expansion *expansion = &layout->expansion;
+    return ((i64)pair * (expansion->channels + expansion->squares + expansion->sums) + plane) *
            layout->plane_pitch;
 }
 
-/* A point of one of the recipe's planes. Beyond the image it is zero. */
+/* A point of one of the expansion's planes. Beyond the image it is zero. */
 DEVICE double sample(GLOBAL const u8 *pixels, GLOBAL const double *pivots,
                      const tiles_fourier_layout *layout, corner tile, u32 plane, u32 y, u32 x)
 {
-    const tiles_recipe *recipe = &layout->recipe;
+    const tiles_expansion *expansion = &layout->expansion;
     if (tile.image >= layout->map[0] || tile.y + y >= layout->map[1] + layout->query[0] - 1 ||
         tile.x + x >= layout->map[2] + layout->query[1] - 1)
         return 0;
-    bool squared = plane >= recipe->channels;
-    u32 channel = squared ? plane - recipe->channels : plane;
-    u32 end = squared && recipe->squares == 1 ? recipe->channels : channel + 1;
+    bool squared = plane >= expansion->channels;
+    u32 channel = squared ? plane - expansion->channels : plane;
+    u32 end = squared && expansion->squares == 1 ? expansion->channels : channel + 1;
     const i64 *strides = layout->pixel_strides;
     double sum = 0;
     for (; channel < end; channel++) {
         i64 first = pixel_place(layout, tile) + channel * strides[3];
         double pixel =
             read_pixel(pixels, layout->pixel_bytes, first + y * strides[1] + x * strides[2]);
-        if (recipe->centred)
+        if (expansion->centred)
             pixel -= read_pixel(pixels, layout->pixel_bytes, first);
-        else if (recipe->difference)
+        else if (expansion->difference)
             pixel -= pivots[channel];
         sum += squared ? pixel * pixel : pixel;
     }
@@ -126,7 +126,7 @@ DEVICE double bound_error(GLOBAL const point *planes, GLOBAL const point *filter
             plane_energy += planes[(route.plane + term) * layout->plane_pitch + note].re;
             filter_energy += filters[(route.filter + term) * layout->plane_pitch + note].re;
         }
-        error += tiles_correlation_error(&layout->recipe, levels, plane_energy, filter_energy);
+        error += tiles_correlation_error(&layout->expansion, levels, plane_energy, filter_energy);
     }
     return error;
 }
@@ -217,7 +217,7 @@ KERNEL GROUP_SIZE_AND_COUNT(GROUP, 2) void tiles_transform(
 
     corner first = corner_of(&layout, pair, 0);
     corner second = corner_of(&layout, pair, 1);
-    tiles_route route = tiles_route_of(&layout.recipe, plane - pass.first_plane);
+    tiles_route route = tiles_route_of(&layout.expansion, plane - pass.first_plane);
     double scale = 1.0 / size;
     double energy = 0;
     for (u32 at = local_id(0); at < part.points; at += GROUP) {

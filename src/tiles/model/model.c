@@ -65,11 +65,11 @@ static fy_query outline_query(const ferry_workload *workload)
         .terms = workload->query_height * workload->query_width * workload->channels,
         .norm = 1,
     };
-    query.score_type = fy_query_score_type(&query, false);
+    query.score_type = fy_tiles_query_score_type(&query, false);
     return query;
 }
 
-static int single_term(const fy_query *query)
+static int float_term(const fy_query *query)
 {
     return query->metric == FERRY_METRIC_SAD        ? SAD_TERM
            : fy_metric_is_difference(query->metric) ? SSD_TERM
@@ -78,14 +78,14 @@ static int single_term(const fy_query *query)
 
 /* These two count what scoring one window takes. */
 
-static void count_on_cpu(const fy_query *query, fy_tiles_outlook outlook, double *units)
+static void count_on_cpu(const fy_query *query, fy_tiles_method_cost method, double *units)
 {
-    fy_arithmetic arithmetic = fy_arithmetic_for(query);
-    int term = arithmetic == FY_ARITHMETIC_BYTES    ? BYTE_TERM
-               : arithmetic == FY_ARITHMETIC_SINGLE ? single_term(query)
-                                                    : DOUBLE_TERM;
-    double weight = term == DOUBLE_TERM ? outlook.term_cost / 2 : 1;
-    if (outlook.screened) {
+    fy_arithmetic arithmetic = fy_tiles_arithmetic_for(query);
+    int term = arithmetic == FY_ARITHMETIC_BYTES   ? BYTE_TERM
+               : arithmetic == FY_ARITHMETIC_FLOAT ? float_term(query)
+                                                   : DOUBLE_TERM;
+    double weight = term == DOUBLE_TERM ? method.term_cost / 2 : 1;
+    if (method.screened) {
         units[term == BYTE_TERM ? BYTE_SCREEN : SCREEN] = (double)query->channels;
         units[SCREENED_TERM] = (double)query->terms / (term == BYTE_TERM ? 8 : 1);
     } else {
@@ -94,13 +94,13 @@ static void count_on_cpu(const fy_query *query, fy_tiles_outlook outlook, double
     }
 }
 
-static void count_on_gpu(const fy_query *query, fy_tiles_outlook outlook, double *units)
+static void count_on_gpu(const fy_query *query, fy_tiles_method_cost method, double *units)
 {
     bool packed = query->pixel_type == FERRY_UINT8 && query->score_type == FERRY_UINT32 &&
                   query->channels <= 4;
     bool doubles = query->pixel_type == FERRY_FLOAT64 || fy_query_may_cancel(query);
-    int term = packed ? BYTE_TERM : doubles ? DOUBLE_TERM : single_term(query);
-    units[term] = outlook.term_cost * (double)query->terms;
+    int term = packed ? BYTE_TERM : doubles ? DOUBLE_TERM : float_term(query);
+    units[term] = method.term_cost * (double)query->terms;
 }
 
 static void count(const ferry_workload *workload, const fy_record *device, fy_demand *demand)
@@ -123,16 +123,16 @@ static void count(const ferry_workload *workload, const fy_record *device, fy_de
                                 .max_buffer_bytes = device->max_buffer_bytes,
                                 .max_local_bytes = device->max_local_bytes,
                                 .has_float64 = device->has_float64};
-    fy_tiles_outlook outlook = device->runs_kernels
-                                   ? fy_tiles_gpu_outlook(&limits, &images, &query, workload->maps)
-                                   : fy_tiles_cpu_outlook(&images, &query, workload->maps);
+    fy_tiles_method_cost method = device->runs_kernels
+                                      ? fy_tiles_gpu_cost(&limits, &images, &query, workload->maps)
+                                      : fy_tiles_cpu_cost(&images, &query, workload->maps);
     double *units = demand->units;
-    if (outlook.fourier_cost > 0)
-        units[FOURIER] = outlook.fourier_cost / windows;
+    if (method.fourier_cost > 0)
+        units[FOURIER] = method.fourier_cost / windows;
     else
-        (device->runs_kernels ? count_on_gpu : count_on_cpu)(&query, outlook, units);
+        (device->runs_kernels ? count_on_gpu : count_on_cpu)(&query, method, units);
     units[PIXEL_BYTE] = bytes / windows;
-    units[workload->maps ? WINDOW : SELECTED] = !outlook.screened;
+    units[workload->maps ? WINDOW : SELECTED] = !method.screened;
     for (int cost = FY_OWN_COSTS; cost < FY_MAX_COSTS; cost++)
         units[cost] *= windows * queries;
     units[FY_COST_CALL] = queries - 1;

@@ -23,18 +23,18 @@ class Resident(Generic[T]):
     """An object that is built where it is first used.
 
     Dask may move or spill any result, and a device's memory cannot be pickled. So this travels as
-    its recipe, which gives the object and the bytes that it holds.
+    the function that makes it, which gives the object and the bytes that it holds.
     """
 
-    def __init__(self, recipe: Callable[[], tuple[T, int]]) -> None:
-        self._recipe = recipe
+    def __init__(self, make: Callable[[], tuple[T, int]]) -> None:
+        self._make = make
         self._built: tuple[T, int] | None = None
         self._lock = threading.Lock()
 
     def get(self) -> T:
         with self._lock:
             if self._built is None:
-                self._built = self._recipe()
+                self._built = self._make()
             return self._built[0]
 
     def build(self) -> Resident[T]:
@@ -46,7 +46,7 @@ class Resident(Generic[T]):
         return self._built[1] if self._built else 0
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Resident, (self._recipe,)
+        return Resident, (self._make,)
 
 
 def count_threads(client: distributed.Client) -> int:
