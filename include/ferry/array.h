@@ -60,6 +60,33 @@ FERRY_API ferry_status ferry_array_upload(ferry_device *device, const ferry_arra
  * either may have any strides. */
 FERRY_API ferry_status ferry_array_copy(const ferry_array *source, const ferry_array *target);
 
+/* The element at that address, of any real type. */
+static inline double ferry_element_value(ferry_type type, const void *element)
+{
+    switch (type) {
+    case FERRY_UINT8:
+        return *(const uint8_t *)element;
+    case FERRY_UINT16:
+        return *(const uint16_t *)element;
+    case FERRY_UINT32:
+        return *(const uint32_t *)element;
+    case FERRY_UINT64:
+        return (double)*(const uint64_t *)element;
+    case FERRY_INT8:
+        return *(const int8_t *)element;
+    case FERRY_INT16:
+        return *(const int16_t *)element;
+    case FERRY_INT32:
+        return *(const int32_t *)element;
+    case FERRY_INT64:
+        return (double)*(const int64_t *)element;
+    case FERRY_FLOAT32:
+        return *(const float *)element;
+    default:
+        return *(const double *)element;
+    }
+}
+
 FERRY_END_DECLS
 
 #endif

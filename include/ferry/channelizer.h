@@ -199,6 +199,13 @@ typedef struct ferry_channelizer_design_options {
 FERRY_API ferry_status ferry_channelizer_design(const ferry_channelizer_design_options *options,
                                                 float *taps, int64_t capacity, int64_t *count);
 
+/* How many spacings of rate / channels a channel's centre lies above the input's: from
+ * -channels / 2 up. */
+static inline int64_t ferry_channel_offset(int64_t channels, int64_t channel)
+{
+    return 2 * channel < channels ? channel : channel - channels;
+}
+
 FERRY_END_DECLS
 
 #endif

@@ -105,3 +105,17 @@ void fy_free(void *memory)
     if (memory)
         free((char *)memory - header_of(memory).lead);
 }
+
+/* Growth is by half, so that a list built in many steps is moved only a few times. */
+ferry_status fy_scratch_reserve(fy_scratch *store, int64_t count, size_t item_bytes)
+{
+    int64_t bytes = fy_max(fy_size_mul(count, (int64_t)item_bytes), 1);
+    if (bytes <= store->bytes)
+        return FERRY_OK;
+    bytes = fy_max(bytes, store->bytes + store->bytes / 2);
+    void *data = store->data ? fy_realloc(store->data, bytes, 1) : fy_alloc(bytes, 1);
+    if (!data)
+        return FERRY_ERROR_MEMORY;
+    *store = (fy_scratch){data, bytes};
+    return FERRY_OK;
+}

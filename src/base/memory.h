@@ -16,4 +16,13 @@ void *fy_realloc(void *memory, int64_t count, size_t item_bytes);
 
 void fy_free(void *memory);
 
+/* Host memory that only grows, and keeps its contents when it does. */
+typedef struct fy_scratch {
+    void *data;
+    int64_t bytes;
+} fy_scratch;
+
+/* Afterwards `data` is not NULL, even for no items. */
+ferry_status fy_scratch_reserve(fy_scratch *store, int64_t count, size_t item_bytes);
+
 #endif

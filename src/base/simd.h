@@ -37,6 +37,7 @@
 
 /* 32-bit elements in a vector. */
 #define FY_LANES (FY_VECTOR_BYTES / 4)
+#define FY_DOUBLE_LANES (FY_LANES / 2)
 
 #define FY_INLINE static inline __attribute__((always_inline))
 
@@ -83,6 +84,24 @@ FY_INLINE fy_f32v fy_fma(fy_f32v a, fy_f32v b, fy_f32v c)
     return _mm256_fmadd_ps(a, b, c);
 #elif defined(__aarch64__)
     return vfmaq_f32(c, a, b);
+#else
+    return a * b + c;
+#endif
+}
+
+FY_INLINE fy_f64v fy_splat_double(double value)
+{
+    return value - (fy_f64v){0};
+}
+
+FY_INLINE fy_f64v fy_fma_double(fy_f64v a, fy_f64v b, fy_f64v c)
+{
+#if defined(FY_TARGET_AVX512)
+    return _mm512_fmadd_pd(a, b, c);
+#elif defined(FY_TARGET_AVX2)
+    return _mm256_fmadd_pd(a, b, c);
+#elif defined(__aarch64__)
+    return vfmaq_f64(c, a, b);
 #else
     return a * b + c;
 #endif

@@ -2,25 +2,11 @@
 #ifndef FY_CELLS_ARRAYS_H
 #define FY_CELLS_ARRAYS_H
 
-#include "device/array.h"
+#include "job/arrays.h"
 
 #include <string.h>
 
-/* Whether the caller gave this optional array. */
-static inline bool fy_array_given(const ferry_array *array)
-{
-    return array->type != 0 || array->rank != 0 || array->data || array->buffer;
-}
-
-/* An input that the host must read. If it is resident on a GPU, `view` is of a copy. */
-typedef struct fy_host_array {
-    ferry_array view;
-    void *copy; /* for fy_free */
-} fy_host_array;
-
-ferry_status fy_host_array_open(const ferry_array *array, const char *name, fy_host_array *host);
-
-/* The rest take views. */
+/* These take views. */
 
 /* Fails unless this is float32 or float64 of shape [rows, columns]. */
 ferry_status fy_cells_require_coordinates(const ferry_array *view, const char *name,

@@ -5,9 +5,11 @@
 #include "base/options.h"
 #include "base/thread.h"
 #include "cells/arrays.h"
-#include "cells/flat.h"
 #include "cells/locator.h"
-#include "placement/model.h"
+#include "cells/model/model.h"
+
+static ferry_status (*const creators[FY_ENGINE_KINDS])(ferry_locator *) = {fy_cells_cpu_create,
+                                                                           fy_cells_gpu_create};
 
 static fy_cell_source source_of(const fy_geometry *geometry)
 {
@@ -22,7 +24,7 @@ static ferry_status build(ferry_locator *locator, const fy_cell_source *source,
     double start = fy_now();
     FY_TRY(fy_cells_tree_build(&locator->tree, source, device->isa, device->threads, progress));
     fy_device_trace(device, FERRY_LANE_COMPUTE, "build", start, FERRY_OK);
-    return device->info.runs_kernels ? fy_cells_gpu_create(locator) : FERRY_OK;
+    return creators[fy_engine_kind_of(device)](locator);
 }
 
 static ferry_status build_from_mesh(ferry_locator *locator, const ferry_mesh *mesh,
@@ -74,7 +76,7 @@ static ferry_status create(ferry_device *device, const ferry_mesh *mesh, const f
     ferry_locator_options options;
     FY_TRY(FY_OPTIONS_READ(&options, given));
     ferry_workload hint;
-    FY_TRY(fy_workload_read(FERRY_JOB_CELLS, options.workload, &hint));
+    FY_TRY(fy_workload_read(&fy_cells_model, options.workload, &hint));
     hint.cells = claimed_cells(mesh, bounds);
     FY_TRY(check_count(mesh ? "mesh" : "bounds", hint.cells, "cells"));
     if (mesh)
@@ -120,7 +122,8 @@ void ferry_locator_destroy(ferry_locator *locator)
 {
     if (!locator)
         return;
-    fy_cells_gpu_destroy(locator->gpu);
+    if (locator->engine)
+        locator->engine->destroy(locator->engine);
     fy_cells_tree_free(&locator->tree);
     fy_cells_geometry_free(&locator->geometry);
     ferry_device_destroy(locator->device);
@@ -131,7 +134,7 @@ void ferry_locator_destroy(ferry_locator *locator)
 struct refit {
     fy_points points; /* the new ones, and afterwards the old */
     fy_host_array bounds;
-    void *flat_nodes;
+    void *room; /* for the engine */
 };
 
 static ferry_status check_moved_count(const ferry_locator *locator, const ferry_array *moved)
@@ -151,11 +154,9 @@ static ferry_status check_moved_count(const ferry_locator *locator, const ferry_
 
 static ferry_status refit(ferry_locator *locator, const ferry_array *moved, struct refit *held)
 {
-    if (locator->gpu) {
-        held->flat_nodes = fy_alloc(fy_cells_flat_nodes(locator->tree.cells), sizeof(fy_flat_node));
-        if (!held->flat_nodes)
-            return FERRY_ERROR_MEMORY;
-    }
+    held->room = fy_alloc(locator->engine->refit_bytes, 1);
+    if (!held->room)
+        return FERRY_ERROR_MEMORY;
     double extent[6];
     fy_cell_source source = {
         .bounds = &held->bounds.view, .cells = locator->tree.cells, .extent = extent};
@@ -170,7 +171,7 @@ static ferry_status refit(ferry_locator *locator, const ferry_array *moved, stru
         FY_TRY(fy_cells_bounds_check(&held->bounds.view, "moved", extent));
     }
     fy_cells_tree_fit(&locator->tree, &source, locator->device->isa, locator->device->threads);
-    return locator->gpu ? fy_cells_gpu_update(locator, held->flat_nodes) : FERRY_OK;
+    return locator->engine->update(locator, held->room);
 }
 
 ferry_status ferry_locator_refit(ferry_locator *locator, const ferry_array *moved)
@@ -182,7 +183,7 @@ ferry_status ferry_locator_refit(ferry_locator *locator, const ferry_array *move
     ferry_status status = refit(locator, moved, &held);
     fy_free(held.points.xyz);
     fy_free(held.bounds.copy);
-    fy_free(held.flat_nodes);
+    fy_free(held.room);
     return status;
 }
 
@@ -199,7 +200,7 @@ ferry_status ferry_locator_get_info(const ferry_locator *locator, ferry_locator_
         .tree_bytes = fy_cells_tree_bytes(tree),
         .exact_bytes = tree->cells * (int64_t)sizeof *tree->exact,
         .geometry_bytes = fy_cells_geometry_bytes(&locator->geometry),
-        .device_bytes = locator->gpu ? fy_cells_gpu_bytes(locator->gpu) : 0,
+        .device_bytes = locator->engine->device_bytes,
     };
     memcpy(own.bounds, tree->frame.bounds, sizeof own.bounds);
     return FY_OPTIONS_WRITE(info, &own);

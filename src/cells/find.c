@@ -4,33 +4,11 @@
 #include "base/checked.h"
 #include "base/memory.h"
 #include "base/options.h"
-#include "base/thread.h"
 #include "cells/arrays.h"
 #include "cells/locator.h"
 
 _Static_assert(SHAPE_BOX == (int)FERRY_SHAPE_BOX && SHAPE_PLANE == (int)FERRY_SHAPE_PLANE,
                "the kernels number the shapes as the API does");
-
-ferry_status fy_cells_check_shape(const ferry_locator *locator, ferry_shape shape, double margin)
-{
-    FY_REQUIRE(locator, "locator is NULL");
-    FY_REQUIRE(shape >= FERRY_SHAPE_BOX && shape <= FERRY_SHAPE_PLANE,
-               "shape %d is not a ferry_shape", (int)shape);
-    FY_REQUIRE(margin >= 0, "margin is %g; it must be 0 or more", margin);
-    FY_REQUIRE(margin == 0 || shape != FERRY_SHAPE_BOX,
-               "margin is %g, but boxes take none; widen the boxes instead", margin);
-    return FERRY_OK;
-}
-
-ferry_status fy_cells_request_set_queries(fy_request *request, const ferry_array *queries,
-                                          const char *name)
-{
-    FY_REQUIRE(queries, "%s is NULL", name);
-    FY_TRY(fy_array_view(queries, name, &request->queries));
-    FY_TRY(fy_cells_require_coordinates(&request->queries, name, shape_numbers(request->shape)));
-    request->count = request->queries.shape[0];
-    return fy_array_reachable(&request->queries, name, request->locator->device);
-}
 
 static ferry_status make_request(const ferry_locator *locator, ferry_shape shape,
                                  const ferry_array *queries, const ferry_find_options *given,
@@ -48,24 +26,11 @@ static ferry_status make_request(const ferry_locator *locator, ferry_shape shape
     return fy_cells_request_set_queries(request, queries, "queries");
 }
 
-static ferry_status find_on_device(const fy_request *request, bool resident, ferry_hits *hits)
-{
-    const ferry_locator *locator = request->locator;
-    if (locator->gpu && resident)
-        return fy_cells_gpu_find_resident(request, hits);
-    FY_TRY(fy_scratch_reserve(&hits->offsets, fy_size_add(request->count, 1), sizeof(int64_t)));
-    if (locator->gpu)
-        return fy_cells_gpu_find(request, hits);
-    double start = fy_now();
-    FY_TRY(fy_device_trace(locator->device, FERRY_LANE_COMPUTE, "find", start,
-                           fy_cells_cpu_find(request, hits)));
-    return resident ? fy_cells_hits_wrap(hits, locator->device) : FERRY_OK;
-}
-
 static ferry_status find(const fy_request *request, bool resident, ferry_hits *hits)
 {
     fy_cells_hits_clear(hits);
-    ferry_status status = find_on_device(request, resident, hits);
+    const fy_cells_engine *engine = request->locator->engine;
+    ferry_status status = (resident ? engine->find_resident : engine->find)(request, hits);
     if (status != FERRY_OK) {
         fy_cells_hits_clear(hits);
         return status;
@@ -87,15 +52,6 @@ ferry_status ferry_locator_find(const ferry_locator *locator, ferry_shape shape,
     return find(&request, own.resident, hits);
 }
 
-static ferry_status count(const fy_request *request, const ferry_array *counts)
-{
-    if (request->locator->gpu)
-        return fy_cells_gpu_count(request, counts);
-    double start = fy_now();
-    return fy_device_trace(request->locator->device, FERRY_LANE_COMPUTE, "count", start,
-                           fy_cells_cpu_count(request, counts));
-}
-
 ferry_status ferry_locator_count(const ferry_locator *locator, ferry_shape shape,
                                  const ferry_array *queries, const ferry_find_options *options,
                                  const ferry_array *counts)
@@ -110,7 +66,7 @@ ferry_status ferry_locator_count(const ferry_locator *locator, ferry_shape shape
                "counts must be int64 of the shape [%" PRId64 "], one for each query",
                request.count);
     FY_TRY(fy_array_writable(&view, "counts", locator->device));
-    return count(&request, &view);
+    return locator->engine->count(&request, &view);
 }
 
 /* Finding in parts: the queries are counted a stretch at a time, to see where the parts end. */
@@ -157,7 +113,7 @@ static ferry_status deliver_stretch(const struct parts *parts, int64_t first, in
     struct fixed_progress at = {&parts->request, first};
     fy_request stretch = part_of(&at, size);
     ferry_array counts = fy_array_packed(parts->counts, FERRY_INT64, 1, &size);
-    FY_TRY(count(&stretch, &counts));
+    FY_TRY(stretch.locator->engine->count(&stretch, &counts));
 
     for (int64_t begin = 0, end = 0; begin < size; begin = end) {
         int64_t total = parts->counts[end++];

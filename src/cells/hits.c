@@ -4,20 +4,6 @@
 #include "base/memory.h"
 #include "device/array.h"
 
-/* Growth is by half, so that a list built in many steps is moved only a few times. */
-ferry_status fy_scratch_reserve(fy_scratch *store, int64_t count, size_t item_bytes)
-{
-    int64_t bytes = fy_max(fy_size_mul(count, (int64_t)item_bytes), 1);
-    if (bytes <= store->bytes)
-        return FERRY_OK;
-    bytes = fy_max(bytes, store->bytes + store->bytes / 2);
-    void *data = store->data ? fy_realloc(store->data, bytes, 1) : fy_alloc(bytes, 1);
-    if (!data)
-        return FERRY_ERROR_MEMORY;
-    *store = (fy_scratch){data, bytes};
-    return FERRY_OK;
-}
-
 void fy_cells_hits_clear(ferry_hits *hits)
 {
     hits->queries = 0;
@@ -48,7 +34,8 @@ void ferry_hits_destroy(ferry_hits *hits)
     ferry_buffer_destroy(hits->id_buffer);
     fy_free(hits->offsets.data);
     fy_free(hits->ids.data);
-    fy_cells_find_scratch_free(hits->scratch);
+    if (hits->scratch)
+        hits->free_scratch(hits->scratch);
     fy_free(hits);
 }
 
@@ -81,4 +68,9 @@ ferry_status fy_cells_hits_wrap(ferry_hits *hits, ferry_device *device)
 {
     FY_TRY(wrap_store(device, &hits->offsets, &hits->offset_buffer));
     return wrap_store(device, &hits->ids, &hits->id_buffer);
+}
+
+ferry_status fy_cells_hits_reserve(ferry_hits *hits, int64_t queries)
+{
+    return fy_scratch_reserve(&hits->offsets, fy_size_add(queries, 1), sizeof(int64_t));
 }

@@ -4,14 +4,7 @@
 
 #include <ferry/cells.h>
 
-/* Host memory that only grows, and keeps its contents when it does. */
-typedef struct fy_scratch {
-    void *data;
-    int64_t bytes;
-} fy_scratch;
-
-/* Afterwards `data` is not NULL, even for no items. */
-ferry_status fy_scratch_reserve(fy_scratch *store, int64_t count, size_t item_bytes);
+#include "base/memory.h"
 
 struct ferry_hits {
     int64_t queries;
@@ -22,6 +15,7 @@ struct ferry_hits {
     ferry_buffer *offset_buffer;
     ferry_buffer *id_buffer;
     struct fy_find_scratch *scratch; /* the CPU's; made on first use */
+    void (*free_scratch)(struct fy_find_scratch *scratch);
 };
 
 void fy_cells_hits_clear(ferry_hits *hits);
@@ -29,6 +23,7 @@ void fy_cells_hits_clear(ferry_hits *hits);
 /* On "cpu", being resident is only a matter of addressing the same memory through buffers. */
 ferry_status fy_cells_hits_wrap(ferry_hits *hits, ferry_device *device);
 
-void fy_cells_find_scratch_free(struct fy_find_scratch *scratch);
+/* Makes room on the host for the offsets of this many queries. */
+ferry_status fy_cells_hits_reserve(ferry_hits *hits, int64_t queries);
 
 #endif

@@ -3,28 +3,8 @@
 
 #include "base/options.h"
 #include "base/status.h"
-#include "base/thread.h"
 #include "cells/arrays.h"
 #include "cells/locator.h"
-
-ferry_status fy_cells_check_locatable(const ferry_locator *locator, double tolerance)
-{
-    FY_REQUIRE(locator, "locator is NULL");
-    FY_REQUIRE(tolerance >= 0 && tolerance <= 1,
-               "tolerance is %g; it is a fraction of a cell's size, from 0 to 1", tolerance);
-    if (!locator->has_geometry)
-        return FY_FAIL(FERRY_ERROR_UNSUPPORTED,
-                       "a locator built from bounds cannot locate points; build it from a mesh");
-    return FERRY_OK;
-}
-
-ferry_status fy_cells_fail_undecided(const ferry_locator *locator, int64_t point)
-{
-    return FY_FAIL(FERRY_ERROR_UNSUPPORTED,
-                   "point %" PRId64 " may be in a cell in which points cannot be located (the mesh "
-                   "has %" PRId64 ", the first of VTK type %d); split them into linear cells",
-                   point, locator->geometry.unlocatable_cells, locator->geometry.unlocatable_type);
-}
 
 struct output_rule {
     const char *name;
@@ -90,9 +70,5 @@ ferry_status ferry_locator_locate(const ferry_locator *locator, const ferry_arra
     FY_TRY(fy_cells_request_set_queries(&request, points, "points"));
     ferry_array outputs[FY_OUTPUTS] = {0};
     FY_TRY(check_outputs(&request, locations, outputs));
-    if (locator->gpu)
-        return fy_cells_gpu_locate(&request, outputs);
-    double start = fy_now();
-    return fy_device_trace(locator->device, FERRY_LANE_COMPUTE, "locate", start,
-                           fy_cells_cpu_locate(&request, outputs));
+    return locator->engine->locate(&request, outputs);
 }

@@ -6,10 +6,10 @@
 #include "base/memory.h"
 #include "base/options.h"
 #include "channelizer/design.h"
+#include "channelizer/model/model.h"
 #include "channelizer/state.h"
 #include "device/array.h"
 #include "device/device.h"
-#include "placement/model.h"
 
 #define DEFAULT_SLOTS 4
 #define MAX_SLOTS 64
@@ -125,6 +125,10 @@ ferry_status ferry_channelizer_set_select(ferry_channelizer *channelizer, const 
 
 /* ---- Creation ---- */
 
+static ferry_status (*const creators[FY_ENGINE_KINDS])(ferry_device *, fy_shape, ferry_type,
+                                                       fy_channelizer_engine **) = {
+    fy_channelizer_cpu_create, fy_channelizer_gpu_create};
+
 static ferry_status check_options(const ferry_channelizer_options *options)
 {
     FY_TRY(fy_channelizer_channels_check(options->channels));
@@ -199,7 +203,7 @@ static ferry_status place(ferry_channelizer *channelizer, ferry_device *requeste
                           const ferry_channelizer_options *options)
 {
     ferry_workload hint;
-    FY_TRY(fy_workload_read(FERRY_JOB_CHANNELIZER, options->workload, &hint));
+    FY_TRY(fy_workload_read(&fy_channelizer_model, options->workload, &hint));
     hint.channels = channelizer->shape.channels;
     hint.decimation = channelizer->shape.decimation;
     hint.type = hint.type ? hint.type : channelizer->format;
@@ -221,11 +225,8 @@ static ferry_status start(ferry_channelizer *channelizer, ferry_device *requeste
     FY_TRY(place(channelizer, requested, options));
     ferry_device *device = channelizer->device;
     FY_TRY(ferry_queue_create(device, &channelizer->queue));
-    if (device->info.runs_kernels)
-        FY_TRY(fy_channelizer_gpu_create(device, channelizer->shape, channelizer->format,
-                                         &channelizer->engine));
-    else
-        FY_TRY(fy_channelizer_cpu_create(device, channelizer->shape, &channelizer->engine));
+    FY_TRY(creators[fy_engine_kind_of(device)](device, channelizer->shape, channelizer->format,
+                                               &channelizer->engine));
 
     if (options->measure_power)
         FY_TRY(start_power(channelizer));
@@ -399,4 +400,11 @@ void fy_channelizer_add_power(ferry_channelizer *channelizer, const float *sums,
         channelizer->power[channel] += sums[channel];
     channelizer->power_frames += frames;
     pthread_mutex_unlock(&channelizer->lock);
+}
+
+int64_t fy_channelizer_result_bytes(const ferry_channelizer *channelizer, int64_t outputs,
+                                    int64_t frames)
+{
+    int64_t powers = channelizer->power && frames > 0 ? channelizer->shape.channels : 0;
+    return outputs * frames * FY_SAMPLE_BYTES + powers * (int64_t)sizeof(float);
 }

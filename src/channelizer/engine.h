@@ -12,6 +12,7 @@
 #define FY_CHANNELIZER_ENGINE_H
 
 #include "channelizer/settings.h"
+#include "job/engine.h"
 
 /* A longer branch is summed in segments of this many taps, which bounds its rounding error. */
 #define FY_SEGMENT_TAPS 256
@@ -45,7 +46,7 @@ typedef struct fy_piece {
 
 typedef struct fy_channelizer_engine fy_channelizer_engine;
 
-/* An engine's own struct starts with this. One thread at a time may use it. */
+/* See job/engine.h. One thread at a time may use it. */
 struct fy_channelizer_engine {
     /* Computes the frames of a piece that has some. */
     ferry_status (*run)(fy_channelizer_engine *engine, ferry_queue *queue,
@@ -62,8 +63,7 @@ struct fy_channelizer_engine {
     int64_t slot_frames; /* enough to keep the device busy */
 };
 
-/* The caller destroys *engine if it is set, even after a failure. The device must outlive it. */
-ferry_status fy_channelizer_cpu_create(ferry_device *device, fy_shape shape,
+ferry_status fy_channelizer_cpu_create(ferry_device *device, fy_shape shape, ferry_type format,
                                        fy_channelizer_engine **engine);
 ferry_status fy_channelizer_gpu_create(ferry_device *device, fy_shape shape, ferry_type format,
                                        fy_channelizer_engine **engine);

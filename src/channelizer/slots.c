@@ -11,13 +11,6 @@
 
 /* ---- The stage ---- */
 
-int64_t fy_channelizer_result_bytes(const ferry_channelizer *channelizer, int64_t outputs,
-                                    int64_t frames)
-{
-    int64_t powers = channelizer->power && frames > 0 ? channelizer->shape.channels : 0;
-    return outputs * frames * FY_SAMPLE_BYTES + powers * (int64_t)sizeof(float);
-}
-
 ferry_array fy_channelizer_slot_frames(int64_t outputs, int64_t frames,
                                        ferry_channelizer_order order)
 {

@@ -68,12 +68,12 @@ ferry_status fy_channelizer_run(ferry_channelizer *channelizer, ferry_queue *que
 
 void fy_channelizer_add_power(ferry_channelizer *channelizer, const float *sums, int64_t frames);
 
+int64_t fy_channelizer_result_bytes(const ferry_channelizer *channelizer, int64_t outputs,
+                                    int64_t frames);
+
 /* slots.c */
 
 ferry_status fy_channelizer_pipeline(ferry_channelizer *channelizer, ferry_pipeline **pipeline);
-
-int64_t fy_channelizer_result_bytes(const ferry_channelizer *channelizer, int64_t outputs,
-                                    int64_t frames);
 
 /* A packed view of no memory yet, for frames that lie in a slot. */
 ferry_array fy_channelizer_slot_frames(int64_t outputs, int64_t frames,

@@ -181,3 +181,14 @@ ferry_status fy_array_reachable(const ferry_array *view, const char *name,
 {
     return view->buffer ? fy_buffer_check(view->buffer, name, device, 0, 0) : FERRY_OK;
 }
+
+void fy_array_insert_axis(ferry_array *view, int axis)
+{
+    for (int later = view->rank; later > axis; later--) {
+        view->shape[later] = view->shape[later - 1];
+        view->strides[later] = view->strides[later - 1];
+    }
+    view->shape[axis] = 1;
+    view->strides[axis] = ferry_type_bytes(view->type);
+    view->rank++;
+}

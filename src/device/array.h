@@ -34,6 +34,9 @@ fy_span fy_array_span(const ferry_array *view);
 /* `count` positions along `axis`, from `first`. */
 ferry_array fy_array_slice(const ferry_array *view, int axis, int64_t first, int64_t count);
 
+/* Gives `view` a new axis of length 1. */
+void fy_array_insert_axis(ferry_array *view, int axis);
+
 /* Copies between host views of one type and shape. */
 void fy_array_repack(const ferry_array *source, const ferry_array *target);
 

@@ -24,6 +24,7 @@ struct ferry_device {
     uint64_t salt;   /* see fy_device_forgo_caches */
     long generation; /* of the process that opened it */
     atomic_long references;
+    void (*close)(ferry_device *device); /* once there are none */
     pthread_mutex_t module_lock;
     struct fy_module *modules; /* most recently used first */
     pthread_mutex_t queue_lock;
@@ -50,7 +51,9 @@ bool fy_device_is_open(const char *name);
 double fy_device_start_seconds(const ferry_device *device);
 double fy_drivers_load_seconds(void);
 
+bool fy_device_lost_to_fork(const ferry_device *device);
 bool fy_drivers_lost_to_fork(void);
+extern const char fy_device_forked[]; /* the words for that */
 
 /* For timing the compiler: makes the device's programs ones that no cache has seen. */
 void fy_device_forgo_caches(ferry_device *device);

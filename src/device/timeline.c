@@ -77,11 +77,12 @@ static void collect(fy_trace_source *source)
 
 /* The anchor passes between its recording and the end of the wait. The first try wakes the device,
  * so the second is the closer. */
-static ferry_status drop_anchor(fy_timeline *timeline, void *queue)
+ferry_status fy_timeline_anchor(ferry_queue *queue)
 {
+    fy_timeline *timeline = queue->device->timeline;
     for (int attempt = 0; attempt < 2; attempt++) {
         double recorded = fy_now();
-        FY_TRY(FY_CALL(timeline->device, event_record, timeline->anchor, queue));
+        FY_TRY(FY_CALL(timeline->device, event_record, timeline->anchor, queue->native));
         FY_TRY(FY_CALL(timeline->device, event_wait, timeline->anchor));
         timeline->anchor_time = (recorded + fy_now()) / 2;
     }
@@ -98,10 +99,7 @@ ferry_status fy_timeline_start(ferry_device *device)
                               .lock = PTHREAD_MUTEX_INITIALIZER,
                               .pending_end = &timeline->pending};
     fy_trace_attach(device->options.trace, &timeline->source);
-    FY_TRY(FY_CALL(device, timed_event_create, &timeline->anchor));
-    ferry_queue *queue;
-    FY_TRY(fy_queue_borrow(device, &queue));
-    return fy_queue_return(queue, drop_anchor(timeline, queue->native));
+    return FY_CALL(device, timed_event_create, &timeline->anchor);
 }
 
 static void free_command(ferry_device *device, fy_timed_command *command)

@@ -12,6 +12,9 @@
 ferry_status fy_timeline_start(ferry_device *device);
 void fy_timeline_stop(ferry_device *device);
 
+/* Ties the device's clock to the host's, before anything is traced. */
+ferry_status fy_timeline_anchor(ferry_queue *queue);
+
 /* These surround one command, and do nothing without a timeline. Closing passes `status` through.
  */
 void fy_timeline_open(ferry_queue *queue, ferry_lane lane, const char *name, int64_t bytes);

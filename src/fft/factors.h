@@ -34,20 +34,10 @@ int64_t fy_fft_split(int64_t length);
 /* Writes exp(direction * 2 pi j * power / length). */
 void fy_fft_root(int64_t power, int64_t length, fy_fft_direction direction, float *root);
 
+/* Writes the cos and -sin of 2 pi k / count, for each k below the count, to the last bit. */
+void fy_fft_double_roots(int64_t count, double *roots);
+
 /* The [height][width] twiddles between the two halves of a split transform; NULL without memory. */
 float *fy_fft_split_twiddles(int64_t height, int64_t width, fy_fft_direction direction);
-
-/* Bluestein's method, for lengths with a large prime factor. As nk = (n^2 + k^2 - (k-n)^2) / 2, a
- * transform is a product with a chirp, a convolution with its conjugate and the same product again;
- * and the convolution may be padded to a good length. */
-typedef struct fy_fft_chirp {
-    int64_t padded;
-    float *chirp;    /* `length` entries */
-    float *response; /* the padded spectrum of the conjugate, divided by `padded` */
-} fy_fft_chirp;
-
-/* The caller ends it with fy_fft_chirp_free, even after a failure. */
-ferry_status fy_fft_chirp_init(fy_fft_chirp *chirp, int64_t length, fy_fft_direction direction);
-void fy_fft_chirp_free(fy_fft_chirp *chirp);
 
 #endif

@@ -10,7 +10,7 @@
 
 #include <ferry/plan.h>
 
-#define FY_JOBS 3
+#define FY_MAX_JOBS 4
 #define FY_MAX_COSTS 24
 #define FY_MAX_PLANNED_SLOTS 8
 
@@ -31,8 +31,8 @@ typedef struct fy_record {
     int64_t max_local_bytes;
     bool runs_kernels;
     bool has_float64;
-    bool measured[FY_JOBS]; /* these two are indexed by ferry_job - 1 */
-    double costs[FY_JOBS][FY_MAX_COSTS];
+    bool measured[FY_MAX_JOBS]; /* these two are indexed by ferry_job - 1 */
+    double costs[FY_MAX_JOBS][FY_MAX_COSTS];
 } fy_record;
 
 typedef struct fy_demand {
@@ -65,6 +65,8 @@ typedef struct fy_job_trial {
 
 typedef struct fy_job_model {
     ferry_job job;
+    const char *name;
+    bool streams; /* whether its input can arrive live, at a workload's rate */
     fy_cost costs[FY_MAX_COSTS];
 
     /* Checks the job's own fields, none of which is negative, and writes out their defaults. */
@@ -98,34 +100,16 @@ static inline int64_t *fy_workload_field(ferry_workload *workload, size_t offset
     return (int64_t *)((char *)workload + offset);
 }
 
-extern const fy_job_model fy_tiles_model, fy_channelizer_model, fy_cells_model;
-extern const fy_job_trial fy_tiles_trial, fy_channelizer_trial, fy_cells_trial;
-
 /* Copies a caller's workload, which may be NULL, and checks what is the same for every job. */
-ferry_status fy_workload_read(ferry_job job, const ferry_workload *given, ferry_workload *workload);
+ferry_status fy_workload_read(const fy_job_model *model, const ferry_workload *given,
+                              ferry_workload *workload);
 
 /* The device for a new object, which ends its reference with ferry_device_destroy. `requested` may
  * be NULL or "auto". `hint` is from fy_workload_read, with all that the object knows filled in. */
 ferry_status fy_place(ferry_device *requested, const fy_job_model *model,
                       const ferry_workload *hint, ferry_device **device, ferry_choice *choice);
 
-/* For the jobs' models and trials. */
-
 /* "st", "nd", "rd" or "th". */
 const char *fy_ordinal_suffix(int64_t number);
-
-/* The next of a repeatable series, from 0 up to 1. */
-static inline double fy_random(uint64_t *state)
-{
-    *state = *state * 6364136223846793005U + 1442695040888963407U;
-    return (double)(int64_t)(*state >> 11) * 0x1p-53;
-}
-
-/* Gives a packed array memory of its own, on `device` if that is not NULL. */
-ferry_status fy_trial_array_create(ferry_array *array, ferry_device *device);
-
-/* Moves such an array from the host to `device`. */
-ferry_status fy_trial_array_upload(ferry_array *array, ferry_device *device);
-void fy_trial_array_free(ferry_array *array);
 
 #endif

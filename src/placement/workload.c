@@ -10,17 +10,12 @@
 #include "device/device.h"
 #include "placement/measure.h"
 
-const char *ferry_job_name(ferry_job job)
-{
-    static const char *const names[] = {NULL, "tiles", "channelizer", "cells"};
-    return (uint32_t)job < FY_COUNT(names) ? names[job] : NULL;
-}
-
-ferry_status fy_workload_read(ferry_job job, const ferry_workload *given, ferry_workload *workload)
+ferry_status fy_workload_read(const fy_job_model *model, const ferry_workload *given,
+                              ferry_workload *workload)
 {
     FY_TRY(FY_OPTIONS_READ(workload, given));
-    FY_REQUIRE(workload->job == 0 || workload->job == job, "workload: the job must be %s here",
-               ferry_job_name(job));
+    FY_REQUIRE(workload->job == 0 || workload->job == model->job,
+               "workload: the job must be %s here", model->name);
     const struct {
         const char *name;
         double value;
@@ -46,39 +41,11 @@ ferry_status fy_workload_read(ferry_job job, const ferry_workload *given, ferry_
         FY_REQUIRE(numbers[i].value >= 0 && numbers[i].value <= 1e18,
                    "workload: %s is %g; it must be from 0 to 1e18", numbers[i].name,
                    numbers[i].value);
-    workload->job = job;
+    workload->job = model->job;
     workload->calls = fy_max(workload->calls, 1);
-    if (job != FERRY_JOB_CHANNELIZER)
+    if (!model->streams)
         workload->rate = 0;
     return FERRY_OK;
-}
-
-ferry_status fy_trial_array_create(ferry_array *array, ferry_device *device)
-{
-    int64_t bytes = ferry_type_bytes(array->type);
-    for (int axis = 0; axis < array->rank; axis++)
-        bytes = fy_size_mul(bytes, array->shape[axis]);
-    if (device)
-        return ferry_buffer_create(device, bytes, &array->buffer);
-    array->data = fy_alloc(bytes, 1);
-    return array->data ? FERRY_OK : FERRY_ERROR_MEMORY;
-}
-
-ferry_status fy_trial_array_upload(ferry_array *array, ferry_device *device)
-{
-    if (!device->info.runs_kernels)
-        return FERRY_OK;
-    ferry_array resident;
-    FY_TRY(ferry_array_upload(device, array, &resident));
-    fy_trial_array_free(array);
-    *array = resident;
-    return FERRY_OK;
-}
-
-void fy_trial_array_free(ferry_array *array)
-{
-    fy_free(array->data);
-    ferry_buffer_destroy(array->buffer);
 }
 
 typedef struct trial {

@@ -22,7 +22,7 @@ static ferry_status read_workload(const ferry_workload *given, ferry_workload *w
     FY_TRY(FY_OPTIONS_READ(workload, given));
     FY_TRY(fy_job_check(workload->job));
     *model = fy_job_models[workload->job - 1];
-    return fy_workload_read(workload->job, given, workload);
+    return fy_workload_read(*model, given, workload);
 }
 
 ferry_status ferry_plan_create(const ferry_profile *profile, const ferry_workload *workload,

@@ -1,4 +1,4 @@
-/* Making a profile, and reading it. */
+/* Making a profile. */
 #include "plan/profile.h"
 
 #include <inttypes.h>
@@ -7,15 +7,6 @@
 #include "base/memory.h"
 #include "base/options.h"
 #include "device/device.h"
-
-const fy_job_model *const fy_job_models[FY_JOBS] = {&fy_tiles_model, &fy_channelizer_model,
-                                                    &fy_cells_model};
-
-ferry_status fy_job_check(ferry_job job)
-{
-    FY_REQUIRE(ferry_job_name(job), "job is %d, which is not a ferry_job", (int)job);
-    return FERRY_OK;
-}
 
 /* The survey is taken even for one device, as "auto" uses only those that are in it. */
 static ferry_status list_devices(const ferry_profile_options *options, fy_survey *others,
@@ -124,37 +115,4 @@ void ferry_profile_destroy(ferry_profile *profile)
 const char *ferry_profile_text(const ferry_profile *profile)
 {
     return profile ? profile->text : "";
-}
-
-static ferry_status check_device(const ferry_profile *profile, int64_t index)
-{
-    FY_REQUIRE(profile, "profile is NULL");
-    FY_REQUIRE(index >= 0, "the device's index is %" PRId64 "; it must not be negative", index);
-    return index < profile->count ? FERRY_OK : FY_FAIL(FERRY_END, "there are no more devices");
-}
-
-ferry_status ferry_profile_get_device(const ferry_profile *profile, int64_t index,
-                                      ferry_device_profile *device)
-{
-    FY_TRY(check_device(profile, index));
-    return FY_OPTIONS_WRITE(device, &profile->records[index].device);
-}
-
-ferry_status ferry_profile_get_cost(const ferry_profile *profile, int64_t device, int64_t index,
-                                    const char **name, double *seconds)
-{
-    FY_TRY(check_device(profile, device));
-    FY_REQUIRE(index >= 0, "index is %" PRId64 "; it must not be negative", index);
-    FY_REQUIRE(name && seconds, "name or seconds is NULL");
-    const fy_record *record = &profile->records[device];
-    for (int job = 0; job < FY_JOBS; job++) {
-        int count = record->measured[job] ? fy_cost_count(fy_job_models[job]) : 0;
-        if (index < count) {
-            *name = fy_job_models[job]->costs[index].name;
-            *seconds = record->costs[job][index];
-            return FERRY_OK;
-        }
-        index -= count;
-    }
-    return FY_FAIL(FERRY_END, "there are no more costs");
 }

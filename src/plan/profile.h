@@ -1,19 +1,15 @@
-/* A profile, and the table of jobs. */
+/* A profile. */
 #ifndef FY_PROFILE_H
 #define FY_PROFILE_H
 
 #include "placement/store.h"
+#include "plan/jobs.h"
 
 struct ferry_profile {
     fy_record records[FY_MAX_DEVICES];
     int64_t count;
     char *text;
 };
-
-/* Indexed by ferry_job - 1. */
-extern const fy_job_model *const fy_job_models[FY_JOBS];
-
-ferry_status fy_job_check(ferry_job job);
 
 /* Fills in the text from the records, and the records from a text. */
 ferry_status fy_profile_print(ferry_profile *profile);

@@ -1,7 +1,8 @@
-/* One checked call, as the CPU and the GPU code receive it. */
+/* One checked call, and the engines that run it. */
 #ifndef FY_TILES_ENGINE_H
 #define FY_TILES_ENGINE_H
 
+#include "job/engine.h"
 #include "tiles/image_set.h"
 #include "tiles/query.h"
 #include "tiles/shortlist.h"
@@ -21,14 +22,25 @@ typedef struct fy_tiles_job {
     fy_shortlist *shortlists;
 } fy_tiles_job;
 
-/* Runs the job on its set's device. */
-ferry_status fy_tiles_run(const fy_tiles_job *job);
+/* See job/engine.h. Several threads may use one at once. */
+typedef struct fy_tiles_engine fy_tiles_engine;
+struct fy_tiles_engine {
+    /* The job has images and queries. */
+    ferry_status (*run)(fy_tiles_engine *engine, const fy_tiles_job *job);
+    void (*destroy)(fy_tiles_engine *engine);
+};
 
-ferry_status fy_tiles_run_on_cpu(const fy_tiles_job *job);
-ferry_status fy_tiles_run_on_gpu(const fy_tiles_job *job);
-void fy_tiles_gpu_destroy(struct fy_tiles_gpu *gpu);
+ferry_status fy_tiles_cpu_create(fy_tiles_engine **engine);
+ferry_status fy_tiles_gpu_create(fy_tiles_engine **engine);
 
-/* How each of those would score a query without a mask, for the cost model. Only the shapes of the
+static inline ferry_status fy_tiles_run(const fy_tiles_job *job)
+{
+    if (job->images->image_count == 0 || job->query_count == 0)
+        return FERRY_OK;
+    return job->set->engine->run(job->set->engine, job);
+}
+
+/* How each engine would score a query without a mask, for the cost model. Only the shapes of the
  * query and of the images, which are one part, are read. */
 typedef struct fy_tiles_method_cost {
     double fourier_cost; /* in that device's own units; 0 for the direct method */

@@ -18,15 +18,6 @@ bool fy_tiles_fourier_applies(const fy_query *query, bool searching)
     return !searching || query->score_type != FERRY_FLOAT64;
 }
 
-void fy_fft_double_roots(int64_t count, double *roots)
-{
-    for (int64_t k = 0; k < count; k++) {
-        long double angle = 2 * M_PIl * (long double)k / (long double)count;
-        roots[2 * k] = (double)cosl(angle);
-        roots[2 * k + 1] = (double)-sinl(angle);
-    }
-}
-
 double fy_tiles_expansion_pivot(const fy_query *query, int64_t channel)
 {
     if (query->metric != FERRY_METRIC_SSD || query->channel_weights[channel] == 0)

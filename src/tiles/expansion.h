@@ -2,28 +2,16 @@
 #ifndef FY_TILES_EXPANSION_H
 #define FY_TILES_EXPANSION_H
 
-#include <math.h>
-
+#include "job/dialect.h"
 #include "tiles/query.h"
 
-/* The dialect's names, for the text that the host shares with kernels. */
-typedef uint32_t u32;
-typedef uint64_t u64;
-typedef int64_t i64;
-#define DEVICE static inline __attribute__((unused))
-#define GLOBAL
 #include "tiles/kernels/expansion.cl"
-#undef DEVICE
-#undef GLOBAL
 
 /* A score from an FFT goes into a map if its error is within this part of it; under ncc, of 1. */
 #define FY_FOURIER_TOLERANCE 1e-6
 
 /* Whether an FFT can keep the guarantees, in a search or else in a map. */
 bool fy_tiles_fourier_applies(const fy_query *query, bool searching);
-
-/* Writes the cos and -sin of 2 pi k / count, for each k below the count. */
-void fy_fft_double_roots(int64_t count, double *roots);
 
 tiles_expansion fy_tiles_expansion_for(const fy_query *query);
 

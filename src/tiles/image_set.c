@@ -9,67 +9,11 @@
 #include "device/array.h"
 #include "device/buffer.h"
 #include "device/device.h"
-#include "placement/model.h"
 #include "tiles/engine.h"
+#include "tiles/model/model.h"
 
-const fy_image_part *fy_tiles_image_list_find(const fy_image_list *list, int64_t image)
-{
-    int64_t low = 0;
-    int64_t high = list->part_count - 1;
-    while (low < high) {
-        int64_t middle = (low + high + 1) / 2;
-        if (list->parts[middle].first <= image)
-            low = middle;
-        else
-            high = middle - 1;
-    }
-    return &list->parts[low];
-}
-
-void fy_array_insert_axis(ferry_array *view, int axis)
-{
-    for (int later = view->rank; later > axis; later--) {
-        view->shape[later] = view->shape[later - 1];
-        view->strides[later] = view->strides[later - 1];
-    }
-    view->shape[axis] = 1;
-    view->strides[axis] = ferry_type_bytes(view->type);
-    view->rank++;
-}
-
-ferry_status fy_tiles_images_view(const ferry_array *array, const char *name, ferry_array *view)
-{
-    FY_TRY(fy_array_view(array, name, view));
-    FY_REQUIRE(view->rank >= 2 && view->rank <= 4,
-               "%s: the shape must be [H, W], [H, W, C] or [N, H, W, C], but has %d axes", name,
-               view->rank);
-    FY_REQUIRE(view->type == FERRY_UINT8 || view->type == FERRY_UINT16 ||
-                   view->type == FERRY_FLOAT32 || view->type == FERRY_FLOAT64,
-               "%s: the type must be uint8, uint16, float32 or float64, not %s", name,
-               ferry_type_name(view->type));
-    if (view->rank == 2)
-        fy_array_insert_axis(view, 2);
-    if (view->rank == 3)
-        fy_array_insert_axis(view, 0);
-    for (int axis = FY_AXIS_Y; axis <= FY_AXIS_CHANNEL; axis++) {
-        FY_REQUIRE(view->shape[axis] > 0, "%s: the height, width or channel count is 0", name);
-        if (view->shape[axis] > INT32_MAX)
-            return FY_FAIL(FERRY_ERROR_LIMIT, "%s: a side of %" PRId64 " is over the limit of %d",
-                           name, view->shape[axis], INT32_MAX);
-    }
-    return FERRY_OK;
-}
-
-ferry_array fy_tiles_images_packed_like(const ferry_array *images)
-{
-    ferry_array packed = fy_array_packed(NULL, images->type, 4, images->shape);
-    if (llabs(images->strides[FY_AXIS_CHANNEL]) > llabs(images->strides[FY_AXIS_X])) {
-        packed.strides[FY_AXIS_X] = ferry_type_bytes(images->type);
-        packed.strides[FY_AXIS_Y] = packed.strides[FY_AXIS_X] * images->shape[FY_AXIS_X];
-        packed.strides[FY_AXIS_CHANNEL] = packed.strides[FY_AXIS_Y] * images->shape[FY_AXIS_Y];
-    }
-    return packed;
-}
+static ferry_status (*const creators[FY_ENGINE_KINDS])(fy_tiles_engine **) = {fy_tiles_cpu_create,
+                                                                              fy_tiles_gpu_create};
 
 ferry_status ferry_image_set_create(ferry_device *device, const ferry_image_set_options *options,
                                     ferry_image_set **set)
@@ -79,18 +23,18 @@ ferry_status ferry_image_set_create(ferry_device *device, const ferry_image_set_
     ferry_image_set_options own;
     FY_TRY(FY_OPTIONS_READ(&own, options));
     ferry_workload hint;
-    FY_TRY(fy_workload_read(FERRY_JOB_TILES, own.workload, &hint));
+    FY_TRY(fy_workload_read(&fy_tiles_model, own.workload, &hint));
     ferry_image_set *made = fy_alloc_zeroed(1, sizeof *made);
     if (!made)
         return FERRY_ERROR_MEMORY;
     ferry_status status = fy_place(device, &fy_tiles_model, &hint, &made->device, &made->choice);
-    if (status != FERRY_OK) {
-        fy_free(made);
-        return status;
-    }
-    pthread_mutex_init(&made->gpu_lock, NULL);
-    *set = made;
-    return FERRY_OK;
+    if (status == FERRY_OK)
+        status = creators[fy_engine_kind_of(made->device)](&made->engine);
+    if (status == FERRY_OK)
+        *set = made;
+    else
+        ferry_image_set_destroy(made);
+    return status;
 }
 
 static void keep_parts(fy_image_list *list, int64_t count)
@@ -112,10 +56,10 @@ void ferry_image_set_destroy(ferry_image_set *set)
 {
     if (!set)
         return;
-    fy_tiles_gpu_destroy(set->gpu);
+    if (set->engine)
+        set->engine->destroy(set->engine);
     keep_parts(&set->images, 0);
     fy_free(set->images.parts);
-    pthread_mutex_destroy(&set->gpu_lock);
     ferry_device_destroy(set->device);
     fy_free(set);
 }

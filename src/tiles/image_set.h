@@ -4,8 +4,6 @@
 
 #include <ferry/plan.h>
 
-#include <pthread.h>
-
 /* The axes of every image array inside the library. */
 enum {
     FY_AXIS_IMAGE,
@@ -32,17 +30,13 @@ struct ferry_image_set {
     ferry_choice choice;
     fy_image_list images;
     int64_t part_capacity;
-    pthread_mutex_t gpu_lock;
-    struct fy_tiles_gpu *gpu; /* made on first use */
+    struct fy_tiles_engine *engine;
 };
 
 const fy_image_part *fy_tiles_image_list_find(const fy_image_list *list, int64_t image);
 
 /* Views an [H, W], [H, W, C] or [N, H, W, C] array as [N, H, W, C]. */
 ferry_status fy_tiles_images_view(const ferry_array *array, const char *name, ferry_array *view);
-
-/* Gives `view` a new axis of length 1. */
-void fy_array_insert_axis(ferry_array *view, int axis);
 
 /* An array of the shape of `images` with no gaps and no memory yet. It is planar if they are, and
  * otherwise interleaved, so that a copy runs along memory on both sides. */

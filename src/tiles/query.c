@@ -100,7 +100,7 @@ static ferry_status read_planes(const fy_query *query, const ferry_array *view, 
         const char *first = elements + channel % channels * bytes;
         for (int64_t at = 0; at < area; at++)
             planes[channel * area + at] =
-                fy_element_read(first + at * channels * bytes, view->type);
+                ferry_element_value(view->type, first + at * channels * bytes);
     }
     fy_free(elements);
     return status;

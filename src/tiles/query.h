@@ -97,23 +97,4 @@ static inline int64_t fy_map_columns(const fy_query *query, const ferry_array *i
     return fy_max(0, images->shape[FY_AXIS_X] - query->width + 1);
 }
 
-/* One pixel or score, of any type that either can have. */
-static inline double fy_element_read(const void *element, ferry_type type)
-{
-    switch (type) {
-    case FERRY_UINT8:
-        return *(const uint8_t *)element;
-    case FERRY_UINT16:
-        return *(const uint16_t *)element;
-    case FERRY_UINT32:
-        return *(const uint32_t *)element;
-    case FERRY_UINT64:
-        return (double)*(const uint64_t *)element;
-    case FERRY_FLOAT32:
-        return *(const float *)element;
-    default:
-        return *(const double *)element;
-    }
-}
-
 #endif

@@ -2,6 +2,7 @@
 #ifndef FY_TILES_SHORTLIST_H
 #define FY_TILES_SHORTLIST_H
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "tiles/query.h"

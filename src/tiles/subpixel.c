@@ -32,9 +32,9 @@ static ferry_array crop_around(const fy_image_list *images, const fy_query *quer
  * side. It is 0 unless the parabola has a best point. */
 static double vertex(const fy_query *query, const char *middle, int64_t stride)
 {
-    double before = fy_element_read(middle - stride, query->score_type);
-    double after = fy_element_read(middle + stride, query->score_type);
-    double curvature = before + after - 2 * fy_element_read(middle, query->score_type);
+    double before = ferry_element_value(query->score_type, middle - stride);
+    double after = ferry_element_value(query->score_type, middle + stride);
+    double curvature = before + after - 2 * ferry_element_value(query->score_type, middle);
     if (!isfinite(curvature) || curvature * fy_query_sign(query) <= 0)
         return 0;
     return fmax(-0.5, fmin(0.5, (before - after) / (2 * curvature)));

@@ -6,7 +6,6 @@
 
 #include "base/memory.h"
 #include "base/options.h"
-#include "base/thread.h"
 #include "device/array.h"
 #include "device/device.h"
 #include "tiles/engine.h"
@@ -25,46 +24,6 @@ typedef struct tiles_call {
     ferry_array *maps;
     fy_shortlist *shortlists;
 } tiles_call;
-
-static const char *const metric_names[] = {
-    "sad", "ssd", "ssd-normed", "ccorr", "ccorr-normed", "ccoeff", "ncc",
-};
-
-const char *ferry_metric_name(ferry_metric metric)
-{
-    return (uint32_t)metric < FY_COUNT(metric_names) ? metric_names[metric] : NULL;
-}
-
-ferry_status ferry_metric_from_name(const char *name, ferry_metric *metric)
-{
-    FY_REQUIRE(name && metric, "metric: the pointer is null");
-    for (int index = 0; index < FY_COUNT(metric_names); index++) {
-        if (strcmp(name, metric_names[index]) == 0) {
-            *metric = (ferry_metric)index;
-            return FERRY_OK;
-        }
-    }
-    return FY_FAIL(FERRY_ERROR_ARGUMENT,
-                   "metric: \"%s\" is none of sad, ssd, ssd-normed, ccorr, ccorr-normed, ccoeff "
-                   "and ncc",
-                   name);
-}
-
-bool ferry_metric_lowest_is_best(ferry_metric metric)
-{
-    return fy_metric_is_difference(metric);
-}
-
-ferry_status fy_tiles_run(const fy_tiles_job *job)
-{
-    if (job->images->image_count == 0 || job->query_count == 0)
-        return FERRY_OK;
-    if (job->set->device->info.runs_kernels)
-        return fy_tiles_run_on_gpu(job);
-    double start = fy_now();
-    return fy_device_trace(job->set->device, FERRY_LANE_COMPUTE, job->maps ? "scores" : "search",
-                           start, fy_tiles_run_on_cpu(job));
-}
 
 static ferry_status read_options(const ferry_tiles_options *given, ferry_tiles_options *options)
 {

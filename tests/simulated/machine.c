@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/status.h"
 #include "device/array.h"
 #include "device/backend.h"
 #include "tiles/engine.h"
@@ -258,15 +259,23 @@ const fy_backend fy_cuda_backend = {
 
 /* ---- The host ---- */
 
-__typeof__(fy_tiles_run_on_cpu) __wrap_fy_tiles_run_on_cpu;
-
-ferry_status __wrap_fy_tiles_run_on_cpu(const fy_tiles_job *job)
+static ferry_status search_on_host(fy_tiles_engine *engine, const fy_tiles_job *job)
 {
+    (void)engine;
     int64_t bytes = 0;
     for (int64_t part = 0; part < job->images->part_count; part++) {
         const ferry_array *view = &job->images->parts[part].view;
         bytes += fy_array_count(view) * ferry_type_bytes(view->type);
     }
     clock_sleep((double)(job->query_count * bytes) / machine.host_rate);
+    return FERRY_OK;
+}
+
+__typeof__(fy_tiles_cpu_create) __real_fy_tiles_cpu_create, __wrap_fy_tiles_cpu_create;
+
+ferry_status __wrap_fy_tiles_cpu_create(fy_tiles_engine **engine)
+{
+    FY_TRY(__real_fy_tiles_cpu_create(engine));
+    (*engine)->run = search_on_host;
     return FERRY_OK;
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "channelizer/model/model.h"
 #include "device/cache.h"
 #include "device/device.h"
 #include "formats/io/input.h"

@@ -17,6 +17,9 @@ bool image_decode_tiff(const input *file, const image_sink *sink);
 /* Fails unless the file has `least_bytes`, the fewest that could encode an image of this size. */
 bool image_check_claim(const input *file, int64_t height, int64_t width, double least_bytes);
 
+/* Tells the sink of memory that is about to be taken. False if it refuses. */
+bool image_reserve(const image_sink *sink, int64_t bytes);
+
 /* Checks the limits, tells the sink, and makes room for one packed image. */
 bool image_allocate(const input *file, const image_sink *sink, ferry_type type, int64_t height,
                     int64_t width, int64_t channels, image_stack *stack);

@@ -50,7 +50,7 @@ static inline double image_value(const ferry_array *pixels, int64_t y, int64_t x
 {
     const int64_t *strides = pixels->strides;
     int64_t offset = y * strides[AXIS_Y] + x * strides[AXIS_X] + channel * strides[AXIS_CHANNEL];
-    return element_value(pixels->type, (const char *)pixels->data + offset);
+    return ferry_element_value(pixels->type, (const char *)pixels->data + offset);
 }
 
 /* Describes packed, row-major pixels. */

@@ -285,7 +285,7 @@ bool npy_to_doubles(const char *name, const npy_array *npy, double **values)
     int64_t index[FERRY_MAX_RANK] = {0};
     int64_t offset = 0;
     for (int64_t i = 0; i < npy->count; i++) {
-        (*values)[i] = element_value(array->type, (const char *)array->data + offset);
+        (*values)[i] = ferry_element_value(array->type, (const char *)array->data + offset);
         for (int axis = array->rank - 1; axis >= 0; axis--) {
             offset += array->strides[axis];
             if (++index[axis] < array->shape[axis])

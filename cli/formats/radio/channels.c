@@ -4,6 +4,8 @@
 
 #include <ferry/channelizer.h>
 
+#include <ferry/channelizer.h>
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
@@ -70,7 +72,7 @@ bool channels_select(const char *list, channel_plan *plan)
 
 int64_t channel_offset(const channel_plan *plan, int64_t channel)
 {
-    return 2 * channel < plan->channels ? channel : channel - plan->channels;
+    return ferry_channel_offset(plan->channels, channel);
 }
 
 double channel_frequency(const channel_plan *plan, int64_t channel)

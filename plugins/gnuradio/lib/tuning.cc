@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "tuning.h"
 
+#include <ferry/channelizer.h>
+
 #include <gnuradio/logger.h>
 
 #include <algorithm>
@@ -75,7 +77,7 @@ void tuning::announce(uint64_t offset, std::vector<port_tag> &tags)
 
     std::vector<double> frequencies;
     for (const int64_t channel : d_select) {
-        const int64_t spacings = 2 * channel < d_channels ? channel : channel - d_channels;
+        const int64_t spacings = ferry_channel_offset(d_channels, channel);
         frequencies.push_back(pmt::to_double(d_center->value) +
                               static_cast<double>(spacings) * d_rate / d_channels);
     }

@@ -43,4 +43,11 @@ static inline const fy_cells_walk_kernels *fy_walk_kernels_of(const ferry_locato
     return FY_ISA_PICK(fy_cells_walk_kernels, locator->device->isa);
 }
 
+/* The engine's queries. */
+ferry_status fy_cells_cpu_find(const fy_request *request, ferry_hits *hits);
+ferry_status fy_cells_cpu_count(const fy_request *request, const ferry_array *counts);
+ferry_status fy_cells_cpu_locate(const fy_request *request, const ferry_array outputs[FY_OUTPUTS]);
+void fy_cells_cpu_locate_one(const ferry_locator *locator, const double *point, double tolerance,
+                             ferry_location *location);
+
 #endif

@@ -32,7 +32,7 @@ struct fy_find_scratch {
     struct worker workers[];
 };
 
-void fy_cells_find_scratch_free(struct fy_find_scratch *scratch)
+static void free_scratch(struct fy_find_scratch *scratch)
 {
     if (!scratch)
         return;
@@ -49,7 +49,8 @@ static ferry_status provide_scratch(ferry_hits *hits, int workers)
 {
     if (hits->scratch && hits->scratch->worker_count >= workers)
         return FERRY_OK;
-    fy_cells_find_scratch_free(hits->scratch);
+    free_scratch(hits->scratch);
+    hits->free_scratch = free_scratch;
     hits->scratch =
         fy_alloc_zeroed(1, sizeof *hits->scratch + (size_t)workers * sizeof(struct worker));
     if (!hits->scratch)

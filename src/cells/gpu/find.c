@@ -31,7 +31,7 @@ static fy_cells_program program_for(const fy_request *request)
 static ferry_status count_hits(const fy_gpu_rows *rows, const ferry_buffer *counts,
                                struct row_layout at)
 {
-    const fy_cells_gpu *gpu = rows->request->locator->gpu;
+    const fy_cells_gpu *gpu = fy_cells_gpu_of(rows->request->locator);
     return FY_LAUNCH(gpu->programs[program_for(rows->request)], rows->queue, "count_hits",
                      fy_gpu_groups(gpu, rows->count), gpu->group_size, SEARCH_ARGUMENTS(gpu, rows),
                      FERRY_BUFFER(counts), fy_row_layout_argument(&at));
@@ -39,7 +39,7 @@ static ferry_status count_hits(const fy_gpu_rows *rows, const ferry_buffer *coun
 
 static ferry_status find_offsets(const fy_gpu_rows *rows, ferry_buffer *offsets, int64_t *total)
 {
-    const fy_cells_gpu *gpu = rows->request->locator->gpu;
+    const fy_cells_gpu *gpu = fy_cells_gpu_of(rows->request->locator);
     FY_TRY(count_hits(rows, gpu->buffers[FY_BUFFER_COUNTS],
                       (struct row_layout){.row_stride = 4, .element_bytes = 4}));
     FY_TRY(fy_cells_gpu_scan(gpu, rows->queue, rows->count, offsets));
@@ -49,7 +49,7 @@ static ferry_status find_offsets(const fy_gpu_rows *rows, ferry_buffer *offsets,
 static ferry_status list_hits(const fy_gpu_rows *rows, const ferry_buffer *offsets, int64_t total,
                               const ferry_buffer *ids, int64_t first_id)
 {
-    const fy_cells_gpu *gpu = rows->request->locator->gpu;
+    const fy_cells_gpu *gpu = fy_cells_gpu_of(rows->request->locator);
     bool ascending = rows->request->ascending;
     if (total == 0)
         return FERRY_OK;
@@ -72,7 +72,7 @@ static ferry_status count_block(void *context, const fy_gpu_rows *rows, ferry_bl
     const ferry_array *counts = context;
     if (counts->buffer)
         return count_hits(rows, counts->buffer, fy_cells_row_layout(counts, rows->first));
-    FY_TRY(fy_gpu_size_result(rows->request->locator->gpu, block, 8 * rows->count));
+    FY_TRY(fy_stream_size_result(rows->request->locator->device, block, 8 * rows->count));
     return count_hits(rows, block->output,
                       (struct row_layout){.row_stride = 8, .element_bytes = 8});
 }
@@ -119,10 +119,10 @@ static int64_t result_bytes(int64_t queries, int64_t ids)
 static ferry_status find_block(void *context, const fy_gpu_rows *rows, ferry_block *block)
 {
     struct find *find = context;
-    const fy_cells_gpu *gpu = rows->request->locator->gpu;
+    const fy_cells_gpu *gpu = fy_cells_gpu_of(rows->request->locator);
     int64_t offset_bytes = result_bytes(rows->count, 0);
     int64_t total;
-    FY_TRY(fy_gpu_size_result(gpu, block, offset_bytes));
+    FY_TRY(fy_stream_size_result(gpu->device, block, offset_bytes));
     FY_TRY(find_offsets(rows, block->output, &total));
     int64_t bytes = result_bytes(rows->count, total);
     if (rows->count > 1 && bytes > find->most_bytes)
@@ -132,7 +132,7 @@ static ferry_status find_block(void *context, const fy_gpu_rows *rows, ferry_blo
 
     /* A result that grows loses its offsets, but the counts are still there. */
     bool grows = bytes > ferry_buffer_bytes(block->output);
-    FY_TRY(fy_gpu_size_result(gpu, block, bytes));
+    FY_TRY(fy_stream_size_result(gpu->device, block, bytes));
     if (grows)
         FY_TRY(fy_cells_gpu_scan(gpu, rows->queue, rows->count, block->output));
     return list_hits(rows, block->output, total, block->output, offset_bytes / 4);
@@ -209,7 +209,8 @@ static ferry_status find_for_host(const fy_request *given, ferry_hits *hits)
 
 ferry_status fy_cells_gpu_find(const fy_request *request, ferry_hits *hits)
 {
-    fy_cells_gpu *gpu = request->locator->gpu;
+    FY_TRY(fy_cells_hits_reserve(hits, request->count));
+    fy_cells_gpu *gpu = fy_cells_gpu_of(request->locator);
     pthread_mutex_lock(&gpu->lock);
     ferry_status status = find_for_host(request, hits);
     pthread_mutex_unlock(&gpu->lock);
@@ -236,7 +237,7 @@ static ferry_status reserve_hits(ferry_device *device, const char *what, int64_t
 static ferry_status find_resident(const fy_request *request, const ferry_array *queries,
                                   ferry_hits *hits)
 {
-    fy_cells_gpu *gpu = request->locator->gpu;
+    fy_cells_gpu *gpu = fy_cells_gpu_of(request->locator);
     fy_gpu_rows rows = {
         .request = request,
         .queue = gpu->queue,
@@ -261,7 +262,7 @@ static ferry_status find_resident(const fy_request *request, const ferry_array *
 
 ferry_status fy_cells_gpu_find_resident(const fy_request *request, ferry_hits *hits)
 {
-    fy_cells_gpu *gpu = request->locator->gpu;
+    fy_cells_gpu *gpu = fy_cells_gpu_of(request->locator);
     if (request->count > INT32_MAX)
         return FY_FAIL(FERRY_ERROR_LIMIT,
                        "queries has %" PRId64 " rows; resident hits hold at most %d",

@@ -6,6 +6,7 @@
 
 #include "cells/locator.h"
 #include "device/program.h"
+#include "job/stream.h"
 
 #define FY_SCAN_PER_ITEM 8
 
@@ -38,16 +39,26 @@ enum {
 };
 
 typedef struct fy_cells_gpu {
+    fy_cells_engine base;
     ferry_device *device; /* the locator's reference */
     int64_t group_size;
     pthread_mutex_t lock; /* one batch at a time has the rest */
     ferry_buffer *buffers[FY_BUFFERS];
     ferry_program *programs[FY_PROGRAMS]; /* each built on first use */
     ferry_queue *queue;                   /* for work that passes through no slot */
-    ferry_pipeline *pipeline;
-    int64_t slot_rows;
-    const struct fy_gpu_stream *stream; /* that the pipeline is running */
+    fy_stream stream;
 } fy_cells_gpu;
+
+static inline fy_cells_gpu *fy_cells_gpu_of(const ferry_locator *locator)
+{
+    return (fy_cells_gpu *)locator->engine;
+}
+
+/* The engine's queries. */
+ferry_status fy_cells_gpu_find(const fy_request *request, ferry_hits *hits);
+ferry_status fy_cells_gpu_find_resident(const fy_request *request, ferry_hits *hits);
+ferry_status fy_cells_gpu_count(const fy_request *request, const ferry_array *counts);
+ferry_status fy_cells_gpu_locate(const fy_request *request, const ferry_array outputs[FY_OUTPUTS]);
 
 /* Some of a request's queries, on the device. */
 typedef struct fy_gpu_rows {
@@ -93,9 +104,6 @@ ferry_status fy_cells_gpu_sort_rows(fy_gpu_rows *rows);
 /* Turns the first `count` of FY_BUFFER_COUNTS into count + 1 offsets. */
 ferry_status fy_cells_gpu_scan(const fy_cells_gpu *gpu, ferry_queue *queue, int64_t count,
                                ferry_buffer *offsets);
-
-/* Makes the block's result `bytes` long. */
-ferry_status fy_gpu_size_result(const fy_cells_gpu *gpu, ferry_block *block, int64_t bytes);
 
 /* Where the rows of a resident view are, from `first` on. */
 struct row_layout fy_cells_row_layout(const ferry_array *view, int64_t first);

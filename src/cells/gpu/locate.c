@@ -31,7 +31,7 @@ static ferry_status launch(const fy_gpu_rows *rows, const ferry_buffer *const *t
                            const struct row_layout *at)
 {
     const ferry_locator *locator = rows->request->locator;
-    const fy_cells_gpu *gpu = locator->gpu;
+    const fy_cells_gpu *gpu = fy_cells_gpu_of(locator);
     ferry_buffer *const *buffers = gpu->buffers;
     return FY_LAUNCH(
         gpu->programs[FY_PROGRAM_LOCATE], rows->queue, "locate_points",
@@ -56,7 +56,7 @@ static ferry_status locate_block(void *context, const fy_gpu_rows *rows, ferry_b
     const ferry_locator *locator = rows->request->locator;
     int64_t starts[FY_OUTPUTS + 1];
     lay_out(outputs, rows->count, starts);
-    FY_TRY(fy_gpu_size_result(locator->gpu, block, starts[FY_OUTPUTS]));
+    FY_TRY(fy_stream_size_result(locator->device, block, starts[FY_OUTPUTS]));
 
     const ferry_buffer *targets[FY_OUTPUTS];
     struct row_layout at[FY_OUTPUTS];
@@ -70,7 +70,7 @@ static ferry_status locate_block(void *context, const fy_gpu_rows *rows, ferry_b
             at[i].offset = starts[i];
         }
     }
-    ferry_buffer *flag = locator->gpu->buffers[FY_BUFFER_FLAG];
+    ferry_buffer *flag = fy_cells_gpu_of(locator)->buffers[FY_BUFFER_FLAG];
     uint32_t undecided;
     FY_TRY(ferry_queue_fill(rows->queue, flag, 0, UINT8_MAX, sizeof undecided));
     FY_TRY(launch(rows, targets, at));

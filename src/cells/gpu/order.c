@@ -46,7 +46,7 @@ ferry_status fy_cells_gpu_scan(const fy_cells_gpu *gpu, ferry_queue *queue, int6
 ferry_status fy_cells_gpu_sort_rows(fy_gpu_rows *rows)
 {
     const ferry_locator *locator = rows->request->locator;
-    const fy_cells_gpu *gpu = locator->gpu;
+    const fy_cells_gpu *gpu = fy_cells_gpu_of(locator);
     ferry_buffer *const *buffers = gpu->buffers;
     ferry_program *program = gpu->programs[FY_PROGRAM_ORDER];
     int64_t groups = fy_gpu_groups(gpu, rows->count);

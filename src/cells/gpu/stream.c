@@ -37,16 +37,6 @@ struct row_layout fy_cells_row_layout(const ferry_array *view, int64_t first)
     };
 }
 
-ferry_status fy_gpu_size_result(const fy_cells_gpu *gpu, ferry_block *block, int64_t bytes)
-{
-    /* Room to spare, as the next block's result is likely to be a little larger. */
-    int64_t roomy = fy_min(bytes + bytes / 4, gpu->device->info.max_buffer_bytes);
-    if (!block->output || ferry_buffer_bytes(block->output) < bytes)
-        FY_TRY(ferry_block_reserve(block, fy_max(bytes, roomy)));
-    block->output_bytes = bytes;
-    return FERRY_OK;
-}
-
 /* Queries cross in the type that the caller gave, packed. */
 static ferry_array slot_view(const fy_request *request, void *data, int64_t count)
 {
@@ -54,9 +44,15 @@ static ferry_array slot_view(const fy_request *request, void *data, int64_t coun
                            (int64_t[]){count, request->queries.shape[1]});
 }
 
-static ferry_status run_stage(void *user, ferry_block *block)
+struct feed {
+    const fy_gpu_stream *stream;
+    int64_t block_rows;
+    int64_t next;
+};
+
+static ferry_status compute_block(void *context, ferry_block *block)
 {
-    const fy_gpu_stream *stream = ((const fy_cells_gpu *)user)->stream;
+    const fy_gpu_stream *stream = ((const struct feed *)context)->stream;
     const ferry_array *queries = &stream->request->queries;
     fy_gpu_rows rows = {
         .request = stream->request,
@@ -71,12 +67,6 @@ static ferry_status run_stage(void *user, ferry_block *block)
     FY_TRY(fy_cells_gpu_sort_rows(&rows));
     return stream->compute(stream->context, &rows, block);
 }
-
-struct feed {
-    const fy_gpu_stream *stream;
-    int64_t block_rows;
-    int64_t next;
-};
 
 static ferry_status fill_slot(void *context, int64_t index, ferry_slot *slot)
 {
@@ -113,24 +103,10 @@ static ferry_status drain_slot(void *context, int64_t index, const ferry_slot *s
     return fy_progress_report(&stream->request->progress, first + count, stream->request->count);
 }
 
-/* Slots grow by doubling, so that small batches pin little and the pipeline is seldom remade. */
-static ferry_status provide_pipeline(fy_cells_gpu *gpu, int64_t rows, int64_t slots)
-{
-    if (gpu->pipeline && gpu->slot_rows >= rows)
-        return FERRY_OK;
-    ferry_pipeline_destroy(gpu->pipeline);
-    int64_t limit = fy_min(MOST_ROWS, gpu->device->info.max_buffer_bytes / QUERY_BYTES);
-    gpu->slot_rows = fy_max(rows, fy_min(2 * gpu->slot_rows, limit));
-    ferry_pipeline_options options =
-        FERRY_INIT(ferry_pipeline_options, .stage = run_stage, .user = gpu,
-                   .input_bytes = gpu->slot_rows * QUERY_BYTES, .slots = slots);
-    return ferry_pipeline_create(gpu->device, &options, &gpu->pipeline);
-}
-
 ferry_status fy_cells_gpu_stream_run(const fy_gpu_stream *stream)
 {
     const fy_request *request = stream->request;
-    fy_cells_gpu *gpu = request->locator->gpu;
+    fy_cells_gpu *gpu = fy_cells_gpu_of(request->locator);
     int64_t left = request->count - stream->first;
     if (left == 0)
         return FERRY_OK;
@@ -146,14 +122,18 @@ ferry_status fy_cells_gpu_stream_run(const fy_gpu_stream *stream)
     struct feed feed = {stream, fy_min(rows, left), stream->first};
     FY_TRY(fy_cells_gpu_prepare(gpu, stream->program));
     FY_TRY(fy_cells_gpu_reserve_scratch(gpu, feed.block_rows));
-    FY_TRY(provide_pipeline(gpu, uploads ? feed.block_rows : 0, choice->slots));
-    gpu->stream = stream;
-    return fy_pump_run(gpu->pipeline, &(fy_pump){fill_slot, drain_slot, &feed});
+    fy_stream_work work = {
+        .pump = {fill_slot, drain_slot, &feed},
+        .compute = compute_block,
+        .slot_bytes = uploads ? feed.block_rows * QUERY_BYTES : 0,
+        .slots = choice->slots,
+    };
+    return fy_stream_run(&gpu->stream, gpu->device, &work);
 }
 
 ferry_status fy_cells_gpu_stream_run_alone(const fy_gpu_stream *stream)
 {
-    fy_cells_gpu *gpu = stream->request->locator->gpu;
+    fy_cells_gpu *gpu = fy_cells_gpu_of(stream->request->locator);
     pthread_mutex_lock(&gpu->lock);
     ferry_status status = fy_cells_gpu_stream_run(stream);
     pthread_mutex_unlock(&gpu->lock);

@@ -1,5 +1,4 @@
-/* The cell locator, as the cost model sees it. */
-#include "placement/model.h"
+#include "cells/model/model.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -84,6 +83,7 @@ static const ferry_workload probes[] = {
 
 const fy_job_model fy_cells_model = {
     .job = FERRY_JOB_CELLS,
+    .name = "cells",
     .costs =
         {
             [FY_COST_COMPILE] = {"cells.compile", 0},

@@ -3,8 +3,9 @@
 #include <math.h>
 
 #include "base/status.h"
+#include "cells/model/model.h"
 #include "device/array.h"
-#include "placement/model.h"
+#include "job/trial.h"
 
 typedef struct trial {
     ferry_mesh mesh;

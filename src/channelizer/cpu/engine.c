@@ -411,9 +411,10 @@ static void plan_blocks(cpu_engine *engine)
     engine->base.slot_frames = fy_round_up(fy_ceil_div(slot_points, shape.channels), unit);
 }
 
-ferry_status fy_channelizer_cpu_create(ferry_device *device, fy_shape shape,
+ferry_status fy_channelizer_cpu_create(ferry_device *device, fy_shape shape, ferry_type format,
                                        fy_channelizer_engine **engine)
 {
+    (void)format;
     cpu_engine *made = fy_alloc(1, sizeof *made);
     if (!made)
         return FERRY_ERROR_MEMORY;

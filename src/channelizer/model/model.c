@@ -1,5 +1,4 @@
-/* The channelizer, as the cost model sees it. */
-#include "placement/model.h"
+#include "channelizer/model/model.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -120,6 +119,8 @@ static const ferry_workload probes[] = {
 
 const fy_job_model fy_channelizer_model = {
     .job = FERRY_JOB_CHANNELIZER,
+    .name = "channelizer",
+    .streams = true,
     .costs =
         {
             [FY_COST_COMPILE] = {"channelizer.compile", 0},

@@ -4,8 +4,9 @@
 #include "base/checked.h"
 #include "base/status.h"
 #include "channelizer/engine.h"
+#include "channelizer/model/model.h"
 #include "device/array.h"
-#include "placement/model.h"
+#include "job/trial.h"
 
 enum {
     NOISE_BYTES = 1 << 16, /* after which it repeats */

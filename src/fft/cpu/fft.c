@@ -166,3 +166,45 @@ bool fy_fft_suits_columns(const fy_fft *plan)
 {
     return plan->method == DIRECT;
 }
+
+/* On the baseline, so that the table is the same on every device and instruction set. */
+static ferry_status transform_once(float *points, int64_t length)
+{
+    fy_fft *plan;
+    FY_TRY(fy_fft_create(length, FY_FFT_FORWARD, FY_ISA_BASELINE, &plan));
+    float *scratch = fy_alloc(fy_fft_scratch_floats(plan), sizeof *scratch);
+    ferry_status status = scratch ? FERRY_OK : FERRY_ERROR_MEMORY;
+    if (scratch) {
+        fy_fft_view view = {points, length, 1};
+        fy_fft_run(plan, view, view, 1, scratch);
+    }
+    fy_free(scratch);
+    fy_fft_destroy(plan);
+    return status;
+}
+
+ferry_status fy_fft_chirp_init(fy_fft_chirp *chirp, int64_t length, fy_fft_direction direction)
+{
+    int64_t padded = fy_fft_good_length(2 * length - 1);
+    chirp->padded = padded;
+    chirp->chirp = fy_alloc(2 * length, sizeof(float));
+    chirp->response = fy_alloc_zeroed(2 * padded, sizeof(float));
+    if (!chirp->chirp || !chirp->response)
+        return FERRY_ERROR_MEMORY;
+
+    for (int64_t n = 0; n < length; n++) {
+        float *root = chirp->chirp + 2 * n;
+        fy_fft_root(n * n, 2 * length, direction, root);
+        float *ahead = chirp->response + 2 * n;
+        float *behind = chirp->response + 2 * ((padded - n) % padded);
+        ahead[0] = behind[0] = root[0] / (float)padded;
+        ahead[1] = behind[1] = -root[1] / (float)padded;
+    }
+    return transform_once(chirp->response, padded);
+}
+
+void fy_fft_chirp_free(fy_fft_chirp *chirp)
+{
+    fy_free(chirp->chirp);
+    fy_free(chirp->response);
+}

@@ -34,4 +34,17 @@ bool fy_fft_suits_columns(const fy_fft *plan);
 void fy_fft_run(const fy_fft *plan, fy_fft_view source, fy_fft_view target, int64_t count,
                 float *scratch);
 
+/* Bluestein's method, for lengths with a large prime factor. As nk = (n^2 + k^2 - (k-n)^2) / 2, a
+ * transform is a product with a chirp, a convolution with its conjugate and the same product again;
+ * and the convolution may be padded to a good length. */
+typedef struct fy_fft_chirp {
+    int64_t padded;
+    float *chirp;    /* `length` entries */
+    float *response; /* the padded spectrum of the conjugate, divided by `padded` */
+} fy_fft_chirp;
+
+/* The caller ends it with fy_fft_chirp_free, even after a failure. */
+ferry_status fy_fft_chirp_init(fy_fft_chirp *chirp, int64_t length, fy_fft_direction direction);
+void fy_fft_chirp_free(fy_fft_chirp *chirp);
+
 #endif

@@ -10,6 +10,7 @@
 #include "device/buffer.h"
 #include "device/device.h"
 #include "device/program.h"
+#include "fft/cpu/fft.h"
 
 #define POINT_BYTES ((int64_t)(2 * sizeof(float)))
 #define LARGEST_RADIX 13         /* of the odd butterflies, which live in registers */

@@ -139,7 +139,8 @@ static ferry_status offer_tile(const fy_cpu_run *run, fy_cpu_worker *worker, con
     for (int64_t y = tile->skip_y; y < shape->rows; y++) {
         for (int64_t x = tile->skip_x; x < shape->columns; x++) {
             int64_t at = (y * shape->columns + x) * run->plan.lanes + lane;
-            double cost = sign * fy_element_read((char *)worker->memory.scores + at * bytes, type);
+            double cost =
+                sign * ferry_element_value(type, (char *)worker->memory.scores + at * bytes);
             if (cost <= cutoff)
                 found[count++] = (fy_candidate){cost, tile->image, (int32_t)(tile->y + y),
                                                 (int32_t)(tile->x + x)};

@@ -18,7 +18,7 @@ FY_INLINE void gather_as(ferry_type type, const fy_batch *batch, fy_f64v *pixel)
                 FY_UNROLL
                 for (int lane = 0; lane < FY_DOUBLE_LANES; lane++)
                     ((double *)pixel)[lane] =
-                        fy_element_read(batch->tiles[lane].pixels + offset, type);
+                        ferry_element_value(type, batch->tiles[lane].pixels + offset);
             }
         }
     }

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/pool.h"
+#include "base/thread.h"
 #include "device/device.h"
 
 /* A task is a few milliseconds' work, or less if each thread would not get several. */
@@ -229,8 +230,10 @@ static ferry_status run_query(cpu_job *cpu, int64_t index)
     return status;
 }
 
-ferry_status fy_tiles_run_on_cpu(const fy_tiles_job *job)
+static ferry_status run_job(fy_tiles_engine *engine, const fy_tiles_job *job)
 {
+    (void)engine;
+    double start = fy_now();
     int threads = job->set->device->threads;
     cpu_job cpu = {
         .job = job,
@@ -249,5 +252,20 @@ ferry_status fy_tiles_run_on_cpu(const fy_tiles_job *job)
     }
     fy_free(cpu.workers);
     fy_free(cpu.sweeps);
-    return status;
+    return fy_device_trace(job->set->device, FERRY_LANE_COMPUTE, job->maps ? "scores" : "search",
+                           start, status);
+}
+
+static void destroy(fy_tiles_engine *engine)
+{
+    fy_free(engine);
+}
+
+ferry_status fy_tiles_cpu_create(fy_tiles_engine **engine)
+{
+    *engine = fy_alloc(1, sizeof **engine);
+    if (!*engine)
+        return FERRY_ERROR_MEMORY;
+    **engine = (fy_tiles_engine){.run = run_job, .destroy = destroy};
+    return FERRY_OK;
 }

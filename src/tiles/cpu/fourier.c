@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "fft/factors.h"
 #include "tiles/cpu/sweep.h"
 
 #define MAX_SIDE 4096
@@ -160,7 +161,7 @@ static inline __attribute__((always_inline)) void load_row(ferry_type type, cons
                                                            double pivot, int64_t width, double *row)
 {
     for (int64_t x = 0; x < count; x++)
-        row[x] = fy_element_read(pixels + x * stride, type) - pivot;
+        row[x] = ferry_element_value(type, pixels + x * stride) - pivot;
     memset(row + count, 0, (size_t)(width - count) * sizeof *row);
 }
 
@@ -258,8 +259,9 @@ static void load_tile(const fy_sweep *sweep, const fy_tile *tile, int place,
         for (int64_t channel = 0; channel < shape->extent[2]; channel++) {
             const char *corner = tile->pixels + channel * shape->strides[2];
             const char *pixels = corner + y * shape->strides[0];
-            double pivot = fy_metric_is_centred(plan->query->metric) ? fy_element_read(corner, type)
-                                                                     : plan->pivots[channel];
+            double pivot = fy_metric_is_centred(plan->query->metric)
+                               ? ferry_element_value(type, corner)
+                               : plan->pivots[channel];
             double *row = pixel_row(plan, memory, channel, place, y);
             if (type == FERRY_UINT8)
                 load_row(FERRY_UINT8, pixels, stride, count, pivot, plan->size[1], row);

@@ -6,8 +6,6 @@
 #include "tiles/cpu/batch.h"
 #include "tiles/cpu/fourier.h"
 
-#define FY_DOUBLE_LANES (FY_LANES / 2)
-
 typedef int64_t fy_i64v __attribute__((vector_size(FY_VECTOR_BYTES)));
 typedef uint64_t fy_u64v __attribute__((vector_size(FY_VECTOR_BYTES)));
 
@@ -24,6 +22,8 @@ typedef uint64_t fy_u64v __attribute__((vector_size(FY_VECTOR_BYTES)));
 #define fy_tiles_score_bytes FY_ISA_NAME(fy_tiles_score_bytes)
 #define fy_tiles_score_floats FY_ISA_NAME(fy_tiles_score_floats)
 #define fy_tiles_score_doubles FY_ISA_NAME(fy_tiles_score_doubles)
+#define fy_tiles_scatter FY_ISA_NAME(fy_tiles_scatter)
+#define fy_tiles_lowest_costs FY_ISA_NAME(fy_tiles_lowest_costs)
 #define fy_tiles_screen FY_ISA_NAME(fy_tiles_screen)
 #define fy_tiles_screen_bytes FY_ISA_NAME(fy_tiles_screen_bytes)
 #define fy_tiles_fourier_score_row FY_ISA_NAME(fy_tiles_fourier_score_row)
@@ -41,6 +41,8 @@ const fy_f32v *fy_tiles_gather_floats(const fy_batch_work *work);
 void fy_tiles_score_bytes(const fy_batch_work *work);
 void fy_tiles_score_floats(const fy_batch_work *work);
 void fy_tiles_score_doubles(const fy_batch_work *work);
+void fy_tiles_scatter(const fy_batch_work *work);
+void fy_tiles_lowest_costs(const fy_batch_work *work, double *costs);
 uint32_t fy_tiles_screen(const fy_batch_work *work, const double *cutoffs);
 uint32_t fy_tiles_screen_bytes(const fy_batch_work *work, const double *cutoffs);
 void fy_tiles_fourier_score_row(const fy_fourier_plan *plan, const fy_tile_shape *shape,
@@ -81,11 +83,6 @@ typedef struct fy_lookahead {
 void fy_tiles_lookahead_begin(fy_lookahead *ahead, const fy_batch_work *work, int64_t steps);
 void fy_tiles_lookahead_step(fy_lookahead *ahead);
 
-FY_INLINE fy_f64v fy_splat_double(double value)
-{
-    return value - (fy_f64v){0};
-}
-
 FY_INLINE fy_f64v fy_abs_double(fy_f64v vector)
 {
     return (fy_f64v)((fy_i64v)vector & INT64_MAX);
@@ -95,19 +92,6 @@ FY_INLINE fy_f64v fy_abs_double(fy_f64v vector)
 FY_INLINE fy_f64v fy_select(fy_i64v condition, fy_f64v chosen, fy_f64v other)
 {
     return (fy_f64v)((condition & (fy_i64v)chosen) | (~condition & (fy_i64v)other));
-}
-
-FY_INLINE fy_f64v fy_fma_double(fy_f64v a, fy_f64v b, fy_f64v c)
-{
-#if defined(FY_TARGET_AVX512)
-    return _mm512_fmadd_pd(a, b, c);
-#elif defined(FY_TARGET_AVX2)
-    return _mm256_fmadd_pd(a, b, c);
-#elif defined(__aarch64__)
-    return vfmaq_f64(c, a, b);
-#else
-    return a * b + c;
-#endif
 }
 
 FY_INLINE fy_f64v fy_sqrt_double(fy_f64v vector)

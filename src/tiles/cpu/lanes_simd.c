@@ -220,7 +220,7 @@ static bool is_one_line(const fy_tile_shape *shape, const ferry_array *map)
     return shape->columns == map->shape[2] && map->strides[1] == 4 * shape->columns;
 }
 
-static void scatter(const fy_batch_work *work)
+void fy_tiles_scatter(const fy_batch_work *work)
 {
     const ferry_array *map = work->map;
     const fy_batch *batch = work->batch;
@@ -295,7 +295,7 @@ void fy_tiles_lookahead_step(fy_lookahead *ahead)
     fetch(&ahead->scores);
 }
 
-static void lowest_costs(const fy_batch_work *work, double *costs)
+void fy_tiles_lowest_costs(const fy_batch_work *work, double *costs)
 {
     const fy_query *query = work->plan->query;
     int64_t count = work->batch->shape.rows * work->batch->shape.columns;
@@ -356,12 +356,3 @@ void fy_tiles_narrow(const double *scores, int64_t count, ferry_type type, void 
         memcpy(target, scores, (size_t)count * sizeof *scores);
     }
 }
-
-const fy_tiles_batch_kernels FY_ISA_NAME(fy_tiles_batch_kernels) = {
-    .lanes = FY_LANES,
-    .score = {fy_tiles_score_bytes, fy_tiles_score_floats, fy_tiles_score_doubles},
-    .scatter = scatter,
-    .lowest_costs = lowest_costs,
-    .screen = fy_tiles_screen,
-    .screen_bytes = fy_tiles_screen_bytes,
-};

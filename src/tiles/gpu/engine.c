@@ -22,10 +22,9 @@
 /* The most that a block's winners can take, should every window win. */
 #define LIST_BYTES ((int64_t)256 << 20)
 
-#define LEAST_LOCAL_BYTES (4 << 10)
-
 /* One trip of the images, for queries `first_query` onward. */
 typedef struct fy_tiles_trip {
+    fy_tiles_gpu *gpu;
     const fy_tiles_job *job;
     int64_t first_query;
     int64_t query_count;
@@ -35,11 +34,10 @@ typedef struct fy_tiles_trip {
     fy_tiles_block blocks[FY_MAX_PLANNED_SLOTS]; /* a ring, by the blocks' indices */
 } fy_tiles_trip;
 
-void fy_tiles_gpu_destroy(fy_tiles_gpu *gpu)
+static void destroy(fy_tiles_engine *engine)
 {
-    if (!gpu)
-        return;
-    ferry_pipeline_destroy(gpu->pipeline);
+    fy_tiles_gpu *gpu = (fy_tiles_gpu *)engine;
+    fy_stream_destroy(&gpu->stream);
     for (int index = 0; index < FY_GPU_QUERIES; index++)
         ferry_buffer_destroy(gpu->taps[index]);
     ferry_buffer_destroy(gpu->map);
@@ -50,15 +48,8 @@ void fy_tiles_gpu_destroy(fy_tiles_gpu *gpu)
     ferry_buffer_destroy(gpu->roots);
     ferry_buffer_destroy(gpu->planes);
     ferry_buffer_destroy(gpu->filters);
+    pthread_mutex_destroy(&gpu->lock);
     fy_free(gpu);
-}
-
-ferry_status fy_tiles_gpu_require_local_memory(const ferry_device_info *info)
-{
-    if (info->max_local_bytes < LEAST_LOCAL_BYTES)
-        return FY_FAIL(FERRY_ERROR_UNSUPPORTED,
-                       "device: the tile search needs %d bytes of local memory", LEAST_LOCAL_BYTES);
-    return FERRY_OK;
 }
 
 static ferry_status prepare_query(fy_tiles_trip *trip, int64_t index)
@@ -66,12 +57,12 @@ static ferry_status prepare_query(fy_tiles_trip *trip, int64_t index)
     const ferry_image_set *set = trip->job->set;
     const fy_query *query = &trip->job->queries[trip->first_query + index];
     fy_gpu_query *prepared = &trip->queries[index];
-    ferry_buffer **taps = &set->gpu->taps[index];
+    ferry_buffer **taps = &trip->gpu->taps[index];
     if (!fy_tiles_gpu_fourier_choose(&set->device->info, trip->job, query, &prepared->fourier))
         return fy_tiles_gpu_query_prepare(set->device, query, taps, prepared);
     prepared->query = query;
     prepared->by_fourier = true;
-    return fy_tiles_gpu_fourier_prepare(set->device, set->gpu, taps, prepared);
+    return fy_tiles_gpu_fourier_prepare(set->device, trip->gpu, taps, prepared);
 }
 
 static ferry_status score_query(const fy_tiles_trip *trip, int64_t index, ferry_queue *queue,
@@ -80,7 +71,7 @@ static ferry_status score_query(const fy_tiles_trip *trip, int64_t index, ferry_
     const ferry_image_set *set = trip->job->set;
     const fy_gpu_query *prepared = &trip->queries[index];
     if (prepared->by_fourier)
-        return fy_tiles_gpu_fourier_score(set->device, set->gpu, prepared, queue, images, map);
+        return fy_tiles_gpu_fourier_score(set->device, trip->gpu, prepared, queue, images, map);
     return fy_tiles_gpu_score(prepared, queue, images, map);
 }
 
@@ -207,9 +198,9 @@ static ferry_status fill(void *context, int64_t index, ferry_slot *slot)
                                slot->data);
 }
 
-static ferry_status compute(void *user, ferry_block *stage)
+static ferry_status compute(void *context, ferry_block *stage)
 {
-    const fy_tiles_trip *trip = ((const fy_tiles_gpu *)user)->trip;
+    const fy_tiles_trip *trip = context;
     fy_tiles_block block = trip->blocks[stage->tag % FY_COUNT(trip->blocks)];
     if (!block.pixels.buffer)
         block.pixels.buffer = stage->input;
@@ -294,47 +285,34 @@ static ferry_status plan_blocks(fy_tiles_trip *trip)
     return choose_slot(trip, cutter);
 }
 
-static ferry_status prepare_pipeline(const ferry_image_set *set, int64_t slot_bytes)
-{
-    fy_tiles_gpu *gpu = set->gpu;
-    if (gpu->pipeline && gpu->slot_bytes >= slot_bytes)
-        return FERRY_OK;
-    ferry_pipeline_destroy(gpu->pipeline);
-    gpu->slot_bytes = slot_bytes;
-    int64_t slots = set->choice.slots ? set->choice.slots : SLOTS;
-    return ferry_pipeline_create(set->device,
-                                 &FERRY_INIT(ferry_pipeline_options, .stage = compute, .user = gpu,
-                                             .input_bytes = slot_bytes, .slots = slots),
-                                 &gpu->pipeline);
-}
-
 static ferry_status make_trip(fy_tiles_trip *trip)
 {
     const fy_tiles_job *job = trip->job;
     ferry_device *device = job->set->device;
-    fy_tiles_gpu *gpu = job->set->gpu;
+    fy_tiles_gpu *gpu = trip->gpu;
     if (job->shortlists)
         FY_TRY(fy_tiles_gpu_selector_prepare(device, gpu, &trip->selector));
     for (int64_t index = 0; index < trip->query_count; index++)
         FY_TRY(prepare_query(trip, index));
     FY_TRY(plan_blocks(trip));
-    FY_TRY(prepare_pipeline(job->set, trip->cutter.slot_bytes));
-    gpu->trip = trip;
-    ferry_status status = fy_pump_run(gpu->pipeline, &(fy_pump){fill, drain, trip});
-    gpu->trip = NULL;
-    return status;
+    fy_stream_work work = {
+        .pump = {fill, drain, trip},
+        .compute = compute,
+        .slot_bytes = trip->cutter.slot_bytes,
+        .slots = job->set->choice.slots ? job->set->choice.slots : SLOTS,
+    };
+    return fy_stream_run(&gpu->stream, device, &work);
 }
 
-ferry_status fy_tiles_run_on_gpu(const fy_tiles_job *job)
+static ferry_status run(fy_tiles_engine *engine, const fy_tiles_job *job)
 {
-    ferry_image_set *set = job->set;
-    pthread_mutex_lock(&set->gpu_lock);
-    if (!set->gpu)
-        set->gpu = fy_alloc_zeroed(1, sizeof *set->gpu);
-    ferry_status status = set->gpu ? FERRY_OK : FERRY_ERROR_MEMORY;
+    fy_tiles_gpu *gpu = (fy_tiles_gpu *)engine;
+    pthread_mutex_lock(&gpu->lock);
+    ferry_status status = FERRY_OK;
     for (int64_t first = 0; first < job->query_count && status == FERRY_OK;
          first += FY_GPU_QUERIES) {
         fy_tiles_trip trip = {
+            .gpu = gpu,
             .job = job,
             .first_query = first,
             .query_count = fy_min(FY_GPU_QUERIES, job->query_count - first),
@@ -344,8 +322,19 @@ ferry_status fy_tiles_run_on_gpu(const fy_tiles_job *job)
             ferry_program_destroy(trip.queries[index].program);
         ferry_program_destroy(trip.selector.program);
     }
-    pthread_mutex_unlock(&set->gpu_lock);
+    pthread_mutex_unlock(&gpu->lock);
     if (status != FERRY_OK)
         return status;
     return fy_progress_report(job->progress, FY_TILES_PROGRESS, FY_TILES_PROGRESS);
+}
+
+ferry_status fy_tiles_gpu_create(fy_tiles_engine **engine)
+{
+    fy_tiles_gpu *gpu = fy_alloc_zeroed(1, sizeof *gpu);
+    if (!gpu)
+        return FERRY_ERROR_MEMORY;
+    gpu->base = (fy_tiles_engine){.run = run, .destroy = destroy};
+    pthread_mutex_init(&gpu->lock, NULL);
+    *engine = &gpu->base;
+    return FERRY_OK;
 }

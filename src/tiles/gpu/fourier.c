@@ -6,8 +6,10 @@
 #include "device/buffer.h"
 #include "device/device.h"
 #include "device/program.h"
+#include "fft/factors.h"
 #include "tiles/gpu/gpu.h"
 
+extern const ferry_source fy_source_fft_planes;
 extern const ferry_source fy_source_tiles_expansion;
 extern const ferry_source fy_source_tiles_fourier_layout;
 extern const ferry_source fy_source_tiles_transform;
@@ -222,9 +224,9 @@ ferry_status fy_tiles_gpu_fourier_prepare(ferry_device *device, fy_tiles_gpu *gp
     FY_TRY(upload_constants(device, prepared->query, &prepared->fourier.expansion, taps));
     prepared->taps = *taps;
     prepared->group_size = group_size(&device->info);
-    const ferry_source sources[] = {fy_source_tiles_layout, fy_source_tiles_expansion,
-                                    fy_source_tiles_fourier_layout, fy_source_tiles_transform,
-                                    fy_source_tiles_finish};
+    const ferry_source sources[] = {fy_source_tiles_layout,         fy_source_tiles_expansion,
+                                    fy_source_tiles_fourier_layout, fy_source_fft_planes,
+                                    fy_source_tiles_transform,      fy_source_tiles_finish};
     return fy_program_build(device, sources, FY_COUNT(sources), &prepared->program,
                             "COMPACT=%d GROUP=%d LEVELS=%d", !device->info.is_gpu,
                             (int)prepared->group_size, held_levels(&device->info));

@@ -5,6 +5,7 @@
 #include <ferry/pipeline.h>
 #include <ferry/program.h>
 
+#include "job/stream.h"
 #include "tiles/engine.h"
 #include "tiles/expansion.h"
 
@@ -24,9 +25,9 @@ extern const ferry_source fy_source_tiles_layout;
 
 /* What a set keeps from one call to the next. */
 typedef struct fy_tiles_gpu {
-    ferry_pipeline *pipeline;
-    int64_t slot_bytes;
-    const struct fy_tiles_trip *trip; /* what the pipeline is working on */
+    fy_tiles_engine base;
+    pthread_mutex_t lock; /* one job at a time has the rest */
+    fy_stream stream;
     ferry_buffer *taps[FY_GPU_QUERIES];
     ferry_buffer *map;         /* of the block and the query in hand, in a search */
     ferry_buffer *rounds[2];   /* the winners of one round of selection, and of the next */

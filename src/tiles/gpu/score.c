@@ -9,6 +9,8 @@
 
 extern const ferry_source fy_source_tiles_score;
 
+#define LEAST_LOCAL_BYTES (4 << 10)
+
 /* The kernel's ARITHMETIC. */
 enum {
     PACKED_BYTES,
@@ -216,4 +218,12 @@ ferry_status fy_tiles_gpu_score(const fy_gpu_query *prepared, ferry_queue *queue
     return FY_LAUNCH(prepared->program, queue, "tiles_score", groups, prepared->group_size,
                      FERRY_BUFFER(images->buffer), FERRY_BUFFER(prepared->taps),
                      FERRY_BUFFER(map->buffer), {.value = &layout, .bytes = sizeof layout});
+}
+
+ferry_status fy_tiles_gpu_require_local_memory(const ferry_device_info *info)
+{
+    if (info->max_local_bytes < LEAST_LOCAL_BYTES)
+        return FY_FAIL(FERRY_ERROR_UNSUPPORTED,
+                       "device: the tile search needs %d bytes of local memory", LEAST_LOCAL_BYTES);
+    return FERRY_OK;
 }

@@ -1,5 +1,4 @@
-/* The tile search, as the cost model sees it. */
-#include "placement/model.h"
+#include "tiles/model/model.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -180,6 +179,7 @@ static const ferry_workload probes[] = {
 
 const fy_job_model fy_tiles_model = {
     .job = FERRY_JOB_TILES,
+    .name = "tiles",
     .costs =
         {
             [FY_COST_COMPILE] = {"tiles.compile", 0},

@@ -5,8 +5,9 @@
 #include "base/checked.h"
 #include "base/memory.h"
 #include "device/array.h"
-#include "placement/model.h"
+#include "job/trial.h"
 #include "tiles/image_set.h"
+#include "tiles/model/model.h"
 
 /* After this much, the images repeat. */
 #define DISTINCT_BYTES (4 << 20)
