@@ -107,8 +107,11 @@ ferry_status ferry_profile_parse(const char *text, ferry_profile **profile)
 
 void ferry_profile_destroy(ferry_profile *profile)
 {
-    if (profile)
-        fy_free(profile->text);
+    if (!profile)
+        return;
+    for (int64_t index = 0; index < profile->count; index++)
+        fy_free(profile->unknown_costs[index].data);
+    fy_free(profile->text);
     fy_free(profile);
 }
 

@@ -2,12 +2,17 @@
 #ifndef FY_PROFILE_H
 #define FY_PROFILE_H
 
+#include "base/text.h"
 #include "placement/store.h"
 #include "plan/jobs.h"
 
 struct ferry_profile {
     fy_record records[FY_MAX_DEVICES];
     int64_t count;
+    /* For a profile that another version saved: the costs that had to be inferred, and the lines of
+     * those that this version does not know. */
+    bool inferred[FY_MAX_DEVICES][FY_JOBS][FY_MAX_COSTS];
+    fy_text unknown_costs[FY_MAX_DEVICES];
     char *text;
 };
 

@@ -28,12 +28,13 @@ ferry_status ferry_profile_get_cost(const ferry_profile *profile, int64_t device
     const fy_record *record = &profile->records[device];
     for (int job = 0; job < FY_JOBS; job++) {
         int count = record->measured[job] ? fy_cost_count(fy_job_models[job]) : 0;
-        if (index < count) {
-            *name = fy_job_models[job]->costs[index].name;
-            *seconds = record->costs[job][index];
+        for (int cost = 0; cost < count; cost++) {
+            if (profile->inferred[device][job][cost] || index-- > 0)
+                continue;
+            *name = fy_job_models[job]->costs[cost].name;
+            *seconds = record->costs[job][cost];
             return FERRY_OK;
         }
-        index -= count;
     }
     return FY_FAIL(FERRY_END, "there are no more costs");
 }

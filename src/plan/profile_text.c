@@ -107,6 +107,8 @@ ferry_status fy_profile_print(ferry_profile *profile)
         for (int64_t cost = 0;
              ferry_profile_get_cost(profile, index, cost, &name, &seconds) == FERRY_OK; cost++)
             fy_text_add(&text, "%s %.6g\n", name, seconds);
+        if (profile->unknown_costs[index].data)
+            fy_text_add(&text, "%s", profile->unknown_costs[index].data);
     }
     fy_text_add(&text, "\nend\n");
     profile->text = text.data;
@@ -188,6 +190,16 @@ static ferry_status see(const scanner *in, bool *seen)
     return FERRY_OK;
 }
 
+/* Only costs have a dot in their names. One from another version is kept, and not used. */
+static ferry_status scan_unknown_cost(const scanner *in)
+{
+    double seconds;
+    FY_TRY(scan_number(in, SECONDS, &seconds));
+    fy_text *kept = &in->profile->unknown_costs[in->profile->count - 1];
+    fy_text_add(kept, "%s %.6g\n", in->name, seconds);
+    return kept->status;
+}
+
 static ferry_status scan_value(scanner *in)
 {
     if (!in->record)
@@ -209,6 +221,8 @@ static ferry_status scan_value(scanner *in)
             return scan_number(in, SECONDS, &in->record->costs[job][cost]);
         }
     }
+    if (strchr(in->name, '.'))
+        return scan_unknown_cost(in);
     return REJECT(in, "Ferry %s does not know '%s'; correct it, or upgrade Ferry", ferry_version(),
                   in->name);
 }
@@ -218,6 +232,27 @@ static ferry_status lacks(const scanner *in, const char *name)
     return REJECT(in, "%s ends without %s; save the profile again", in->record->device.name, name);
 }
 
+/* A cost that the profile lacks is its guess, scaled as the job's other costs are on this device.
+ */
+static void infer_costs(const scanner *in, int job)
+{
+    const fy_job_model *model = fy_job_models[job];
+    double *costs = in->record->costs[job];
+    double ratios[FY_MAX_COSTS];
+    int count = 0;
+    for (int cost = FY_OWN_COSTS; cost < fy_cost_count(model); cost++)
+        if (costs[cost] > 0 && model->costs[cost].guess > 0)
+            ratios[count++] = costs[cost] / model->costs[cost].guess;
+    double scale = count > 0 ? fy_median(ratios, count) : 1;
+    for (int cost = 0; cost < fy_cost_count(model); cost++) {
+        if (in->seen_costs[job][cost])
+            continue;
+        in->profile->inferred[in->profile->count - 1][job][cost] = true;
+        costs[cost] =
+            fmin(model->costs[cost].guess * (cost >= FY_OWN_COSTS ? scale : 1), FY_MOST_SECONDS);
+    }
+}
+
 static ferry_status end_device(const scanner *in)
 {
     for (int64_t index = 0; in->record && index < FY_COUNT(fields); index++)
@@ -225,9 +260,8 @@ static ferry_status end_device(const scanner *in)
             !in->seen_fields[index])
             return lacks(in, fields[index].name);
     for (int job = 0; in->record && job < FY_JOBS; job++)
-        for (int cost = 0; cost < fy_cost_count(fy_job_models[job]); cost++)
-            if (in->record->measured[job] && !in->seen_costs[job][cost])
-                return lacks(in, fy_job_models[job]->costs[cost].name);
+        if (in->record->measured[job])
+            infer_costs(in, job);
     return FERRY_OK;
 }
 

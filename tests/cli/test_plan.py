@@ -77,6 +77,15 @@ def test_a_profile_may_be_saved_by_any_editor(ferry):
         assert plan(ferry, *CELLS, profile="узел 7.TXT") == plan(ferry, *CELLS)
 
 
+def test_costs_of_other_versions_do_not_stop_a_plan(ferry):
+    newer = edited(ferry, "is_gpu 1", "is_gpu 1\ntiles.unheard_of 1e-9\nsort.call 2e-6")
+    assert plan(ferry, *TILES, profile=newer) == plan(ferry, *TILES)
+    lines = IMAGINARY.read_text().splitlines()
+    (ferry.folder / "older").write_text("\n".join(x for x in lines if "tiles.screen " not in x))
+    for older, whole in zip(plan(ferry, *TILES, profile="older")[1:], plan(ferry, *TILES)[1:]):
+        assert older["call_seconds"] == pytest.approx(whole["call_seconds"], rel=0.5)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
@@ -87,6 +96,7 @@ def test_a_profile_may_be_saved_by_any_editor(ferry):
         ("pin_rate 2e9", "pin_rate nan", "pin_rate is 'nan'"),
         ("pin_rate 2e9", "pin_rate 2,5", "pin_rate is '2,5'"),
         ("pin_rate 2e9", "", "without pin_rate"),
+        ("pin_rate 2e9", "pin_rat 2e9", "does not know 'pin_rat'"),
         ("is_gpu 1", "is_gpu 1\nis_gpu 1", "twice"),
         ("device cuda:0", 'device "cuda"', "not a device's name"),
         ("device cpu", "device cuda:1", "must be cpu"),
