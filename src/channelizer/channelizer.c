@@ -147,7 +147,8 @@ static ferry_status check_options(const ferry_channelizer_options *options)
     FY_REQUIRE(options->slot_samples >= 0, "slot_samples is negative");
     FY_REQUIRE(options->slots >= 0 && options->slots <= MAX_SLOTS,
                "slots is %" PRId64 "; it must be from 1 to %d", options->slots, MAX_SLOTS);
-    FY_REQUIRE(options->format == 0 || fy_is_sample_type(options->format),
+    FY_REQUIRE(options->format == 0 ||
+                   (fy_is_sample_type(options->format) && !fy_sample_is_real(options->format)),
                "format must be cf32, ci16, ci8 or cu8");
     FY_REQUIRE(options->order == FERRY_FRAME_MAJOR || options->order == FERRY_CHANNEL_MAJOR,
                "order must be frame-major or channel-major");

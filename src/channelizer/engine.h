@@ -13,14 +13,13 @@
 
 #include "channelizer/settings.h"
 #include "job/engine.h"
+#include "job/samples.h"
 
 /* A longer branch is summed in segments of this many taps, which bounds its rounding error. */
 #define FY_SEGMENT_TAPS 256
 
 /* Indices within a piece, and within its windows, fit in 32 bits. */
 #define FY_MAX_PIECE_SAMPLES (1 << 28)
-
-#define FY_SAMPLE_BYTES ((int64_t)(2 * sizeof(float)))
 
 /* The latest samples of the stream, decoded, in a ring on the device: sample s is at s modulo the
  * ring's size. Each call writes only its own samples, so short calls stay cheap. */

@@ -26,27 +26,13 @@ typedef struct call {
 
 /* ---- Checks ---- */
 
-/* Kernels address whole samples. */
-static ferry_status check_addressable(const ferry_channelizer *channelizer, const ferry_array *view,
-                                      const char *name)
-{
-    FY_TRY(fy_array_reachable(view, name, channelizer->device));
-    int64_t bytes = ferry_type_bytes(view->type);
-    if (view->buffer && (view->offset | view->strides[0] | view->strides[view->rank - 1]) % bytes)
-        return FY_FAIL(FERRY_ERROR_UNSUPPORTED,
-                       "%s is resident, so its offset and strides must be multiples of %d bytes",
-                       name, (int)bytes);
-    return FERRY_OK;
-}
-
 static ferry_status view_samples(const ferry_channelizer *channelizer, const ferry_array *samples,
                                  const char *name, ferry_array *view)
 {
-    FY_TRY(fy_array_view(samples, name, view));
-    FY_REQUIRE(fy_is_sample_type(view->type), "%s is %s; it must be cf32, ci16, ci8 or cu8", name,
+    FY_TRY(fy_samples_view(samples, name, channelizer->device, view));
+    FY_REQUIRE(!fy_sample_is_real(view->type), "%s is %s; it must be cf32, ci16, ci8 or cu8", name,
                ferry_type_name(view->type));
-    FY_REQUIRE(view->rank == 1, "%s has %d axes; it must have one", name, (int)view->rank);
-    return check_addressable(channelizer, view, name);
+    return FERRY_OK;
 }
 
 static ferry_status view_output(const ferry_channelizer *channelizer, const ferry_array *output,
@@ -63,7 +49,7 @@ static ferry_status view_output(const ferry_channelizer *channelizer, const ferr
                "output must have the shape [%" PRId64 ", at least %" PRId64 "]", outputs, frames);
     whole->output = fy_array_slice(&view, 1, 0, frames);
     FY_TRY(fy_array_writable(&whole->output, "output", channelizer->device));
-    return check_addressable(channelizer, &view, "output");
+    return fy_samples_addressable(&view, "output", channelizer->device);
 }
 
 static ferry_status check_not_cancelled(ferry_channelizer *channelizer)

@@ -88,9 +88,4 @@ static inline fy_submission *fy_channelizer_submission(const ferry_channelizer *
     return &channelizer->submissions[sequence % channelizer->slots];
 }
 
-static inline bool fy_is_sample_type(ferry_type type)
-{
-    return type >= FERRY_CF32 && type <= FERRY_CU8;
-}
-
 #endif

@@ -30,6 +30,7 @@ typedef struct worker {
 typedef struct cpu_engine {
     fy_channelizer_engine base;
     const struct fy_channelizer_filter_kernels *kernels;
+    fy_isa isa;
     fy_fft *fft;
     fy_shape shape;
     int64_t step;
@@ -54,28 +55,6 @@ typedef struct job {
 
 /* ---- Samples ---- */
 
-static void decode_samples(const cpu_engine *engine, const ferry_array *samples, int64_t first,
-                           int64_t count, float *target)
-{
-    int64_t stride = samples->strides[0];
-    const char *source = (const char *)samples->data + first * stride;
-    if (stride == ferry_type_bytes(samples->type)) {
-        engine->kernels->decode(source, samples->type, target, count);
-        return;
-    }
-
-    enum {
-        BATCH = 512
-    };
-    _Alignas(FY_ALIGNMENT) char packed[BATCH * FY_SAMPLE_BYTES];
-    for (int64_t done = 0; done < count; done += BATCH) {
-        ferry_array from = fy_array_slice(samples, 0, first + done, fy_min(BATCH, count - done));
-        ferry_array to = fy_array_packed(packed, from.type, 1, from.shape);
-        fy_array_repack(&from, &to);
-        engine->kernels->decode(packed, from.type, target + 2 * done, from.shape[0]);
-    }
-}
-
 /* Samples `first` to `end` of the stream: from the history, then the piece, and then zeroes. */
 static void read_stream(const job *work, int64_t first, int64_t end, float *target)
 {
@@ -90,7 +69,7 @@ static void read_stream(const job *work, int64_t first, int64_t end, float *targ
             memcpy(target, ring + 2 * index, (size_t)(count * FY_SAMPLE_BYTES));
         } else if (offset < piece->samples.shape[0]) {
             count = fy_min(count, piece->samples.shape[0] - offset);
-            decode_samples(work->engine, &piece->samples, offset, count, target);
+            fy_samples_decode(work->engine->isa, &piece->samples, offset, count, target);
         } else {
             memset(target, 0, (size_t)(count * FY_SAMPLE_BYTES));
         }
@@ -126,13 +105,13 @@ static ferry_status remember(fy_channelizer_engine *base, ferry_queue *queue, fy
                              const ferry_array *samples, int64_t position)
 {
     (void)queue;
+    fy_isa isa = ((const cpu_engine *)base)->isa;
     float *ring = ferry_buffer_native(history->ring);
     int64_t index = position & (history->size - 1);
     int64_t before_wrap = fy_min(samples->shape[0], history->size - index);
-    decode_samples((cpu_engine *)base, samples, 0, before_wrap, ring + 2 * index);
+    fy_samples_decode(isa, samples, 0, before_wrap, ring + 2 * index);
     if (before_wrap < samples->shape[0])
-        decode_samples((cpu_engine *)base, samples, before_wrap, samples->shape[0] - before_wrap,
-                       ring);
+        fy_samples_decode(isa, samples, before_wrap, samples->shape[0] - before_wrap, ring);
     return FERRY_OK;
 }
 
@@ -424,6 +403,7 @@ ferry_status fy_channelizer_cpu_create(ferry_device *device, fy_shape shape, fer
     *made = (cpu_engine){
         .base = {.run = run, .remember = remember, .refill = refill, .destroy = destroy},
         .kernels = kernels,
+        .isa = isa,
         .shape = shape,
         .threads = device->threads,
     };

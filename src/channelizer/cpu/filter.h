@@ -30,7 +30,6 @@ typedef struct fy_filter_block {
 struct fy_channelizer_filter_kernels {
     int64_t lanes; /* samples in a vector */
     int64_t run;   /* blocks are quickest in multiples of this many frames, times the step */
-    void (*decode)(const void *source, ferry_type type, float *target, int64_t samples);
     void (*filter)(const fy_filter_block *block);
     /* Turns rows that are `stride` samples apart into rows of frames, `target_stride` apart.
      * There are at least `lanes` frames and channels. */

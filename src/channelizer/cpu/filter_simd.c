@@ -18,38 +18,6 @@
 #define STRIP_FLOATS 128
 #define STRIP_ROWS 48
 
-/* ---- Decoding. The compiler vectorises these as they stand. ---- */
-
-static void decode_ci16(const int16_t *restrict source, float *restrict target, int64_t count)
-{
-    for (int64_t i = 0; i < count; i++)
-        target[i] = (float)source[i] * 0x1p-15F;
-}
-
-static void decode_ci8(const int8_t *restrict source, float *restrict target, int64_t count)
-{
-    for (int64_t i = 0; i < count; i++)
-        target[i] = (float)source[i] * 0x1p-7F;
-}
-
-static void decode_cu8(const uint8_t *restrict source, float *restrict target, int64_t count)
-{
-    for (int64_t i = 0; i < count; i++)
-        target[i] = ((float)source[i] - 127.5F) * (1 / 127.5F);
-}
-
-static void decode(const void *source, ferry_type type, float *target, int64_t samples)
-{
-    if (type == FERRY_CI16)
-        decode_ci16(source, target, 2 * samples);
-    else if (type == FERRY_CI8)
-        decode_ci8(source, target, 2 * samples);
-    else if (type == FERRY_CU8)
-        decode_cu8(source, target, 2 * samples);
-    else
-        memcpy(target, source, (size_t)(samples * FY_SAMPLE_BYTES));
-}
-
 /* ---- Filtering ---- */
 
 /* Into the second-level cache, which can wait for many more lines at once than the first. */
@@ -267,7 +235,6 @@ static void add_power(const float *rows, int64_t stride, int64_t frames, int64_t
 const struct fy_channelizer_filter_kernels FY_ISA_NAME(fy_channelizer_filter_kernels) = {
     .lanes = LANES,
     .run = RUN,
-    .decode = decode,
     .filter = filter,
     .transpose = transpose,
     .add_power = add_power,

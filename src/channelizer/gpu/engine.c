@@ -71,17 +71,17 @@ typedef struct launch {
 
 static ferry_status program_for(gpu_engine *engine, ferry_type type, ferry_program **program)
 {
-    static const char *const formats[] = {"CF32", "CI16", "CI8", "CU8"};
     ferry_program **kept = &engine->programs[type - FERRY_CF32];
     if (!*kept) {
         /* Without a fused FFT, the kernels take only complex arithmetic from its source. */
         fy_fft_tile tile = engine->fft ? fy_fft_tile_plan(engine->device, 1) : engine->tile;
-        const ferry_source sources[] = {fy_source_fft_tile, fy_source_channelizer_samples,
+        const ferry_source sources[] = {fy_source_fft_tile, fy_source_job_samples,
+                                        fy_source_channelizer_samples,
                                         fy_source_channelizer_frames};
         FY_TRY(fy_program_build(engine->device, sources, FY_COUNT(sources), kept,
                                 "%s %s%s CHANNELS=%d STEP=%d RUN=%d TAP_GROUP=%d SEGMENT_TAPS=%d "
                                 "SQUARE=%d STRIP=%d",
-                                tile.defines, formats[type - FERRY_CF32],
+                                tile.defines, fy_samples_input_define(type),
                                 engine->fft ? "" : " FUSED", (int)engine->shape.channels,
                                 (int)engine->step, RUN, TAP_GROUP, FY_SEGMENT_TAPS, SQUARE,
                                 (int)engine->strip));

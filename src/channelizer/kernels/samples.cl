@@ -1,30 +1,8 @@
 /* Reading the stream, and filtering one branch of it. Follows fft/kernels/tile.cl; see engine.h.
  *
- * Defines: CHANNELS, one of CF32, CI16, CI8 and CU8, and RUN, TAP_GROUP and SEGMENT_TAPS.
+ * Defines: CHANNELS, RUN, TAP_GROUP and SEGMENT_TAPS.
  * Samples stay in their wire format until they are in registers.
  */
-
-#if defined(CF32)
-typedef float2 wire;
-#elif defined(CI16)
-typedef u32 wire;
-#else
-typedef u16 wire;
-#endif
-
-DEVICE float2 decode(wire sample)
-{
-#if defined(CF32)
-    return sample;
-#elif defined(CI16)
-    return make_float2((i16)sample * (1 / 32768.0f), (i16)(sample >> 16) * (1 / 32768.0f));
-#elif defined(CI8)
-    return make_float2((i8)sample * (1 / 128.0f), (i8)(sample >> 8) * (1 / 128.0f));
-#else
-    const float scale = 0.00784313725490196f; /* 1 / 127.5 */
-    return make_float2(((sample & 255) - 127.5f) * scale, ((sample >> 8) - 127.5f) * scale);
-#endif
-}
 
 /* Where a piece's samples are. Indices count from its first, so the history's are negative. */
 typedef struct stream {

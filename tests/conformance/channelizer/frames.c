@@ -43,17 +43,19 @@ TEST(channelizer_matches_the_definition_at_common_shapes)
 TEST(channelizer_matches_the_definition_at_random_shapes)
 {
     static const ferry_type formats[] = {FERRY_CF32, FERRY_CI16, FERRY_CI8, FERRY_CU8};
-    int rounds = t->info.runs_kernels ? !t->small : t->small ? 8 : 120;
+    int rounds = t->info.runs_kernels ? 1 : t->small ? 8 : 120;
+    bool interpreted = t->small && t->info.runs_kernels;
+    int64_t most_channels = interpreted ? 40 : 1100;
     for (int round = 0; round < rounds; round++) {
-        int64_t channels = round % 2 ? round / 2 + 1 : test_awkward_size(t, 1100);
+        int64_t channels = round % 2 ? round / 2 + 1 : test_awkward_size(t, most_channels);
         int64_t decimation = rng_between(&t->rng, 1, channels);
         if (round % 3 != 0) {
             int64_t step = rng_between(&t->rng, 1, 10);
             decimation = channels % step == 0 ? channels / step : channels;
         }
         bank_shape shape = {channels, decimation, formats[rng_between(&t->rng, 0, 3)]};
-        check_shape(t, t->device, shape, test_awkward_size(t, 20 * channels),
-                    test_awkward_size(t, 300));
+        check_shape(t, t->device, shape, test_awkward_size(t, (interpreted ? 4 : 20) * channels),
+                    test_awkward_size(t, interpreted ? 20 : 300));
     }
 }
 
@@ -262,12 +264,11 @@ static bool stop_at_once(void *user, int64_t done, int64_t total)
     return false;
 }
 
-TEST(channelizer_can_be_stopped_and_resumed)
+/* "cpu" reports its progress only after millions of samples. */
+TEST_WHERE(channelizer_can_be_stopped_and_resumed, t->info.runs_kernels || !t->small)
 {
     bank_shape shape = FUSED_SHAPE;
     bool in_slots = t->info.runs_kernels;
-    if (t->small && !in_slots)
-        return;
     trial given = trial_create(t, shape, 100, in_slots ? 5 : 270000);
     given.options.select = (const int64_t[]){5};
     given.options.select_count = 1;
