@@ -114,6 +114,7 @@ static ferry_status read_taps(fy_query *query, const char *name, const ferry_arr
     if (query->masked)
         FY_TRY(read_planes(query, mask, query->weights));
     bool any = false;
+    query->binary = true;
     for (int64_t tap = 0; tap < query->terms; tap++) {
         double weight = query->masked ? query->weights[tap] : 1;
         FY_REQUIRE(isfinite(weight) && weight >= 0,
@@ -127,6 +128,8 @@ static ferry_status read_taps(fy_query *query, const char *name, const ferry_arr
                    "%s: it holds %g, so no window would have a score; mask such pixels out", name,
                    query->values[tap]);
         query->weights[tap] = weight;
+        query->pixels[tap] = query->values[tap];
+        query->binary &= weight == 0 || weight == 1;
         any |= weight > 0;
     }
     FY_REQUIRE(any, "the mask of %s: it is zero everywhere, which leaves nothing to compare", name);
@@ -189,12 +192,13 @@ ferry_status fy_tiles_query_prepare(const ferry_tiles_query *given, const char *
     ferry_array mask;
     *query = (fy_query){0};
     FY_TRY(describe(given, name, metric, query, &pixels, &mask));
-    query->values = fy_alloc_zeroed(3 * query->terms + query->channels, sizeof(double));
+    query->values = fy_alloc_zeroed(4 * query->terms + query->channels, sizeof(double));
     if (!query->values)
         return FERRY_ERROR_MEMORY;
     query->weights = query->values + query->terms;
     query->shares = query->weights + query->terms;
     query->channel_weights = query->shares + query->terms;
+    query->pixels = query->channel_weights + query->channels;
     FY_TRY(read_taps(query, name, &pixels, &mask));
     fold_metric(query);
     FY_REQUIRE(metric != FERRY_METRIC_NCC || query->norm > 0,

@@ -7,6 +7,13 @@
 #include "base/checked.h"
 #include "tiles/image_set.h"
 
+/* Rounding in float32 can leave an exact copy this far short of 1 under ncc and ccorr-normed. Such
+ * a score is settled in double or in integers, or by comparing the window with the query. */
+#define FY_TILES_NEARLY_ONE (1 - 2e-5)
+
+/* Rounding in double stays within this of 1, so from here up a score is 1. */
+#define FY_TILES_ONE_IN_DOUBLE (1 - 1e-12)
+
 /* With pixels I, each metric is one sum over the window, which the normed metrics then divide by
  * the root of the window's energy:
  *
@@ -22,6 +29,7 @@ typedef struct fy_query {
     ferry_type pixel_type;
     ferry_type score_type;
     bool masked;
+    bool binary; /* every weight is 0 or 1 */
     int64_t height;
     int64_t width;
     int64_t channels;
@@ -29,12 +37,13 @@ typedef struct fy_query {
     /* The root of the query's own energy. Under ccorr-normed and ncc the values are already
      * divided by it. */
     double norm;
-    /* Each is [channel][y][x], and they follow one another in one allocation. All four are NULL in
-     * the outline from which the cost model works. */
+    /* Each is [channel][y][x], and they follow one another in one allocation. They are NULL in an
+     * outline, which stands for any query of its shape. */
     double *values;
     double *weights;
     double *shares;
     double *channel_weights; /* the sum of each channel's weights */
+    double *pixels;          /* as given, but 0 where the mask is */
 } fy_query;
 
 /* Messages call it `name`. Destroy it even if this fails. */
@@ -78,6 +87,14 @@ static inline bool fy_query_may_cancel(const fy_query *query)
     if (query->metric == FERRY_METRIC_CCORR || query->metric == FERRY_METRIC_CCORR_NORMED)
         return !fy_query_has_integer_pixels(query);
     return query->metric == FERRY_METRIC_CCOEFF;
+}
+
+/* The score of a window that is equal to the query. */
+static inline double fy_query_perfect_score(const fy_query *query)
+{
+    if (fy_metric_is_difference(query->metric))
+        return 0;
+    return fy_metric_is_normed(query->metric) ? 1 : query->norm * query->norm;
 }
 
 /* A score times this is its cost: the lower, the better. */

@@ -1,4 +1,8 @@
-/* Keeping the best windows of one query as they arrive, in any order and from any thread. */
+/* Keeping the best windows of one query as they arrive, in any order and from any thread.
+ *
+ * An engine reads a shortlist's `keep`, `threshold` and `per_image`, and calls fy_shortlist_cutoff,
+ * fy_tiles_shortlist_offer and fy_tiles_shortlist_cover. It may leave out any window that costs
+ * more than the cutoff, which only falls, or that comes after `keep` others of its ranking. */
 #ifndef FY_TILES_SHORTLIST_H
 #define FY_TILES_SHORTLIST_H
 
