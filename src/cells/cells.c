@@ -1,57 +1,14 @@
 /* Making, refitting and ending a locator. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/options.h"
-#include "base/thread.h"
-#include "cells/arrays.h"
 #include "cells/locator.h"
 #include "cells/model/model.h"
 
 static ferry_status (*const creators[FY_ENGINE_KINDS])(ferry_locator *) = {fy_cells_cpu_create,
                                                                            fy_cells_gpu_create};
-
-static fy_cell_source source_of(const fy_geometry *geometry)
-{
-    return (fy_cell_source){
-        .geometry = geometry, .cells = geometry->cells, .extent = geometry->points.bounds};
-}
-
-static ferry_status build(ferry_locator *locator, const fy_cell_source *source,
-                          const ferry_progress *progress)
-{
-    const ferry_device *device = locator->device;
-    double start = fy_now();
-    FY_TRY(fy_cells_tree_build(&locator->tree, source, device->isa, device->threads, progress));
-    fy_device_trace(device, FERRY_LANE_COMPUTE, "build", start, FERRY_OK);
-    return creators[fy_engine_kind_of(device)](locator);
-}
-
-static ferry_status build_from_mesh(ferry_locator *locator, const ferry_mesh *mesh,
-                                    const ferry_progress *progress)
-{
-    locator->has_geometry = true;
-    FY_TRY(fy_cells_geometry_copy(mesh, locator->device->threads, &locator->geometry));
-    fy_cell_source source = source_of(&locator->geometry);
-    return build(locator, &source, progress);
-}
-
-static ferry_status build_from_bounds(ferry_locator *locator, const ferry_array *bounds,
-                                      const ferry_progress *progress)
-{
-    fy_host_array host = {0};
-    double extent[6];
-    ferry_status status = fy_host_array_open(bounds, "bounds", &host);
-    if (status == FERRY_OK)
-        status = fy_cells_bounds_check(&host.view, "bounds", extent);
-    if (status == FERRY_OK) {
-        fy_cell_source source = {
-            .bounds = &host.view, .cells = host.view.shape[0], .extent = extent};
-        status = build(locator, &source, progress);
-    }
-    fy_free(host.copy);
-    return status;
-}
 
 /* The arrays have not been checked yet, so this is only what they claim. */
 static int64_t claimed_cells(const ferry_mesh *mesh, const ferry_array *bounds)
@@ -87,9 +44,11 @@ static ferry_status create(ferry_device *device, const ferry_mesh *mesh, const f
         return FERRY_ERROR_MEMORY;
     ferry_status status =
         fy_place(device, &fy_cells_model, &hint, &locator->device, &locator->choice);
+    locator->has_geometry = mesh != NULL;
     if (status == FERRY_OK)
-        status = mesh ? build_from_mesh(locator, mesh, &options.progress)
-                      : build_from_bounds(locator, bounds, &options.progress);
+        status = creators[fy_engine_kind_of(locator->device)](locator);
+    if (status == FERRY_OK)
+        status = locator->engine->build(locator, mesh, bounds, &options.progress);
     if (status == FERRY_OK)
         *created = locator;
     else
@@ -130,13 +89,6 @@ void ferry_locator_destroy(ferry_locator *locator)
     fy_free(locator);
 }
 
-/* All that a refit needs is checked and allocated before anything changes. */
-struct refit {
-    fy_points points; /* the new ones, and afterwards the old */
-    fy_host_array bounds;
-    void *room; /* for the engine */
-};
-
 static ferry_status check_moved_count(const ferry_locator *locator, const ferry_array *moved)
 {
     int64_t rows = moved->shape[0];
@@ -152,39 +104,12 @@ static ferry_status check_moved_count(const ferry_locator *locator, const ferry_
     return FERRY_OK;
 }
 
-static ferry_status refit(ferry_locator *locator, const ferry_array *moved, struct refit *held)
-{
-    held->room = fy_alloc(locator->engine->refit_bytes, 1);
-    if (!held->room)
-        return FERRY_ERROR_MEMORY;
-    double extent[6];
-    fy_cell_source source = {
-        .bounds = &held->bounds.view, .cells = locator->tree.cells, .extent = extent};
-    if (locator->has_geometry) {
-        fy_points old = locator->geometry.points;
-        FY_TRY(fy_cells_points_copy(moved, "moved", &held->points));
-        locator->geometry.points = held->points;
-        held->points = old;
-        source = source_of(&locator->geometry);
-    } else {
-        FY_TRY(fy_host_array_open(moved, "moved", &held->bounds));
-        FY_TRY(fy_cells_bounds_check(&held->bounds.view, "moved", extent));
-    }
-    fy_cells_tree_fit(&locator->tree, &source, locator->device->isa, locator->device->threads);
-    return locator->engine->update(locator, held->room);
-}
-
 ferry_status ferry_locator_refit(ferry_locator *locator, const ferry_array *moved)
 {
     FY_REQUIRE(locator, "locator is NULL");
     FY_REQUIRE(moved, "moved is NULL");
     FY_TRY(check_moved_count(locator, moved));
-    struct refit held = {0};
-    ferry_status status = refit(locator, moved, &held);
-    fy_free(held.points.xyz);
-    fy_free(held.bounds.copy);
-    fy_free(held.room);
-    return status;
+    return locator->engine->refit(locator, moved);
 }
 
 ferry_status ferry_locator_get_info(const ferry_locator *locator, ferry_locator_info *info)

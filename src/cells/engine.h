@@ -2,6 +2,8 @@
 #ifndef FY_CELLS_ENGINE_H
 #define FY_CELLS_ENGINE_H
 
+#include <ferry/queue.h>
+
 #include "cells/hits.h"
 #include "job/engine.h"
 
@@ -14,6 +16,8 @@ typedef struct fy_request {
     bool ascending;
     bool allow_undecided;
     ferry_progress progress;
+    ferry_queue *queue; /* the caller's, on which the call does not wait; or NULL */
+    int64_t capacity;   /* of the ids, on such a queue */
 } fy_request;
 
 /* The outputs of ferry_locations, in its order. One that is not wanted has no type. */
@@ -28,8 +32,13 @@ enum {
 /* See job/engine.h. Several threads may query one at once. */
 typedef struct fy_cells_engine fy_cells_engine;
 struct fy_cells_engine {
-    /* Follows a refit of the host's tree. `room` has the engine's refit_bytes. */
-    ferry_status (*update)(const ferry_locator *locator, void *room);
+    /* From `mesh`, or if that is NULL from `bounds`. These two check the arrays that they take. */
+    ferry_status (*build)(ferry_locator *locator, const ferry_mesh *mesh, const ferry_array *bounds,
+                          const ferry_progress *progress);
+    ferry_status (*refit)(ferry_locator *locator, const ferry_array *moved);
+    /* Brings the host's copy up to date. NULL in an engine that works on that copy. */
+    ferry_status (*fetch)(const ferry_locator *locator);
+
     /* The finds start with offsets[0] = 0, and set hits->total. */
     ferry_status (*find)(const fy_request *request, ferry_hits *hits);
     ferry_status (*find_resident)(const fy_request *request, ferry_hits *hits);
@@ -37,11 +46,10 @@ struct fy_cells_engine {
     ferry_status (*locate)(const fy_request *request, const ferry_array outputs[FY_OUTPUTS]);
     void (*destroy)(fy_cells_engine *engine);
 
-    int64_t refit_bytes;
     int64_t device_bytes; /* of its copy of the tree and the mesh */
 };
 
-/* These set locator->engine, once the host's tree is built. */
+/* These set locator->engine. */
 ferry_status fy_cells_cpu_create(ferry_locator *locator);
 ferry_status fy_cells_gpu_create(ferry_locator *locator);
 

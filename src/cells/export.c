@@ -55,6 +55,7 @@ ferry_status ferry_locator_export(const ferry_locator *locator, int64_t version,
         return FERRY_OK;
     FY_REQUIRE(capacity >= *words, "capacity is %" PRId64 " words, but the tree has %" PRId64,
                capacity, *words);
+    FY_TRY(fy_cells_need_host(locator));
     write_tree(&locator->tree, header, tree);
     return FERRY_OK;
 }

@@ -4,6 +4,8 @@
 
 #include <ferry/plan.h>
 
+#include <stdatomic.h>
+
 #include "cells/engine.h"
 #include "cells/tree.h"
 #include "device/device.h"
@@ -11,11 +13,21 @@
 struct ferry_locator {
     ferry_device *device;
     ferry_choice choice;
-    fy_tree tree;
-    bool has_geometry;
-    fy_geometry geometry;
     fy_cells_engine *engine;
+    bool has_geometry;
+    /* The host's copy. Its counts and its bounds always hold; its arrays only if `on_host`. */
+    fy_tree tree;
+    fy_geometry geometry;
+    atomic_bool on_host;
 };
+
+/* Comes before any use of the arrays of the host's copy, outside the engine for "cpu". */
+static inline ferry_status fy_cells_need_host(const ferry_locator *locator)
+{
+    if (atomic_load_explicit(&locator->on_host, memory_order_acquire))
+        return FERRY_OK;
+    return locator->engine->fetch(locator);
+}
 
 /* Checks that batches and single queries share. */
 ferry_status fy_cells_check_shape(const ferry_locator *locator, ferry_shape shape, double margin);

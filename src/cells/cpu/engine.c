@@ -1,18 +1,12 @@
 /* The engine for "cpu", which searches the locator's own tree. */
 #include "base/thread.h"
 #include "cells/cpu/batch.h"
+#include "cells/host_tree.h"
 
 static ferry_status traced(const fy_request *request, const char *name, double start,
                            ferry_status status)
 {
     return fy_device_trace(request->locator->device, FERRY_LANE_COMPUTE, name, start, status);
-}
-
-static ferry_status update(const ferry_locator *locator, void *room)
-{
-    (void)locator;
-    (void)room;
-    return FERRY_OK;
 }
 
 static ferry_status find(const fy_request *request, ferry_hits *hits)
@@ -51,7 +45,8 @@ ferry_status fy_cells_cpu_create(ferry_locator *locator)
     if (!locator->engine)
         return FERRY_ERROR_MEMORY;
     *locator->engine = (fy_cells_engine){
-        .update = update,
+        .build = fy_cells_host_build,
+        .refit = fy_cells_host_refit,
         .find = find,
         .find_resident = find_resident,
         .count = count,

@@ -6,6 +6,7 @@
 #include "base/checked.h"
 #include "base/memory.h"
 #include "cells/flat.h"
+#include "cells/host_tree.h"
 #include "device/buffer.h"
 
 /* Searches end at different times, and a small group frees its registers sooner. */
@@ -30,7 +31,7 @@ static ferry_status send(fy_cells_gpu *gpu, int which, const void *data, int64_t
     return fy_buffer_create_from(gpu->device, data, bytes, &gpu->buffers[which]);
 }
 
-static ferry_status update(const ferry_locator *locator, void *room)
+static ferry_status send_tree(const ferry_locator *locator, void *room)
 {
     fy_cells_gpu *gpu = fy_cells_gpu_of(locator);
     const fy_tree *tree = &locator->tree;
@@ -42,6 +43,32 @@ static ferry_status update(const ferry_locator *locator, void *room)
     FY_TRY(
         send(gpu, FY_BUFFER_NODES, room, fy_cells_flat_nodes(tree->cells), sizeof(fy_flat_node)));
     return send(gpu, FY_BUFFER_POINTS, points->xyz, 3 * points->count, sizeof(double));
+}
+
+static ferry_status refit(ferry_locator *locator, const ferry_array *moved)
+{
+    void *room = fy_alloc(fy_cells_flat_nodes(locator->tree.cells), sizeof(fy_flat_node));
+    ferry_status status = room ? FERRY_OK : FERRY_ERROR_MEMORY;
+    if (status == FERRY_OK && moved)
+        status = fy_cells_host_refit(locator, moved);
+    if (status == FERRY_OK)
+        status = send_tree(locator, room);
+    fy_free(room);
+    return status;
+}
+
+static ferry_status build(ferry_locator *locator, const ferry_mesh *given,
+                          const ferry_array *bounds, const ferry_progress *progress)
+{
+    FY_TRY(fy_cells_host_build(locator, given, bounds, progress));
+    fy_cells_gpu *gpu = fy_cells_gpu_of(locator);
+    const fy_geometry *mesh = &locator->geometry;
+    int64_t cells = locator->tree.cells;
+    FY_TRY(send(gpu, FY_BUFFER_SLOT_CELLS, locator->tree.ids, cells, sizeof(int32_t)));
+    FY_TRY(send(gpu, FY_BUFFER_CORNERS, mesh->corners, mesh->corner_total, sizeof(int32_t)));
+    FY_TRY(send(gpu, FY_BUFFER_STARTS, mesh->starts, cells + 1, sizeof(int64_t)));
+    FY_TRY(send(gpu, FY_BUFFER_TYPES, mesh->types, cells, 1));
+    return refit(locator, NULL);
 }
 
 static void destroy(fy_cells_engine *engine)
@@ -63,29 +90,17 @@ ferry_status fy_cells_gpu_create(ferry_locator *locator)
     if (!gpu)
         return FERRY_ERROR_MEMORY;
     gpu->base = (fy_cells_engine){
-        .update = update,
+        .build = build,
+        .refit = refit,
         .find = fy_cells_gpu_find,
         .find_resident = fy_cells_gpu_find_resident,
         .count = fy_cells_gpu_count,
         .locate = fy_cells_gpu_locate,
         .destroy = destroy,
-        .refit_bytes = fy_cells_flat_nodes(locator->tree.cells) * (int64_t)sizeof(fy_flat_node),
     };
     locator->engine = &gpu->base;
     pthread_mutex_init(&gpu->lock, NULL);
     gpu->device = locator->device;
     gpu->group_size = fy_min(GROUP_SIZE, gpu->device->info.max_group_size);
-    FY_TRY(ferry_queue_create(gpu->device, &gpu->queue));
-
-    const fy_geometry *mesh = &locator->geometry;
-    int64_t cells = locator->tree.cells;
-    FY_TRY(send(gpu, FY_BUFFER_SLOT_CELLS, locator->tree.ids, cells, sizeof(int32_t)));
-    FY_TRY(send(gpu, FY_BUFFER_CORNERS, mesh->corners, mesh->corner_total, sizeof(int32_t)));
-    FY_TRY(send(gpu, FY_BUFFER_STARTS, mesh->starts, cells + 1, sizeof(int64_t)));
-    FY_TRY(send(gpu, FY_BUFFER_TYPES, mesh->types, cells, 1));
-
-    void *room = fy_alloc(gpu->base.refit_bytes, 1);
-    ferry_status status = room ? update(locator, room) : FERRY_ERROR_MEMORY;
-    fy_free(room);
-    return status;
+    return ferry_queue_create(gpu->device, &gpu->queue);
 }
