@@ -2,9 +2,67 @@
 #include "commands/commands.h"
 #include "options.h"
 
+#include <ferry/program.h>
+
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdio.h>
+
+enum {
+    MOST_FAMILIES = 16
+};
+
+/* The verdicts of a device's self-tests. */
+typedef struct instructions {
+    ferry_instructions_info families[MOST_FAMILIES];
+    int count;
+    char problem[512]; /* why they could not be held */
+} instructions;
+
+/* Only a device that may have instructions of its own is opened. */
+static instructions test_instructions(const ferry_device_info *info)
+{
+    instructions found = {0};
+    if (!info->available || info->compute_capability == 0)
+        return found;
+    ferry_device *device = NULL;
+    ferry_status status = ferry_device_create(info->name, NULL, &device);
+    while (status == FERRY_OK && found.count < MOST_FAMILIES) {
+        found.families[found.count] = FERRY_EMPTY(ferry_instructions_info);
+        status = ferry_instructions_list(device, found.count, &found.families[found.count]);
+        found.count += status == FERRY_OK;
+    }
+    if (status != FERRY_OK && status != FERRY_END)
+        snprintf(found.problem, sizeof found.problem, "%s", ferry_last_error());
+    ferry_device_destroy(device);
+    return found;
+}
+
+static void print_instructions(const instructions *found)
+{
+    for (int i = 0; i < found->count; i++) {
+        const ferry_instructions_info *family = &found->families[i];
+        if (family->native)
+            printf("%-10s %s instructions: passed their self-test\n", "", family->name);
+        else
+            printf("%-10s %s instructions: using the portable form, since %s\n", "", family->name,
+                   family->problem);
+    }
+    if (*found->problem)
+        printf("%-10s its self-test could not run: %s\n", "", found->problem);
+}
+
+static json_t *describe_instructions(const instructions *found)
+{
+    json_t *families = json_object();
+    for (int i = 0; i < found->count; i++) {
+        const ferry_instructions_info *family = &found->families[i];
+        json_object_set_new(families, family->name,
+                            json_pack("{s:b, s:b, s:s}", "native", family->native, "failed",
+                                      family->failed, "problem", family->problem));
+    }
+    return families;
+}
 
 static void print_device(const ferry_device_info *info)
 {
@@ -21,13 +79,14 @@ static void print_device(const ferry_device_info *info)
                info->compute_units, gibibytes, info->driver);
 }
 
-static json_t *describe_device(const ferry_device_info *info)
+static json_t *describe_device(const ferry_device_info *info, const instructions *found)
 {
     if (!info->available)
         return json_pack("{s:s, s:b, s:o?}", "name", info->name, "available", false, "problem",
                          json_string(info->problem));
     /* clang-format off */
-    return json_pack("{s:s, s:b, s:o?, s:o?, s:b, s:b, s:b, s:s, s:I, s:I, s:I, s:I, s:I, s:I}",
+    return json_pack("{s:s, s:b, s:o?, s:o?, s:b, s:b, s:b, s:s, s:I, s:I, s:I, s:I, s:I, s:I,"
+                     " s:I, s:I, s:o}",
                      "name", info->name,
                      "available", true,
                      "description", json_string(info->description),
@@ -41,16 +100,22 @@ static json_t *describe_device(const ferry_device_info *info)
                      "memory_bytes", (json_int_t)info->memory_bytes,
                      "max_buffer_bytes", (json_int_t)info->max_buffer_bytes,
                      "max_local_bytes", (json_int_t)info->max_local_bytes,
-                     "max_group_size", (json_int_t)info->max_group_size);
+                     "max_group_size", (json_int_t)info->max_group_size,
+                     "max_launch_local_bytes", (json_int_t)info->max_launch_local_bytes,
+                     "compute_capability", (json_int_t)info->compute_capability,
+                     "instructions", describe_instructions(found));
     /* clang-format on */
 }
 
 /* Prints a device, or adds it to `list` if there is one. */
 static bool report_device(const ferry_device_info *info, json_t *list)
 {
+    const instructions found = test_instructions(info);
     if (list)
-        return json_array_append_new(list, describe_device(info)) == 0 || FAIL("out of memory");
+        return json_array_append_new(list, describe_device(info, &found)) == 0 ||
+               FAIL("out of memory");
     print_device(info);
+    print_instructions(&found);
     return true;
 }
 
@@ -81,6 +146,7 @@ bool command_devices(int argc, char **argv)
     const command_syntax syntax = {
         .usage = "devices",
         .about = "Lists this machine's devices, and says why a kind of device is missing.\n"
+                 "On NVIDIA's cards, says whether their own instructions pass a self-test.\n"
                  "With --device, opens that one and fails if it cannot be used.",
     };
     invocation run;

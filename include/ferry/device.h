@@ -46,6 +46,10 @@ typedef struct ferry_device_info {
     bool has_float64;
     bool is_auto; /* then the rest describes "cpu" */
     uint8_t reserved[3];
+    /* Of one work-group whose local memory is sized at launch (program.h), SHARED arrays included.
+     * On CUDA this is past max_local_bytes, which bounds the SHARED arrays alone. */
+    int64_t max_launch_local_bytes;
+    int64_t compute_capability; /* 90 for NVIDIA's 9.0, under CUDA or OpenCL; 0 for other makers */
 } ferry_device_info;
 
 /* Opens "auto", "cpu", "opencl[:N]" or "cuda[:N]". NULL means $FERRY_DEVICE, else "auto".

@@ -45,6 +45,9 @@ typedef struct ferry_launch {
     int64_t group_size[3]; /* 0 means 1 */
     const ferry_argument *arguments;
     int64_t argument_count;
+    /* Local memory for each group, if the kernel's last parameter is SHARED_AT_LAUNCH. That
+     * parameter is not among the arguments. */
+    int64_t local_bytes;
 } ferry_launch;
 
 /* Fails with FERRY_ERROR_UNSUPPORTED on "cpu", which has no compiler. A device remembers its
@@ -64,6 +67,22 @@ FERRY_API ferry_status ferry_program_max_group_size(ferry_program *program, cons
 /* Puts a kernel on the queue. The arguments' values are copied before this returns. */
 FERRY_API ferry_status ferry_program_launch(ferry_program *program, ferry_queue *queue,
                                             const ferry_launch *launch);
+
+/* A family of the dialect's functions for which NVIDIA's cards have instructions. */
+typedef struct ferry_instructions_info {
+    size_t size;
+    char name[16];     /* "bytes", "teams" or "matrix" */
+    char problem[512]; /* why kernels use the portable form; empty if they do not */
+    bool native;       /* kernels use the instructions */
+    bool failed;       /* the device should have them, but they failed their self-test */
+    uint8_t reserved[6];
+} ferry_instructions_info;
+
+/* Describes family `index`, or returns FERRY_END past the last. The first time that a process asks
+ * this, or builds a program that uses the family, a self-test compares the instructions with their
+ * portable form on the device. */
+FERRY_API ferry_status ferry_instructions_list(ferry_device *device, int64_t index,
+                                               ferry_instructions_info *info);
 
 FERRY_END_DECLS
 

@@ -81,6 +81,9 @@ typedef struct fy_backend {
                             fy_binary *binary);
     ferry_status (*load)(fy_context *context, const fy_binary *binary, void **module);
     void (*module_destroy)(fy_context *context, void *module);
+    /* The lowest limit on a group's size among the kernels, but for those whose GROUP_SIZE is
+     * within their limit. NULL where the compiler keeps every kernel within its GROUP_SIZE. */
+    ferry_status (*module_group_limit)(fy_context *context, void *module, int64_t *limit);
     ferry_status (*kernel_create)(fy_context *context, void *module, const char *name,
                                   void **kernel, int64_t *max_group_size);
     void (*kernel_destroy)(fy_context *context, void *kernel);

@@ -104,60 +104,48 @@ typedef long long i64;
 
 #define global_id(axis) ((i64)group_id(axis) * local_size(axis) + local_id(axis))
 
-/* Words as four bytes. NVIDIA's cards have an instruction for each of these. */
+/* Later words come only to those who ask for them, since a kernel written before them may have used
+ * their names. */
+#if defined(FERRY_DIALECT) && FERRY_DIALECT >= 2
 
-/* `sum` plus the absolute differences of the bytes. */
-DEVICE u32 bytes_sad(u32 a, u32 b, u32 sum)
-{
-#ifdef __CUDA_ARCH__
-    asm("vabsdiff4.u32.u32.u32.add %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+#define PRAGMA_OF(words) _Pragma(#words)
+#define NO_UNROLL _Pragma("unroll 1")
+#if defined(__OPENCL_VERSION__) && COMPACT
+#define UNROLL_BY(count) UNROLL
 #else
-    UNROLL
-    for (int shift = 0; shift < 32; shift += 8) {
-        u32 x = a >> shift & 255;
-        u32 y = b >> shift & 255;
-        sum += x > y ? x - y : y - x;
-    }
+#define UNROLL_BY(count) PRAGMA_OF(unroll count)
 #endif
-    return sum;
+
+#ifdef __OPENCL_VERSION__
+
+#define DEVICE_NOINLINE static __attribute__((noinline)) SIZE_OR_SPEED
+#define SHARED_AT_LAUNCH __local uint4 *launch_shared
+#define read_only(pointer) (*(pointer))
+#define multiply_high(a, b) mul_hi((u32)(a), (u32)(b))
+#define round_to_i32(value) convert_int_sat_rte((float)(value))
+#define atomic_exchange_u32(pointer, value) atomic_xchg((pointer), (u32)(value))
+#define atomic_compare_exchange_u32(pointer, expected, value) \
+    atomic_cmpxchg((pointer), (u32)(expected), (u32)(value))
+
+#else /* CUDA */
+
+extern __shared__ uint4 launch_shared[];
+#define DEVICE_NOINLINE static __device__ __noinline__
+#define SHARED_AT_LAUNCH u32 launch_shared_bytes
+#define read_only(pointer) __ldg(pointer)
+#define multiply_high(a, b) __umulhi((u32)(a), (u32)(b))
+#define round_to_i32(value) __float2int_rn(value)
+#define atomic_exchange_u32(pointer, value) atomicExch((pointer), (u32)(value))
+#define atomic_compare_exchange_u32(pointer, expected, value) \
+    atomicCAS((pointer), (u32)(expected), (u32)(value))
+
+#endif
+
+#define shared_at_launch(type) ((LOCAL type *)launch_shared)
+
+DEVICE u32 trailing_zeros(u32 bits)
+{
+    return count_ones(~bits & (bits - 1));
 }
 
-/* `sum` plus the products of the bytes. */
-DEVICE u32 bytes_dot(u32 a, u32 b, u32 sum)
-{
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 610
-    return __dp4a(a, b, sum);
-#else
-    UNROLL
-    for (int shift = 0; shift < 32; shift += 8)
-        sum += (a >> shift & 255) * (b >> shift & 255);
-    return sum;
 #endif
-}
-
-/* The absolute difference of each pair of bytes. */
-DEVICE u32 bytes_distance(u32 a, u32 b)
-{
-#ifdef __CUDA_ARCH__
-    return __vabsdiffu4(a, b);
-#else
-    u32 distances = 0;
-    UNROLL
-    for (int shift = 0; shift < 32; shift += 8) {
-        u32 x = a >> shift & 255;
-        u32 y = b >> shift & 255;
-        distances |= (x > y ? x - y : y - x) << shift;
-    }
-    return distances;
-#endif
-}
-
-/* The four bytes that start `skip` (0 to 3) bytes into `low` and run on into `high`. */
-DEVICE u32 bytes_window(u32 low, u32 high, u32 skip)
-{
-#ifdef __CUDA_ARCH__
-    return __funnelshift_r(low, high, 8 * skip);
-#else
-    return (u32)(((u64)high << 32 | low) >> 8 * skip);
-#endif
-}

@@ -69,6 +69,7 @@ static ferry_status describe(int64_t which, int64_t index, const ferry_device_op
     FY_TRY(keep_longest(&drivers[which].describe_seconds, start, backend->describe(index, info)));
     apply_ceiling(&info->max_buffer_bytes, options->max_buffer_bytes);
     apply_ceiling(&info->max_local_bytes, options->max_local_bytes);
+    apply_ceiling(&info->max_launch_local_bytes, options->max_local_bytes);
     apply_ceiling(&info->max_group_size, options->max_group_size);
     if (info->runs_kernels && options->without_float64)
         info->has_float64 = false;

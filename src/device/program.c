@@ -1,16 +1,14 @@
 #include "device/program.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/checked.h"
 #include "base/memory.h"
 #include "base/options.h"
 #include "device/backend.h"
-#include "device/buffer.h"
 #include "device/cache.h"
+#include "device/program_launch.h"
 #include "device/program_text.h"
 #include "device/queue.h"
 #include "device/timeline.h"
@@ -33,8 +31,9 @@ typedef struct fy_module {
     int64_t users;
     char *text;
     void *native;
-    pthread_mutex_t lock; /* for the list of kernels, and round each launch */
+    pthread_mutex_t lock; /* for what follows, and round each launch */
     kernel_entry *kernels;
+    int64_t group_limit; /* 0 until it is asked for */
 } fy_module;
 
 struct ferry_program {
@@ -85,6 +84,8 @@ static ferry_status load_or_compile(ferry_device *device, const char *text, void
     }
     binary = (fy_binary){0};
     ferry_status status = FY_CALL(device, compile, text, native, &binary);
+    if (status == FERRY_ERROR_COMPILE)
+        fy_program_name_places(text);
     if (status == FERRY_OK && binary.data && !device->salt)
         fy_cache_store(text, binary.data, binary.bytes);
     fy_free(binary.data);
@@ -119,20 +120,11 @@ static ferry_status use_module(ferry_device *device, char **text, fy_module **us
     return FERRY_OK;
 }
 
-ferry_status ferry_program_create(ferry_device *device, const ferry_program_options *options,
-                                  ferry_program **program)
+ferry_status fy_program_compile(ferry_device *device, const ferry_program_options *options,
+                                const char *dialect_defines, ferry_program **program)
 {
-    FY_REQUIRE(program, "program is NULL");
-    *program = NULL;
-    FY_REQUIRE(device, "device is NULL");
-    if (!device->info.runs_kernels)
-        return FY_FAIL(FERRY_ERROR_UNSUPPORTED, "%s runs no kernels; use opencl or cuda",
-                       device->info.name);
-    ferry_program_options own;
     char *text;
-    FY_TRY(FY_OPTIONS_READ(&own, options));
-    FY_TRY(fy_program_text(device, &own, &text));
-
+    FY_TRY(fy_program_text(device, options, dialect_defines, &text));
     ferry_program *made = fy_alloc(1, sizeof *made);
     ferry_status status = FERRY_ERROR_MEMORY;
     if (made) {
@@ -148,23 +140,6 @@ ferry_status ferry_program_create(ferry_device *device, const ferry_program_opti
     made->device = fy_device_retain(device);
     *program = made;
     return FERRY_OK;
-}
-
-ferry_status fy_program_build(ferry_device *device, const ferry_source *sources,
-                              int64_t source_count, ferry_program **program, const char *defines,
-                              ...)
-{
-    char text[4096];
-    va_list arguments;
-    va_start(arguments, defines);
-    int length = vsnprintf(text, sizeof text, defines, arguments);
-    va_end(arguments);
-    *program = NULL;
-    FY_REQUIRE(length < (int)sizeof text, "a kernel's defines are too long");
-    return ferry_program_create(device,
-                                &FERRY_INIT(ferry_program_options, .sources = sources,
-                                            .source_count = source_count, .defines = text),
-                                program);
 }
 
 void ferry_program_destroy(ferry_program *program)
@@ -216,34 +191,22 @@ ferry_status ferry_program_max_group_size(ferry_program *program, const char *ke
     return status;
 }
 
-/* Also writes out the sizes that were left at 0. */
-static ferry_status check_launch(const ferry_device *device, ferry_launch *launch)
+ferry_status fy_program_group_limit(ferry_program *program, int64_t *limit)
 {
-    const char *name = launch->kernel;
-    FY_REQUIRE(name, "the launch names no kernel");
-    for (int axis = 0; axis < 3; axis++) {
-        int64_t most = axis == 0 ? INT32_MAX : UINT16_MAX;
-        FY_REQUIRE(launch->groups[axis] >= 0 && launch->group_size[axis] >= 0,
-                   "kernel %s: groups and group_size must not be negative", name);
-        if (launch->groups[axis] > most)
-            return FY_FAIL(FERRY_ERROR_LIMIT,
-                           "kernel %s: %" PRId64 " groups along axis %d; the limit is %" PRId64,
-                           name, launch->groups[axis], axis, most);
-        launch->groups[axis] = fy_max(launch->groups[axis], axis > 0);
-        launch->group_size[axis] = fy_max(launch->group_size[axis], 1);
+    ferry_device *device = program->device;
+    fy_module *module = program->module;
+    ferry_status status = FERRY_OK;
+    pthread_mutex_lock(&module->lock);
+    if (module->group_limit == 0) {
+        int64_t found = INT64_MAX;
+        if (device->backend->module_group_limit)
+            status = FY_CALL(device, module_group_limit, module->native, &found);
+        if (status == FERRY_OK)
+            module->group_limit = fy_min(found, device->info.max_group_size);
     }
-    FY_REQUIRE(launch->argument_count >= 0 && launch->argument_count <= FERRY_MAX_ARGUMENTS,
-               "kernel %s: argument_count must be from 0 to %d", name, FERRY_MAX_ARGUMENTS);
-    FY_REQUIRE(launch->arguments || !launch->argument_count, "kernel %s: arguments is NULL", name);
-    for (int i = 0; i < launch->argument_count; i++) {
-        const ferry_argument *argument = &launch->arguments[i];
-        FY_REQUIRE(!argument->value || (argument->bytes > 0 && !argument->buffer),
-                   "kernel %s: argument %d must be a buffer, or a value with its size", name, i);
-        FY_REQUIRE(!argument->buffer || fy_device_same(argument->buffer->device, device),
-                   "kernel %s: argument %d is on %s, not on %s", name, i,
-                   argument->buffer->device->info.name, device->info.name);
-    }
-    return FERRY_OK;
+    *limit = module->group_limit;
+    pthread_mutex_unlock(&module->lock);
+    return status;
 }
 
 static ferry_status launch_locked(ferry_program *program, ferry_queue *queue,
@@ -271,7 +234,7 @@ ferry_status ferry_program_launch(ferry_program *program, ferry_queue *queue,
                queue->device->info.name);
     ferry_launch own;
     FY_TRY(FY_OPTIONS_READ(&own, launch));
-    FY_TRY(check_launch(program->device, &own));
+    FY_TRY(fy_program_check_launch(program->device, &own));
     pthread_mutex_lock(&program->module->lock);
     ferry_status status = launch_locked(program, queue, &own);
     pthread_mutex_unlock(&program->module->lock);

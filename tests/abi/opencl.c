@@ -1,6 +1,7 @@
 /* Compiles only if Ferry's declarations of OpenCL agree with Khronos's. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
+#include <CL/cl_ext.h>
 
 #include "device/opencl/api.h"
 

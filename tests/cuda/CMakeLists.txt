@@ -8,12 +8,17 @@ find_program(KERNEL_HOST_COMPILER g++ REQUIRED)
 
 # Kernels are cached by their text, so a change of the prelude needs a new folder.
 set(prelude ${CMAKE_CURRENT_SOURCE_DIR}/driver/cuda_on_host.hpp)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${prelude})
-file(MD5 ${prelude} prelude_hash)
+set(prelude_hash "")
+foreach(part IN ITEMS cuda_on_host.hpp ptx_on_host.hpp kernel_interface.h translate.c)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS driver/${part})
+  file(READ driver/${part} text)
+  string(MD5 prelude_hash "${prelude_hash}${text}")
+endforeach()
 set(folder ${PROJECT_BINARY_DIR}/test-driver)
 
 add_library(cuda-test-driver SHARED driver/context.c driver/copy.c driver/fibers.c driver/memory.c
-                                    driver/module.c driver/nvrtc.c driver/stream.c)
+                                    driver/module.c driver/nvrtc.c driver/stream.c
+                                    driver/translate.c)
 set_target_properties(cuda-test-driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                                                   LIBRARY_OUTPUT_DIRECTORY ${folder})
 target_include_directories(cuda-test-driver PRIVATE .. ${PROJECT_SOURCE_DIR}/src)

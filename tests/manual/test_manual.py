@@ -101,13 +101,14 @@ def test_the_c_runs(page, tmp_path):
 
 
 def test_the_kernel_runs(tmp_path):
-    (kernel,) = blocks("docs/kernels.md", "c")
+    kernel = "".join(blocks("docs/kernels.md", "c"))
     body = f"""ferry_source source = {{"page", "{kernel.replace(chr(10), " ")}"}};
         ferry_program *program;
         ferry_queue *queue;
         ferry_array up, down, x = {{(float[64]){{5}}, .type = FERRY_FLOAT32, 1, {{64}}}};
         ferry_device_create("opencl", NULL, &device);
-        ferry_program_create(device, &FERRY_INIT(ferry_program_options, &source, 1), &program);
+        ferry_program_create(
+            device, &FERRY_INIT(ferry_program_options, &source, 1, "FERRY_DIALECT=2"), &program);
         ferry_queue_create(device, &queue);
         ferry_array_upload(device, &x, &up);
         ferry_array_upload(device, &x, &down);

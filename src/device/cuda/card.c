@@ -61,6 +61,9 @@ ferry_status fy_cuda_describe(int64_t index, ferry_device_info *info)
     FY_TRY(ask(card, FY_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &info->compute_units));
     FY_TRY(ask(card, FY_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, &info->max_local_bytes));
     FY_TRY(ask(card, FY_CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &info->max_group_size));
+    FY_TRY(ask(card, FY_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+               &info->max_launch_local_bytes));
+    info->max_launch_local_bytes = fy_max(info->max_launch_local_bytes, info->max_local_bytes);
     info->is_gpu = true;
     info->has_float64 = true;
 
@@ -69,6 +72,7 @@ ferry_status fy_cuda_describe(int64_t index, ferry_device_info *info)
     FY_TRY(ask(card, FY_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major));
     FY_TRY(ask(card, FY_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor));
     int capability = (int)(10 * major + minor);
+    info->compute_capability = capability;
     pthread_mutex_lock(&cards_lock);
     ferry_status status =
         card->nvrtc.major ? FERRY_OK : fy_nvrtc_find(version, capability, &card->nvrtc);

@@ -17,7 +17,18 @@ typedef struct search {
     char objection[512]; /* to the latest one that loaded */
 } search;
 
-/* Machine code runs on later cards of its generation. Beyond that, only PTX does. */
+/* Code for one of these runs on that chip alone. Thor is 101 before NVRTC 13, and 110 since. */
+static bool is_jetson(int architecture)
+{
+    static const int jetsons[] = {32, 53, 62, 72, 87, 88, 101, 110};
+    for (int64_t i = 0; i < FY_COUNT(jetsons); i++)
+        if (architecture == jetsons[i])
+            return true;
+    return false;
+}
+
+/* Machine code runs on later cards of its generation. Beyond that only PTX does, and a Jetson takes
+ * no machine code but its own. */
 static ferry_status choose_architecture(fy_nvrtc *nvrtc, int capability)
 {
     int known[256];
@@ -25,10 +36,13 @@ static ferry_status choose_architecture(fy_nvrtc *nvrtc, int capability)
     if (nvrtc->nvrtcGetNumSupportedArchs(&count) != FY_NVRTC_SUCCESS || count > FY_COUNT(known) ||
         nvrtc->nvrtcGetSupportedArchs(known) != FY_NVRTC_SUCCESS)
         count = 0;
-    for (int i = 0; i < count; i++)
-        if (known[i] <= capability && known[i] > nvrtc->architecture)
+    for (int i = 0; i < count; i++) {
+        bool suits = known[i] == capability || (known[i] < capability && !is_jetson(known[i]));
+        if (suits && known[i] > nvrtc->architecture)
             nvrtc->architecture = known[i];
-    nvrtc->emits_ptx = nvrtc->architecture / 10 != capability / 10;
+    }
+    nvrtc->emits_ptx = is_jetson(capability) ? nvrtc->architecture != capability
+                                             : nvrtc->architecture / 10 != capability / 10;
     if (nvrtc->architecture == 0)
         return FY_FAIL(FERRY_ERROR_UNAVAILABLE, "NVRTC %d.%d no longer compiles for sm_%d",
                        nvrtc->major, nvrtc->minor, capability);

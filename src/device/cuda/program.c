@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "device/buffer.h"
 #include "device/cuda/cuda.h"
+#include "device/program_launch.h"
 
 /* The dialect fuses a multiply and an add only where fma() is written. */
 static const char no_fusing[] = "--fmad=false";
@@ -94,8 +95,9 @@ void fy_cuda_module_destroy(fy_context *context, void *module)
 
 typedef struct cuda_kernel {
     CUfunction function;
+    int64_t local_bytes;     /* the most that a launch may ask for so far */
     int64_t parameter_count; /* -1 if the driver is too old to say */
-    size_t parameter_bytes[FERRY_MAX_ARGUMENTS + 1];
+    size_t parameter_bytes[FERRY_MAX_ARGUMENTS + 2];
 } cuda_kernel;
 
 ferry_status fy_cuda_kernel_create(fy_context *context, void *module, const char *name,
@@ -115,7 +117,7 @@ ferry_status fy_cuda_kernel_create(fy_context *context, void *module, const char
 
     /* The list of parameters ends at the first index that is an invalid value. */
     made->parameter_count = -1;
-    for (size_t i = 0, offset; fy_cu.cuFuncGetParamInfo && i <= FERRY_MAX_ARGUMENTS; i++) {
+    for (size_t i = 0, offset; fy_cu.cuFuncGetParamInfo && i <= FERRY_MAX_ARGUMENTS + 1; i++) {
         result = fy_cu.cuFuncGetParamInfo(made->function, i, &offset, &made->parameter_bytes[i]);
         if (result != FY_CUDA_SUCCESS) {
             made->parameter_count = result == FY_CUDA_ERROR_INVALID_VALUE ? (int64_t)i : -1;
@@ -136,9 +138,11 @@ static ferry_status check_arguments(const cuda_kernel *kernel, const ferry_launc
 {
     if (kernel->parameter_count < 0)
         return FERRY_OK;
-    FY_REQUIRE(kernel->parameter_count == launch->argument_count,
-               "kernel %s takes %" PRId64 " arguments, not %" PRId64, launch->kernel,
-               kernel->parameter_count, launch->argument_count);
+    FY_TRY(fy_program_check_parameters(launch, kernel->parameter_count));
+    FY_REQUIRE(launch->local_bytes == 0 ||
+                   kernel->parameter_bytes[launch->argument_count] == sizeof(uint32_t),
+               "kernel %s: with local_bytes, its last parameter must be SHARED_AT_LAUNCH",
+               launch->kernel);
     for (int i = 0; i < launch->argument_count; i++) {
         const ferry_argument *argument = &launch->arguments[i];
         size_t bytes = argument->value ? argument->bytes : sizeof(CUdeviceptr);
@@ -149,13 +153,39 @@ static ferry_status check_arguments(const cuda_kernel *kernel, const ferry_launc
     return FERRY_OK;
 }
 
+/* A kernel has 48 KB of local memory until more is asked for. */
+static ferry_status allow_local_memory(const fy_context *context, cuda_kernel *kernel,
+                                       const ferry_launch *launch)
+{
+    if (launch->local_bytes <= kernel->local_bytes)
+        return FERRY_OK;
+    int declared;
+    int usual;
+    int most;
+    FY_TRY(CU(cuFuncGetAttribute, &declared, FY_CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+              kernel->function));
+    FY_TRY(CU(cuDeviceGetAttribute, &usual, FY_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK,
+              context->device));
+    FY_TRY(CU(cuDeviceGetAttribute, &most, FY_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+              context->device));
+    int64_t used = declared + launch->local_bytes;
+    FY_TRY(fy_program_check_local_bytes(launch, used, fy_max(usual, most)));
+    if (used > usual)
+        FY_TRY(CU(cuFuncSetAttribute, kernel->function,
+                  FY_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)launch->local_bytes));
+    kernel->local_bytes = launch->local_bytes;
+    return FERRY_OK;
+}
+
 ferry_status fy_cuda_launch(fy_context *context, void *queue, void *kernel,
                             const ferry_launch *launch)
 {
-    (void)context;
     FY_TRY(check_arguments(kernel, launch));
+    FY_TRY(allow_local_memory(context, kernel, launch));
+    uint32_t local_bytes = launch->local_bytes;
     CUdeviceptr addresses[FERRY_MAX_ARGUMENTS];
-    void *values[FERRY_MAX_ARGUMENTS] = {0};
+    void *values[FERRY_MAX_ARGUMENTS + 1] = {0};
+    values[launch->argument_count] = &local_bytes; /* for SHARED_AT_LAUNCH, if the kernel has it */
     for (int i = 0; i < launch->argument_count; i++) {
         const ferry_argument *argument = &launch->arguments[i];
         addresses[i] = (uintptr_t)ferry_buffer_native(argument->buffer);
@@ -165,7 +195,7 @@ ferry_status fy_cuda_launch(fy_context *context, void *queue, void *kernel,
     const int64_t *size = launch->group_size;
     CUresult result =
         fy_cu.cuLaunchKernel(((cuda_kernel *)kernel)->function, groups[0], groups[1], groups[2],
-                             size[0], size[1], size[2], 0, queue, values, NULL);
+                             size[0], size[1], size[2], local_bytes, queue, values, NULL);
     FY_REQUIRE(result != FY_CUDA_ERROR_INVALID_VALUE,
                "kernel %s cannot run in groups of %" PRId64 " x %" PRId64 " x %" PRId64
                " with these arguments",

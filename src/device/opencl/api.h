@@ -46,6 +46,8 @@ typedef struct _cl_event *cl_event;
     X(DRIVER_VERSION, 0x102D) \
     X(DEVICE_VERSION, 0x102F) \
     X(DEVICE_DOUBLE_FP_CONFIG, 0x1032) \
+    X(DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, 0x4000) \
+    X(DEVICE_COMPUTE_CAPABILITY_MINOR_NV, 0x4001) \
     X(CONTEXT_PLATFORM, 0x1084) \
     X(QUEUE_CONTEXT, 0x1090) \
     X(QUEUE_PROPERTIES, 0x1093) \
@@ -62,6 +64,8 @@ typedef struct _cl_event *cl_event;
     X(PROGRAM_BUILD_LOG, 0x1183) \
     X(KERNEL_NUM_ARGS, 0x1191) \
     X(KERNEL_WORK_GROUP_SIZE, 0x11B0) \
+    X(KERNEL_COMPILE_WORK_GROUP_SIZE, 0x11B1) \
+    X(KERNEL_LOCAL_MEM_SIZE, 0x11B2) \
     X(EVENT_COMMAND_EXECUTION_STATUS, 0x11D3) \
     X(PROFILING_COMMAND_END, 0x1283)
 
@@ -115,6 +119,7 @@ typedef struct _cl_event *cl_event;
     X(cl_int, clSetKernelArg, (cl_kernel, cl_uint, size_t, const void *)) \
     X(cl_int, clEnqueueNDRangeKernel, (cl_command_queue, cl_kernel, cl_uint, const size_t *, \
         const size_t *, const size_t *, FY_OPENCL_EVENTS)) \
+    X(cl_int, clCreateKernelsInProgram, (cl_program, cl_uint, cl_kernel *, cl_uint *)) \
     X(cl_int, clReleaseKernel, (cl_kernel))
 /* clang-format on */
 

@@ -168,6 +168,7 @@ const fy_backend fy_opencl_backend = {
     .compile = fy_opencl_compile,
     .load = fy_opencl_load_binary,
     .module_destroy = fy_opencl_module_destroy,
+    .module_group_limit = fy_opencl_module_group_limit,
     .kernel_create = fy_opencl_kernel_create,
     .kernel_destroy = fy_opencl_kernel_destroy,
     .launch = fy_opencl_launch,

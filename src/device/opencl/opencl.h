@@ -46,6 +46,7 @@ ferry_status fy_opencl_compile(fy_context *context, const char *text, void **mod
                                fy_binary *binary);
 ferry_status fy_opencl_load_binary(fy_context *context, const fy_binary *binary, void **module);
 void fy_opencl_module_destroy(fy_context *context, void *module);
+ferry_status fy_opencl_module_group_limit(fy_context *context, void *module, int64_t *limit);
 ferry_status fy_opencl_kernel_create(fy_context *context, void *module, const char *name,
                                      void **kernel, int64_t *max_group_size);
 void fy_opencl_kernel_destroy(fy_context *context, void *kernel);

@@ -98,6 +98,17 @@ static ferry_status check_usable(cl_device_id device)
     return is_little_endian ? FERRY_OK : FY_FAIL(FERRY_ERROR_UNAVAILABLE, "it is big-endian");
 }
 
+/* Only NVIDIA's cards answer these questions. */
+static int64_t compute_capability(cl_device_id device)
+{
+    int64_t major;
+    int64_t minor;
+    if (ask_number(device, FY_CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &major) != FERRY_OK ||
+        ask_number(device, FY_CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, &minor) != FERRY_OK)
+        return 0;
+    return 10 * major + minor;
+}
+
 ferry_status fy_opencl_describe(int64_t index, ferry_device_info *info)
 {
     cl_device_id device = devices[index].device;
@@ -121,6 +132,9 @@ ferry_status fy_opencl_describe(int64_t index, ferry_device_info *info)
     FY_TRY(ask_number(device, FY_CL_DEVICE_MAX_WORK_GROUP_SIZE, &info->max_group_size));
     FY_TRY(ask_number(device, FY_CL_DEVICE_DOUBLE_FP_CONFIG, &float64_features));
     info->has_float64 = float64_features != 0;
+    info->compute_capability = compute_capability(device);
+    /* NVIDIA's driver keeps a few bytes of each group's local memory for itself. */
+    info->max_launch_local_bytes = info->max_local_bytes - (info->compute_capability ? 64 : 0);
     return FERRY_OK;
 }
 

@@ -1,9 +1,9 @@
 /* Compiling and launching on OpenCL. */
-#include <inttypes.h>
-
+#include "base/checked.h"
 #include "base/memory.h"
 #include "device/buffer.h"
 #include "device/opencl/opencl.h"
+#include "device/program_launch.h"
 
 /* Without -w, some drivers print a count of warnings on the program's standard error. */
 static const char build_options[] = "-cl-std=CL1.2 -w";
@@ -78,6 +78,37 @@ void fy_opencl_module_destroy(fy_context *context, void *module)
     fy_cl.clReleaseProgram(module);
 }
 
+static ferry_status lower_to_limit_of(const fy_context *context, cl_kernel kernel, int64_t *limit)
+{
+    size_t items;
+    size_t required[3];
+    FY_TRY(CL(clGetKernelWorkGroupInfo, kernel, context->device, FY_CL_KERNEL_WORK_GROUP_SIZE,
+              sizeof items, &items, NULL));
+    FY_TRY(CL(clGetKernelWorkGroupInfo, kernel, context->device,
+              FY_CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof required, required, NULL));
+    if (required[0] == 0 || required[0] > items)
+        *limit = fy_min(*limit, (int64_t)items);
+    return FERRY_OK;
+}
+
+ferry_status fy_opencl_module_group_limit(fy_context *context, void *module, int64_t *limit)
+{
+    cl_uint count;
+    FY_TRY(CL(clCreateKernelsInProgram, module, 0, NULL, &count));
+    cl_kernel *kernels = fy_alloc_zeroed(count + 1, sizeof(cl_kernel));
+    if (!kernels)
+        return FERRY_ERROR_MEMORY;
+    *limit = INT64_MAX;
+    ferry_status status = CL(clCreateKernelsInProgram, module, count, kernels, NULL);
+    for (cl_kernel *kernel = kernels; *kernel; kernel++) {
+        if (status == FERRY_OK)
+            status = lower_to_limit_of(context, *kernel, limit);
+        fy_cl.clReleaseKernel(*kernel);
+    }
+    fy_free(kernels);
+    return status;
+}
+
 ferry_status fy_opencl_kernel_create(fy_context *context, void *module, const char *name,
                                      void **kernel, int64_t *max_group_size)
 {
@@ -103,9 +134,8 @@ static ferry_status set_arguments(cl_kernel kernel, const ferry_launch *launch)
     /* A kernel remembers its arguments, so one that was left out would not be missed. */
     cl_uint count;
     FY_TRY(CL(clGetKernelInfo, kernel, FY_CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL));
-    FY_REQUIRE(count == launch->argument_count, "kernel %s takes %u arguments, not %" PRId64,
-               launch->kernel, count, launch->argument_count);
-    for (cl_uint i = 0; i < count; i++) {
+    FY_TRY(fy_program_check_parameters(launch, count));
+    for (cl_uint i = 0; i < launch->argument_count; i++) {
         const ferry_argument *argument = &launch->arguments[i];
         void *memory = ferry_buffer_native(argument->buffer);
         cl_int error = argument->value
@@ -119,11 +149,30 @@ static ferry_status set_arguments(cl_kernel kernel, const ferry_launch *launch)
     return FERRY_OK;
 }
 
+/* Some drivers run a kernel that asks for more local memory than there is, or end the process. */
+static ferry_status set_local_memory(const fy_context *context, cl_kernel kernel,
+                                     const ferry_launch *launch)
+{
+    cl_int error = fy_cl.clSetKernelArg(kernel, launch->argument_count, launch->local_bytes, NULL);
+    FY_REQUIRE(error >= FY_CL_OUT_OF_HOST_MEMORY,
+               "kernel %s: with local_bytes, its last parameter must be SHARED_AT_LAUNCH",
+               launch->kernel);
+    FY_TRY(fy_opencl_check(error, "clSetKernelArg"));
+    cl_ulong used;
+    cl_ulong limit;
+    FY_TRY(CL(clGetKernelWorkGroupInfo, kernel, context->device, FY_CL_KERNEL_LOCAL_MEM_SIZE,
+              sizeof used, &used, NULL));
+    FY_TRY(CL(clGetDeviceInfo, context->device, FY_CL_DEVICE_LOCAL_MEM_SIZE, sizeof limit, &limit,
+              NULL));
+    return fy_program_check_local_bytes(launch, (int64_t)used, (int64_t)limit);
+}
+
 ferry_status fy_opencl_launch(fy_context *context, void *queue, void *kernel,
                               const ferry_launch *launch)
 {
-    (void)context;
     FY_TRY(set_arguments(kernel, launch));
+    if (launch->local_bytes > 0)
+        FY_TRY(set_local_memory(context, kernel, launch));
     size_t local[3];
     size_t global[3];
     for (int axis = 0; axis < 3; axis++) {

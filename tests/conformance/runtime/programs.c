@@ -132,8 +132,7 @@ TEST(runtime_program_that_cannot_compile_says_why)
     if (t->info.runs_kernels) {
         CHECK_FAILS(status, FERRY_ERROR_COMPILE, "misspelt");
         const char *place = strstr(t->info.name, "cuda") ? "mine.cl(3)" : "mine.cl:3";
-        if (!strstr(t->info.driver, "Oclgrind")) /* whose messages ignore #line */
-            CHECK_FAILS(status, FERRY_ERROR_COMPILE, place);
+        CHECK_FAILS(status, FERRY_ERROR_COMPILE, place);
     } else {
         CHECK_FAILS(status, FERRY_ERROR_UNSUPPORTED, "runs no kernels");
     }

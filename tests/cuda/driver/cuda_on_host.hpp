@@ -5,6 +5,8 @@
 
 static host_state state_on_host;
 
+#include "ptx_on_host.hpp"
+
 #define threadIdx state_on_host.item
 #define blockIdx state_on_host.group
 #define blockDim state_on_host.group_size
@@ -15,6 +17,7 @@ static host_state state_on_host;
 #define __device__
 #define __constant__
 #define __forceinline__ inline
+#define __noinline__ __attribute__((noinline))
 #define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
 // Groups run one after another, so they can take turns with one section of the program.
@@ -83,6 +86,8 @@ template <class A, class B> static inline auto max(A a, B b) { return a < b ? +b
 static inline int __popc(unsigned x) { return __builtin_popcount(x); }
 static inline int __clz(unsigned x) { return x ? __builtin_clz(x) : 32; }
 static inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
+static inline int __float2int_rn(float x) { return x != x ? 0 : x >= 0x1p31f ? 0x7fffffff : (int)rint(fmax(x, -0x1p31f)); }
+template <class T> static inline T __ldg(const T *p) { return *p; }
 
 // Only one work-item runs at a time.
 static inline unsigned replace_on_host(unsigned *p, unsigned v) { unsigned old = *p; *p = v; return old; }
@@ -90,6 +95,8 @@ static inline unsigned atomicAdd(unsigned *p, unsigned v) { return replace_on_ho
 static inline unsigned atomicMin(unsigned *p, unsigned v) { return replace_on_host(p, min(*p, v)); }
 static inline unsigned atomicMax(unsigned *p, unsigned v) { return replace_on_host(p, max(*p, v)); }
 static inline unsigned atomicOr(unsigned *p, unsigned v) { return replace_on_host(p, *p | v); }
+static inline unsigned atomicExch(unsigned *p, unsigned v) { return replace_on_host(p, v); }
+static inline unsigned atomicCAS(unsigned *p, unsigned e, unsigned v) { return replace_on_host(p, *p == e ? v : *p); }
 // clang-format on
 
 // A kernel's type gives its parameters, and a function that unpacks them.

@@ -3,17 +3,20 @@
  * It runs a program's real calls on the host, as unkindly as CUDA allows: streams run late or in a
  * seeded order, new memory is poison, device memory is out of the host's reach, and each work-item
  * runs alone until its next barrier. What is legal but slow ends the process with a message. It
- * shows nothing about speed or warps.
+ * shows nothing about speed.
  *
  *     FERRY_TEST_CUDA_SEED   0 (default): a stream runs only when it is waited for; else at random
  *     FERRY_TEST_CUDA_SM     the card's compute capability; default 90
  *     FERRY_TEST_CUDA_USAGE  a file to which ptxas's report on each kernel is added
+ *     FERRY_TEST_CUDA_WRONG  a PTX instruction, such as dp4a, that gives wrong results
+ *     FERRY_TEST_CUDA_REFUSE a define, such as NATIVE_MATRIX, with which nothing compiles
  */
 #ifndef TEST_CUDA_DRIVER_H
 #define TEST_CUDA_DRIVER_H
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "device/cuda/api.h"
 #include "kernel_interface.h"
@@ -58,7 +61,14 @@ void finish_all_streams(void);
 
 /* fibers.c */
 extern _Thread_local const char *running_kernel;
-void run_grid(const host_module *module, const host_kernel *kernel, void **arguments);
+void run_grid(const host_module *module, const host_kernel *kernel, void **arguments,
+              size_t shared_bytes);
+
+/* module.c */
+int most_shared_bytes(void);
+
+/* translate.c. Writes CUDA C++ as the host's compiler can take it. */
+void translate_for_host(FILE *file, const char *source);
 
 /* nvrtc.c. An image is this mark, the source with its terminating zero, and NVRTC's real cubin. */
 #define IMAGE_MARK "// an image for the test driver\n"

@@ -3,7 +3,9 @@
 #define TEST_CUDA_KERNEL_INTERFACE_H
 
 enum {
-    MAX_PARAMETERS = 33
+    MAX_PARAMETERS = 34,
+    WARP = 32,
+    OFFERED_WORDS = 6
 };
 
 typedef struct triple {
@@ -20,13 +22,23 @@ typedef struct host_kernel {
     unsigned char is_pointer[MAX_PARAMETERS];
 } host_kernel;
 
+/* What a lane brings to an instruction that its whole warp runs. */
+typedef struct offer {
+    unsigned words[OFFERED_WORDS];
+} offer;
+
 /* What a work-item sees. The driver sets it before it resumes one. */
 typedef struct host_state {
     triple item;
     triple group;
     triple group_size;
     triple group_count;
+    unsigned lane;
+    void *launch_shared;
+    const char *faulty_instruction; /* the start of its name, or NULL */
     void (*barrier)(void);
+    /* Waits for every lane to reach the same instruction, and gives all their offers. */
+    const offer *(*meet)(const char *instruction, offer own);
 } host_state;
 
 /* Exported as `module_on_host`. */

@@ -1,5 +1,5 @@
 /* Modules and launches. An image carries its source, which the host's compiler builds; the real
- * cubin beside it gives the kernels' names. */
+ * cubin beside it gives the kernels' names and limits. */
 #include <dlfcn.h>
 #include <elf.h>
 #include <inttypes.h>
@@ -17,18 +17,86 @@
 enum {
     MAX_KERNELS = 64,
     ARGUMENT_BYTES = 4096,
-    ARGUMENT_ALIGNMENT = 16
+    ARGUMENT_ALIGNMENT = 16,
+    USUAL_SHARED_BYTES = 48 << 10
 };
 
 struct CUfunc_st {
     const host_module *module;
     const host_kernel *kernel;
+    int most_items;
+    int declared_shared_bytes;
+    int launch_shared_bytes; /* the most that a launch may ask for */
 };
 
 struct CUmod_st {
     struct CUfunc_st functions[MAX_KERNELS];
     int count;
 };
+
+/* From the table of compute capabilities in NVIDIA's programming guide. */
+int most_shared_bytes(void)
+{
+    const char *setting = getenv("FERRY_TEST_CUDA_SM");
+    long capability = setting ? strtol(setting, NULL, 10) : 90;
+    int kibibytes = capability < 70                        ? 48
+                    : capability < 75                      ? 96
+                    : capability == 75                     ? 64
+                    : capability == 80 || capability == 87 ? 163
+                    : capability >= 90 && capability < 120 ? 227
+                                                           : 99;
+    return kibibytes << 10;
+}
+
+/* The section `prefix` + `kernel`, or an empty one. */
+static Elf64_Shdr find_section(const char *cubin, const char *prefix, const char *kernel)
+{
+    Elf64_Ehdr header;
+    Elf64_Shdr names;
+    char wanted[256];
+    memcpy(&header, cubin, sizeof header);
+    memcpy(&names, cubin + header.e_shoff + header.e_shstrndx * sizeof names, sizeof names);
+    snprintf(wanted, sizeof wanted, "%s%s", prefix, kernel);
+    for (int i = 0; i < header.e_shnum; i++) {
+        Elf64_Shdr section;
+        memcpy(&section, cubin + header.e_shoff + i * sizeof section, sizeof section);
+        if (!strcmp(cubin + names.sh_offset + section.sh_name, wanted))
+            return section;
+    }
+    return (Elf64_Shdr){0};
+}
+
+/* What __launch_bounds__ allows. A kernel's attributes are records of a format, a kind and 16 bits,
+ * which in one format count the bytes that follow. */
+static int launch_bound(const char *cubin, const char *kernel)
+{
+    enum {
+        SIZED = 4,
+        MAX_THREADS = 5
+    };
+    Elf64_Shdr info = find_section(cubin, ".nv.info.", kernel);
+    const uint8_t *record = (const uint8_t *)cubin + info.sh_offset;
+    for (const uint8_t *end = record + info.sh_size; record < end;) {
+        if (record[0] == SIZED && record[1] == MAX_THREADS) {
+            triple most;
+            memcpy(&most, record + 4, sizeof most);
+            return (int)(most.x * most.y * most.z);
+        }
+        record += 4 + (record[0] == SIZED ? record[2] | record[3] << 8 : 0);
+    }
+    return 1024;
+}
+
+static struct CUfunc_st describe_function(const host_module *module, const host_kernel *kernel,
+                                          const char *cubin)
+{
+    /* From sm_90 on, the section starts with a kilobyte of the driver's own. */
+    int declared = (int)find_section(cubin, ".nv.shared.", kernel->name).sh_size;
+    if (declared >= 1024 && find_section(cubin, ".nv.shared.", "reserved.0").sh_name != 0)
+        declared -= 1024;
+    return (struct CUfunc_st){module, kernel, launch_bound(cubin, kernel->name), declared,
+                              USUAL_SHARED_BYTES - declared};
+}
 
 static void list_kernels(FILE *file, const char *cubin)
 {
@@ -61,7 +129,9 @@ static void build_for_host(const char *source, const char *cubin, const char *li
     FILE *file = fopen(path, "w");
     if (!file)
         violation("cannot write %s", path);
-    fprintf(file, "#include \"%s\"\n%s\nMODULE_ON_HOST(", PRELUDE, source);
+    fprintf(file, "#include \"%s\"\n", PRELUDE);
+    translate_for_host(file, source);
+    fputs("\nMODULE_ON_HOST(", file);
     list_kernels(file, cubin);
     fputs(")\n", file);
     fclose(file);
@@ -104,8 +174,9 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
         hash = rng_next(&(rng){hash ^ (unsigned char)*c});
     char library[PATH_MAX];
     snprintf(library, sizeof library, "%s/%016" PRIx64 ".so", MODULE_FOLDER, hash);
+    const char *cubin = source + strlen(source) + 1;
     if (access(library, R_OK) != 0)
-        build_for_host(source, source + strlen(source) + 1, library);
+        build_for_host(source, cubin, library);
 
     void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);
     const host_module *loaded = handle ? dlsym(handle, "module_on_host") : NULL;
@@ -113,7 +184,8 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
         violation("%s", dlerror());
     CUmodule made = *module = allocate(sizeof *made);
     for (; made->count < MAX_KERNELS && loaded->kernels[made->count].name; made->count++)
-        made->functions[made->count] = (struct CUfunc_st){loaded, &loaded->kernels[made->count]};
+        made->functions[made->count] =
+            describe_function(loaded, &loaded->kernels[made->count], cubin);
     live_objects++;
     return SUCCESS;
 }
@@ -140,9 +212,23 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function)
 {
     IN_CONTEXT();
-    (void)function;
-    *value = 1024;
-    return attribute == FY_CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? SUCCESS : INVALID_VALUE;
+    if (attribute == FY_CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)
+        *value = function->most_items;
+    else if (attribute == FY_CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)
+        *value = function->declared_shared_bytes;
+    else
+        return INVALID_VALUE;
+    return SUCCESS;
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value)
+{
+    IN_CONTEXT();
+    if (attribute != FY_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || value < 0 ||
+        value > most_shared_bytes() - function->declared_shared_bytes)
+        return INVALID_VALUE;
+    function->launch_shared_bytes = value;
+    return SUCCESS;
 }
 
 static size_t offset_of_parameter(const host_kernel *kernel, size_t index)
@@ -168,6 +254,7 @@ typedef struct launch {
     struct CUfunc_st function;
     triple group_count;
     triple group_size;
+    size_t shared_bytes;
 } launch;
 
 static void run_launch(void *work)
@@ -183,7 +270,7 @@ static void run_launch(void *work)
     }
     job->function.module->state->group_count = job->group_count;
     job->function.module->state->group_size = job->group_size;
-    run_grid(job->function.module, kernel, arguments);
+    run_grid(job->function.module, kernel, arguments, job->shared_bytes);
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned groups_x, unsigned groups_y,
@@ -194,11 +281,13 @@ CUresult cuLaunchKernel(CUfunction function, unsigned groups_x, unsigned groups_
     const host_kernel *kernel = function->kernel;
     uint64_t items = (uint64_t)size_x * size_y * size_z;
     if (!groups_x || !groups_y || !groups_z || groups_y > 65535 || groups_z > 65535 || !items ||
-        items > 1024 || size_z > 64 || shared_bytes || extra ||
+        items > (uint64_t)function->most_items || size_z > 64 ||
+        shared_bytes > (unsigned)function->launch_shared_bytes || extra ||
         offset_of_parameter(kernel, kernel->parameter_count) > ARGUMENT_BYTES)
         return INVALID_VALUE;
     launch *job = allocate(sizeof *job);
     job->function = *function;
+    job->shared_bytes = shared_bytes;
     job->group_count = (triple){groups_x, groups_y, groups_z};
     job->group_size = (triple){size_x, size_y, size_z};
     for (unsigned i = 0; i < kernel->parameter_count; i++)

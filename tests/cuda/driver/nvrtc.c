@@ -84,6 +84,11 @@ static void add_log_to(const char *path, nvrtcProgram program)
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char *const *options)
 {
+    const char *refused = getenv("FERRY_TEST_CUDA_REFUSE");
+    char define[128];
+    snprintf(define, sizeof define, "#define %s ", refused ? refused : "");
+    if (refused && strstr(program->source, define))
+        return FY_NVRTC_ERROR_COMPILATION;
     const char *usage = getenv("FERRY_TEST_CUDA_USAGE");
     const char **all = memcpy(allocate((count + 1) * sizeof *all), options, count * sizeof *all);
     all[count] = "--ptxas-options=-v";
