@@ -5,6 +5,7 @@
 #include "console.h"
 #include "failure.h"
 #include "formats/io/output.h"
+#include "formats/io/stall.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,6 +16,9 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
+
+#define INTERRUPT SIGURG /* which is otherwise ignored */
+#define STALL_SECONDS 1
 
 static sigset_t watched;
 static atomic_bool deferred;
@@ -48,19 +52,35 @@ bool signals_wait_readable(int descriptor, double deadline)
     return ready != 0 && !stop_requested;
 }
 
+/* Gives the second signal. Until then, a write whose reader has stalled is made to fail. */
+static int stop_and_wait(void)
+{
+    /* timeout(1) signals the process and then its group: that is one request, not two. */
+    const double echo_seconds = 0.2;
+    double first = console_seconds();
+    signals_request_stop();
+    for (;;) {
+        stall_interrupt(INTERRUPT);
+        int number;
+        do
+            number = sigtimedwait(&watched, NULL, &(struct timespec){.tv_sec = STALL_SECONDS});
+        while (number > 0 && console_seconds() - first < echo_seconds);
+        if (number > 0)
+            return number;
+    }
+}
+
+static void interrupt_call(int number)
+{
+    (void)number;
+}
+
 static void *watch(void *unused)
 {
     int number = SIGINT;
     sigwait(&watched, &number);
-    if (deferred) {
-        /* timeout(1) signals the process and then its group: that is one request, not two. */
-        const double echo_seconds = 0.2;
-        double first = console_seconds();
-        signals_request_stop();
-        do
-            sigwait(&watched, &number);
-        while (console_seconds() - first < echo_seconds);
-    }
+    if (deferred)
+        number = stop_and_wait();
     output_abandon_all();
     console_clear();
     signal(number, SIG_DFL);
@@ -73,6 +93,7 @@ bool signals_install(void)
 {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    sigaction(INTERRUPT, &(struct sigaction){.sa_handler = interrupt_call}, NULL);
 
     sigemptyset(&watched);
     sigaddset(&watched, SIGINT);

@@ -10,7 +10,7 @@
 bool signals_install(void);
 
 /* For a stream: from now on the first signal only asks for a stop, and the second ends the
- * program. */
+ * program. After the first, an output that waits a second or two for its reader fails. */
 void signals_defer(void);
 
 /* Asks for a stop, as that first signal does. */

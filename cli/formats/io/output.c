@@ -2,12 +2,14 @@
 
 #include "failure.h"
 #include "formats/io/path.h"
+#include "formats/io/stall.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdarg.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
@@ -42,6 +44,8 @@ static file_list new_folders; /* the deepest first */
 
 static bool cannot_write(const output *out, int error)
 {
+    if (error == EINTR)
+        return FAIL("%s: interrupted while waiting for its reader", out->name);
     if (error == EPIPE)
         return FAIL("%s: the reader closed the pipe before the end", out->name);
     const char *remedy = "";
@@ -136,8 +140,17 @@ static bool open_stream(output *out, bool standard)
         return false;
     if (S_ISREG(status.st_mode) && !standard)
         return open_temporary(out, &status);
-    out->stream = standard ? stdout : fopen(out->name, "wbe");
-    return out->stream || cannot_write(out, errno);
+    out->stream = standard ? stdout : NULL;
+    return true;
+}
+
+/* A named pipe opens only once it has a reader, so the lock is not held. */
+static bool open_in_place(output *out)
+{
+    waiter self;
+    stall_begin(&self);
+    out->stream = fopen(out->name, "wbe");
+    return stall_end(&self, out->stream != NULL) || cannot_write(out, errno);
 }
 
 bool output_is_standard(const char *path)
@@ -156,6 +169,7 @@ bool output_open(const char *path, output **out)
     pthread_mutex_lock(&lock);
     bool ok = (*out)->name ? open_stream(*out, standard) : FAIL("out of memory");
     pthread_mutex_unlock(&lock);
+    ok = ok && ((*out)->stream || open_in_place(*out));
     if (!ok) {
         output_destroy(*out);
         *out = NULL;
@@ -175,7 +189,12 @@ bool output_write(output *out, const void *data, size_t bytes)
 {
     if (bytes == 0)
         return true;
-    return wake(out) && (fwrite(data, 1, bytes, out->stream) == bytes || cannot_write(out, errno));
+    if (!wake(out))
+        return false;
+    waiter self;
+    stall_begin(&self);
+    return stall_end(&self, fwrite(data, 1, bytes, out->stream) == bytes) ||
+           cannot_write(out, errno);
 }
 
 bool output_print(output *out, const char *format, ...)
@@ -223,7 +242,9 @@ bool output_rewrite(output *out, int64_t offset, const void *data, size_t bytes)
 
 bool output_flush(output *out)
 {
-    if (out->stream && fflush(out->stream) != 0)
+    waiter self;
+    stall_begin(&self);
+    if (!stall_end(&self, !out->stream || fflush(out->stream) == 0))
         return cannot_write(out, errno);
     return output_check(out);
 }
@@ -232,12 +253,27 @@ static bool close_stream(output *out)
 {
     FILE *stream = out->stream;
     out->stream = NULL;
+    if (stream && ferror(stream))
+        __fpurge(stream); /* or closing would try the write again, and might wait again */
     return !stream || stream == stdout || fclose(stream) == 0;
 }
 
 bool output_rest(output *out)
 {
     return output_flush(out) && (!out->temporary || close_stream(out) || cannot_write(out, errno));
+}
+
+bool output_cut_short(output *out, int64_t header_bytes, int64_t unit, int64_t *units)
+{
+    struct stat status;
+    *units = 0;
+    if (!out->temporary)
+        return false;
+    close_stream(out);
+    if (stat(out->temporary, &status) != 0 || status.st_size < header_bytes)
+        return false;
+    *units = (status.st_size - header_bytes) / unit;
+    return truncate(out->temporary, header_bytes + *units * unit) == 0;
 }
 
 static void forget_temporary(output *out)

@@ -47,6 +47,11 @@ bool output_flush(output *out);
  * before committing the first makes a full disk leave none of them. */
 bool output_rest(output *out);
 
+/* For a live stream, after a write has failed: drops what follows the last whole `unit` of bytes
+ * after the header, so that the header can be rewritten and the file committed. False, with the
+ * write's failure left as it was, if there is no such file to keep. */
+bool output_cut_short(output *out, int64_t header_bytes, int64_t unit, int64_t *units);
+
 /* Flushes and renames. Only output_destroy may follow. */
 bool output_commit(output *out);
 
