@@ -1,7 +1,7 @@
 /* ferry bench */
 #include "commands/commands.h"
 #include "console.h"
-#include "formats/io/quote.h"
+#include "formats/io/json.h"
 #include "options.h"
 #include "plan/workloads.h"
 #include "units.h"
@@ -96,11 +96,8 @@ static void print_row(const row *result, bool first)
     putchar('\n');
 }
 
-static void print_json(const row *result, bool first)
+static json_t *describe(const row *result)
 {
-    printf("%s\n  {\"job\": \"%s\", \"workload\": \"%s\", \"device\": \"%s\", \"unit\": \"%s\"",
-           first ? "[" : ",", ferry_job_name(result->workload.job), result->title,
-           result->from_host.device, result->unit);
     const json_member numbers[] = {
         {"items", (double)result->items},
         {"setup_seconds", result->from_host.setup_seconds},
@@ -109,8 +106,10 @@ static void print_json(const row *result, bool first)
         {"resident_seconds", result->resident.call_seconds},
         {0},
     };
-    json_write_members(stdout, numbers);
-    putchar('}');
+    return json_with_figures(
+        json_pack("{s:s, s:s, s:s, s:s}", "job", ferry_job_name(result->workload.job), "workload",
+                  result->title, "device", result->from_host.device, "unit", result->unit),
+        numbers);
 }
 
 static bool measure(const request *ask, ferry_device *device, row *result)
@@ -125,7 +124,7 @@ static bool measure(const request *ask, ferry_device *device, row *result)
 static bool run_benchmarks(const request *ask, ferry_device *const *devices, int device_count)
 {
     const int64_t count = sizeof benchmarks / sizeof *benchmarks;
-    bool first = true;
+    int printed = 0;
     for (int64_t index = 0; index < count; index++) {
         if (ask->job && ask->job != benchmarks[index].workload.job)
             continue;
@@ -135,13 +134,16 @@ static bool run_benchmarks(const request *ask, ferry_device *const *devices, int
             if (!measure(ask, devices[device], &result))
                 return false;
             console_clear();
-            (ask->run.json ? print_json : print_row)(&result, first);
+            if (!ask->run.json)
+                print_row(&result, printed == 0);
+            else if (!json_print_item(stdout, printed, describe(&result)))
+                return false;
             fflush(stdout);
-            first = false;
+            printed++;
         }
     }
     if (ask->run.json)
-        printf("\n]\n");
+        json_print_end(stdout, printed);
     return true;
 }
 

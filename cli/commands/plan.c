@@ -90,8 +90,10 @@ bool command_plan(int argc, char **argv)
               (ask.profile ? profile_read(ask.profile, &profile)
                            : profile_measure(&ask.run, ask.workload.job, false, &profile)) &&
               create_plan(&ask, profile, &plan) && gather(&ask, plan, &report);
-    if (ok)
-        (ask.run.json ? report_json : report_print)(&report);
+    if (ok && ask.run.json)
+        ok = report_json(&report);
+    else if (ok)
+        report_print(&report);
     ferry_plan_destroy(plan);
     ferry_profile_destroy(profile);
     return ok;

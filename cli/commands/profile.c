@@ -1,22 +1,13 @@
 /* ferry profile */
 #include "commands/commands.h"
+#include "formats/io/json.h"
 #include "formats/io/output.h"
-#include "formats/io/quote.h"
 #include "options.h"
 #include "plan/profiles.h"
 #include "plan/workloads.h"
 
-static void write_device(FILE *stream, const ferry_device_profile *device)
+static json_t *describe_device(const ferry_device_profile *device, json_t *costs)
 {
-    fprintf(stream, "{\"name\": \"%s\", \"is_gpu\": %s", device->name,
-            device->is_gpu ? "true" : "false");
-    const char *const texts[][2] = {{"description", device->description},
-                                    {"driver", device->driver},
-                                    {"problem", device->problem}};
-    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
-        fprintf(stream, ", \"%s\": ", texts[i][0]);
-        json_write_text(stream, texts[i][1]);
-    }
     const json_member numbers[] = {
         {"start_seconds", device->start_seconds},
         {"launch_seconds", device->launch_seconds},
@@ -31,28 +22,31 @@ static void write_device(FILE *stream, const ferry_device_profile *device)
         {"compute_overlap", device->compute_overlap},
         {0},
     };
-    json_write_members(stream, numbers);
+    return json_with_figures(
+        json_pack("{s:s, s:b, s:o, s:o, s:o, s:o}", "name", device->name, "is_gpu", device->is_gpu,
+                  "description", json_text(device->description), "driver",
+                  json_text(device->driver), "problem", json_text(device->problem), "costs", costs),
+        numbers);
+}
+
+static json_t *describe_costs(const ferry_profile *profile, int64_t device)
+{
+    json_t *costs = json_object();
+    json_member cost[2] = {0};
+    for (int64_t index = 0;
+         ferry_profile_get_cost(profile, device, index, &cost->name, &cost->value) == FERRY_OK;
+         index++)
+        costs = json_with_figures(costs, cost);
+    return costs;
 }
 
 static bool write_json(output *out, const ferry_profile *profile)
 {
-    FILE *stream = output_stream(out);
+    json_t *devices = json_array();
     ferry_device_profile device = FERRY_EMPTY(ferry_device_profile);
-    for (int64_t index = 0; ferry_profile_get_device(profile, index, &device) == FERRY_OK;
-         index++) {
-        fputs(index ? ",\n  " : "[\n  ", stream);
-        write_device(stream, &device);
-        fputs(", \"costs\": {", stream);
-        const char *name;
-        double seconds;
-        for (int64_t cost = 0;
-             ferry_profile_get_cost(profile, index, cost, &name, &seconds) == FERRY_OK; cost++) {
-            fprintf(stream, "%s\"%s\": ", cost ? ", " : "", name);
-            json_write_number(stream, seconds);
-        }
-        fputs("}}", stream);
-    }
-    return output_print(out, "\n]\n");
+    for (int64_t index = 0; ferry_profile_get_device(profile, index, &device) == FERRY_OK; index++)
+        devices = json_with_item(devices, describe_device(&device, describe_costs(profile, index)));
+    return json_print(output_stream(out), devices);
 }
 
 bool command_profile(int argc, char **argv)

@@ -1,6 +1,6 @@
 #include "plan/report.h"
 
-#include "formats/io/quote.h"
+#include "formats/io/json.h"
 #include "units.h"
 
 #include <inttypes.h>
@@ -104,7 +104,7 @@ void report_print(const plan_report *report)
 
 /* ---- As JSON ---- */
 
-static void print_figures(const ferry_estimate *estimate, double measured)
+static json_t *with_figures(json_t *object, const ferry_estimate *estimate, double measured)
 {
     const json_member numbers[] = {
         {"compile_seconds", estimate->compile_seconds},
@@ -119,39 +119,36 @@ static void print_figures(const ferry_estimate *estimate, double measured)
         {"total_seconds", estimate->total_seconds},
         {"max_rate", estimate->max_rate},
         {"latency", estimate->latency},
+        {"break_even", (double)estimate->break_even},
+        {"slot_bytes", (double)estimate->slot_bytes},
+        {"slots", (double)estimate->slots},
         {0},
     };
-    json_write_members(stdout, numbers);
-    printf(", \"bottleneck\": \"%s\", \"break_even\": %" PRId64 ", \"slot_bytes\": %" PRId64
-           ", \"slots\": %" PRId64 ", \"holds_rate\": %s",
-           ferry_bottleneck_name(estimate->bottleneck), estimate->break_even, estimate->slot_bytes,
-           estimate->slots, estimate->holds_rate ? "true" : "false");
+    return json_with_figures(object, numbers);
 }
 
-static void print_estimate(const ferry_estimate *estimate, double measured)
+static json_t *describe(const ferry_estimate *estimate, double measured)
 {
-    printf("{\"device\": \"%s\", \"verdict\": ", estimate->device);
-    json_write_text(stdout, estimate->verdict);
-    printf(", \"runs\": %s, \"wins\": %s", estimate->runs ? "true" : "false",
-           estimate->wins ? "true" : "false");
-    if (estimate->runs)
-        print_figures(estimate, measured);
-    putchar('}');
+    bool runs = estimate->runs;
+    json_t *object =
+        json_pack("{s:s, s:o, s:b, s:b, s:s*, s:o*}", "device", estimate->device, "verdict",
+                  json_text(estimate->verdict), "runs", runs, "wins", estimate->wins, "bottleneck",
+                  runs ? ferry_bottleneck_name(estimate->bottleneck) : NULL, "holds_rate",
+                  runs ? json_boolean(estimate->holds_rate) : NULL);
+    return runs ? with_figures(object, estimate, measured) : object;
 }
 
-void report_json(const plan_report *report)
+bool report_json(const plan_report *report)
 {
-    printf("{\"job\": \"%s\"", ferry_job_name(report->workload->job));
-    for (int device = 0; device < report->count; device++)
-        if (report->estimates[device].wins)
-            printf(", \"winner\": \"%s\"", report->estimates[device].device);
-    printf(", \"verdict\": ");
-    json_write_text(stdout, report->verdict);
-    printf(", \"devices\": [");
+    const char *winner = NULL;
+    json_t *devices = json_array();
     for (int device = 0; device < report->count; device++) {
-        printf("%s\n  ", device ? "," : "");
-        print_estimate(&report->estimates[device],
-                       report->checked ? report->measured[device] : NAN);
+        const ferry_estimate *estimate = &report->estimates[device];
+        winner = estimate->wins ? estimate->device : winner;
+        devices = json_with_item(
+            devices, describe(estimate, report->checked ? report->measured[device] : NAN));
     }
-    printf("\n]}\n");
+    return json_print(stdout, json_pack("{s:s, s:s*, s:o, s:o}", "job",
+                                        ferry_job_name(report->workload->job), "winner", winner,
+                                        "verdict", json_text(report->verdict), "devices", devices));
 }

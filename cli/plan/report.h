@@ -19,6 +19,6 @@ typedef struct plan_report {
 
 /* As a table with a column for each device, and then the verdicts. */
 void report_print(const plan_report *report);
-void report_json(const plan_report *report);
+bool report_json(const plan_report *report);
 
 #endif

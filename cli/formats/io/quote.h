@@ -2,7 +2,7 @@
 #ifndef CLI_FORMATS_IO_QUOTE_H
 #define CLI_FORMATS_IO_QUOTE_H
 
-#include <stdio.h>
+#include "formats/io/json.h"
 
 /* One field, quoted if need be. Text that a spreadsheet would run as a formula gets an apostrophe
  * in front. */
@@ -15,11 +15,6 @@ void json_write_text(FILE *stream, const char *text);
  * in CSV, and null in JSON. */
 void csv_write_number(FILE *stream, double value);
 void json_write_number(FILE *stream, double value);
-
-typedef struct json_member {
-    const char *name; /* NULL ends a list */
-    double value;
-} json_member;
 
 /* More members of an object that has one already: each follows a comma. */
 void json_write_members(FILE *stream, const json_member *members);

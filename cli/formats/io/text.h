@@ -4,6 +4,8 @@
 
 #include "formats/io/input.h"
 
+#include <string.h>
+
 typedef struct span {
     const char *begin;
     const char *end;
@@ -15,6 +17,11 @@ typedef struct span {
 static inline size_t span_size(span text)
 {
     return (size_t)(text.end - text.begin);
+}
+
+static inline bool span_holds(span text, char c)
+{
+    return memchr(text.begin, c, span_size(text)) != NULL;
 }
 
 static inline bool is_space(char c)
@@ -35,6 +42,9 @@ span span_of_input(const input *file);
 /* Whether `text` is, or starts with, `word`, in either case. */
 bool span_is(span text, const char *word);
 bool span_starts_with(span text, const char *word);
+
+/* Likewise, whether it is one of `words`, which are separated by bars. */
+bool span_is_among(span text, const char *words);
 
 void span_skip_space(span *rest);
 
