@@ -1,13 +1,8 @@
-/* Cutting a line of a table into fields, and reading a number from one. */
+/* What one field of a table holds. */
 #ifndef CLI_FORMATS_TABLE_FIELDS_H
 #define CLI_FORMATS_TABLE_FIELDS_H
 
 #include "formats/io/text.h"
-
-typedef struct fields {
-    span rest;
-    char separator; /* a space stands for any run of blanks */
-} fields;
 
 typedef enum decimal_mark {
     MARK_NONE,
@@ -16,15 +11,16 @@ typedef enum decimal_mark {
     MARK_DOUBTFUL_COMMA, /* as in 1,234, where it could group thousands */
 } decimal_mark;
 
-/* Starts on a line, less its comment and the empty fields at its end. */
-fields fields_of(span line, char separator);
+typedef bool (*number_reader)(span text, double *value);
 
-/* Takes the next field, without the blanks, quotes and brackets round it. */
-bool fields_next(fields *line, span *field);
+/* `read` is given the field with a point for a decimal comma, and a hyphen for a typeset minus. */
+bool field_to_number(span field, number_reader read, double *value, decimal_mark *mark);
 
-bool field_to_number(span field, double *value, decimal_mark *mark);
+/* Whether it is a spreadsheet's error value in any language, such as #DIV/0! or #NV. */
+bool field_is_error(span field);
 
-/* Whether a header's field is `name`. "X_min", "min x" and "xmin (mm)" are all "xmin". */
-bool field_is_named(span field, const char *name);
+/* Whether it stands where a number was meant: such a value, a mark for a missing one, or a number
+ * with a slip in it. */
+bool field_is_spoilt(span field);
 
 #endif

@@ -6,16 +6,41 @@
 
 #include <inttypes.h>
 
+/* ParaView calls the axes Points:0 to Points:2. */
+#define X "x|points0"
+#define Y "y|points1"
+#define Z "z|points2"
+
 const table_form *queries_form(ferry_shape shape)
 {
     static const table_form forms[] = {
-        [FERRY_SHAPE_BOX] = {"box", 6, {"xmin", "xmax", "ymin", "ymax", "zmin", "zmax"}},
-        [FERRY_SHAPE_POINT] = {"point", 3, {"x", "y", "z"}},
-        [FERRY_SHAPE_SEGMENT] = {"segment", 6, {"x0", "y0", "z0", "x1", "y1", "z1"}},
-        [FERRY_SHAPE_SPHERE] = {"sphere", 4, {"x", "y", "z", "radius"}},
-        [FERRY_SHAPE_PLANE] = {"plane", 6, {"x", "y", "z", "nx", "ny", "nz"}},
+        [FERRY_SHAPE_BOX] = {"box",
+                             6,
+                             {"xmin|minx", "xmax|maxx", "ymin|miny", "ymax|maxy", "zmin|minz",
+                              "zmax|maxz"}},
+        [FERRY_SHAPE_POINT] = {"point", 3, {X, Y, Z}},
+        [FERRY_SHAPE_SEGMENT] = {"segment",
+                                 6,
+                                 {"x0|0x|startx|xstart", "y0|0y|starty|ystart",
+                                  "z0|0z|startz|zstart", "x1|1x|endx|xend", "y1|1y|endy|yend",
+                                  "z1|1z|endz|zend"}},
+        [FERRY_SHAPE_SPHERE] = {"sphere", 4, {X, Y, Z, "radius|r"}},
+        [FERRY_SHAPE_PLANE] = {"plane",
+                               6,
+                               {X, Y, Z, "nx|xn|normalx|normals0", "ny|yn|normaly|normals1",
+                                "nz|zn|normalz|normals2"}},
     };
     return &forms[shape];
+}
+
+table_form queries_form_of_points(const double bounds[6])
+{
+    table_form form = *queries_form(FERRY_SHAPE_POINT);
+    if (bounds[4] == bounds[5]) {
+        form.optional = 1U << 2;
+        form.defaults[2] = bounds[4];
+    }
+    return form;
 }
 
 static bool check_shape(const char *name, const ferry_array *array, const table_form *form)
@@ -33,7 +58,11 @@ static bool check_shape(const char *name, const ferry_array *array, const table_
 
 bool queries_parse(const input *file, ferry_shape shape, table *queries)
 {
-    const table_form *form = queries_form(shape);
+    return queries_parse_form(file, queries_form(shape), queries);
+}
+
+bool queries_parse_form(const input *file, const table_form *form, table *queries)
+{
     if (!npy_recognise(file) && !has_extension(file->name, ".npy"))
         return table_parse(file, form, queries);
 

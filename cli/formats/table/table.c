@@ -1,10 +1,12 @@
+/* A table is any titles, perhaps a header, and then rows. Once the header or the first row has
+ * come, every record is a row, a comment or an error. */
 #include "formats/table/table.h"
 
+#include "console.h"
 #include "failure.h"
 #include "formats/io/unicode.h"
-#include "formats/table/fields.h"
+#include "formats/table/survey.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,239 +14,280 @@
 
 typedef struct parser {
     const char *name;
-    const table_form *form;
+    table_form form;
+    bool (*take)(void *user, const table_row *row);
+    void *user;
     char layout[128]; /* the names, joined by commas */
-    char separator;
-    int64_t line;
+    bool is_list;
 
-    int64_t named_width;               /* fields in a header that has all the names, or 0 */
-    int64_t places[TABLE_MAX_COLUMNS]; /* where it has each */
-    bool bracketed;
+    header head;
+    int64_t header_line;
+    span header_text;
+    bool header_is_comment;
 
     int64_t mark_lines[MARK_DOUBTFUL_COMMA + 1]; /* the first line with each decimal mark */
     int64_t lines_read;
-    double *values;
-    int64_t count;
-    int64_t capacity;
+    int64_t rows;
+    bool has_title;
+    int64_t empty_line; /* the first since the last row that has separators and nothing else */
+    bool warned;
 } parser;
 
-typedef struct census {
-    int64_t fields;
-    int64_t numbers;
-} census;
+#define REJECT(p, line, format, ...) \
+    FAIL("%s: line %" PRId64 ": " format, (p)->name, line, __VA_ARGS__)
+#define FIRST_NAME(names) (int)strcspn((names), "|"), (names)
 
-static bool is_list(const parser *p)
+static bool is_named(const parser *p)
 {
-    return p->form->columns == 1;
+    return p->head.kind == HEADER_NAMED;
 }
 
-static census count_fields(fields line)
-{
-    census found = {0};
-    double value;
-    decimal_mark mark;
-    for (span field; fields_next(&line, &field); found.fields++)
-        found.numbers += field_to_number(field, &value, &mark);
-    return found;
-}
+/* ---- Rows ---- */
 
-/* The separator that makes whole rows of the most lines near the top, or failing that finds the
- * most numbers. The comma comes last, so that on a tie it is a decimal mark. */
-static char choose_separator(const parser *p, span text)
-{
-    char best = ',';
-    int64_t best_rows = 0;
-    int64_t best_numbers = 0;
-    for (const char *separator = ";\t| ,"; *separator; separator++) {
-        int64_t rows = 0;
-        int64_t numbers = 0;
-        span rest = text;
-        for (int seen = 0; seen < 200 && span_size(rest) > 0;) {
-            census found = count_fields(fields_of(span_take_line(&rest), *separator));
-            seen += found.fields > 0;
-            numbers += found.numbers;
-            rows += found.numbers == found.fields &&
-                    (is_list(p) ? found.fields > 0 : found.fields == p->form->columns);
-        }
-        if (rows > best_rows || (best_rows == 0 && numbers > best_numbers)) {
-            best = *separator;
-            best_rows = rows;
-            best_numbers = numbers;
-        }
-    }
-    return best;
-}
-
-/* What stands where a number was meant: a spreadsheet's mark for a missing one, or full-width
- * digits. */
-static bool is_spoilt_number(span field)
-{
-    if (field_is_named(field, "na") || field_is_named(field, "null") ||
-        field_is_named(field, "none"))
-        return true;
-    return span_size(field) >= 3 && span_starts_with(field, "\xef\xbc") &&
-           (uint8_t)field.begin[2] >= 0x8d && (uint8_t)field.begin[2] <= 0x99;
-}
-
-/* Whether a line above the first row is a row itself, perhaps a damaged one, and not a title. */
-static bool starts_the_rows(const parser *p, fields line)
-{
-    census found = count_fields(line);
-    if (p->named_width > 0 && found.numbers > 0)
-        return true;
-    if (2 * found.numbers > found.fields ||
-        (found.numbers >= 2 && 2 * found.numbers == found.fields))
-        return true;
-    span first;
-    if (found.fields != p->form->columns && !is_list(p))
-        return false;
-    if (!fields_next(&line, &first))
-        return false;
-    if (is_spoilt_number(first))
-        return true;
-    while (span_size(first) > 0 && strchr("+-.$", *first.begin))
-        first.begin++;
-    return span_size(first) > 0 && is_digit(*first.begin);
-}
-
-/* Headers such as x0,y0,z0,x1,y1,z1 show another order without saying which side is which. */
-static bool has_axes_out_of_order(const parser *p, fields line)
-{
-    bool differs = false;
-    int column = 0;
-    for (span field; fields_next(&line, &field); column++) {
-        int axis = span_size(field) > 0 ? tolower((uint8_t)*field.begin) : 0;
-        if (column == p->form->columns || axis < 'x' || axis > 'z')
-            return false;
-        differs |= axis != p->form->names[column][0];
-    }
-    return differs && column == p->form->columns && !is_list(p);
-}
-
-static bool read_heading(parser *p, fields line)
-{
-    int64_t places[TABLE_MAX_COLUMNS] = {0};
-    unsigned found = 0;
-    int64_t width = 0;
-    fields rest = line;
-    for (span field; fields_next(&rest, &field); width++) {
-        for (int column = 0; column < p->form->columns; column++) {
-            if (!field_is_named(field, p->form->names[column]))
-                continue;
-            if (found & 1U << column)
-                return FAIL("%s: line %" PRId64 ": two columns are named %s; rename one", p->name,
-                            p->line, p->form->names[column]);
-            found |= 1U << column;
-            places[column] = width;
-        }
-    }
-    if (found + 1 == 1U << p->form->columns && !is_list(p)) {
-        p->named_width = width;
-        memcpy(p->places, places, sizeof places);
-    } else if (has_axes_out_of_order(p, line)) {
-        return FAIL("%s: line %" PRId64 ": the header shows another order than %s; give the "
-                    "columns these names, in any order",
-                    p->name, p->line, p->layout);
-    }
-    return true;
-}
-
-static bool reserve_row(parser *p)
-{
-    if (p->count + p->form->columns <= p->capacity)
-        return true;
-    p->capacity = 2 * p->capacity + 1024;
-    double *grown = realloc(p->values, (size_t)p->capacity * sizeof *grown);
-    if (!grown)
-        return FAIL("%s: line %" PRId64 ": out of memory; split the file", p->name, p->line);
-    p->values = grown;
-    return true;
-}
-
-static bool read_number(parser *p, span field, int64_t place, double *value)
+static bool read_number(parser *p, span field, int64_t line, int64_t place, double *value)
 {
     decimal_mark mark;
-    if (!field_to_number(field, value, &mark))
+    if (!field_to_number(field, p->form.read, value, &mark))
         return FAIL("%s: line %" PRId64 ", field %" PRId64 ": \"%.*s\" is not a number; correct "
-                    "it, or start the line with # to skip it",
-                    p->name, p->line, place + 1, SPAN_SHOWN(field));
+                    "it, or start the line with \"# \" to skip it",
+                    p->name, line, place + 1, SPAN_SHOWN(field));
     if (!p->mark_lines[mark])
-        p->mark_lines[mark] = p->line;
+        p->mark_lines[mark] = line;
     return true;
 }
 
-static bool read_row(parser *p, fields line)
+static bool check_width(const parser *p, int64_t line, int64_t width, unsigned filled)
 {
-    if (!reserve_row(p))
-        return false;
-    int columns = p->form->columns;
-    int filled = 0;
-    int64_t width = 0;
-    for (span field; fields_next(&line, &field); width++) {
-        for (int column = 0; column < columns; column++) {
-            if (p->places[column] != width)
-                continue;
-            if (!read_number(p, field, width, &p->values[p->count + column]))
-                return false;
-            filled++;
-        }
+    bool whole = (filled | p->form.optional) + 1 == 1U << p->form.columns;
+    if (is_named(p))
+        return (whole && width <= p->head.width) ||
+               REJECT(p, line,
+                      "%" PRId64 " fields under a header of %" PRId64
+                      "; give each column one field",
+                      width, p->head.width);
+    return (whole && width <= p->form.columns) ||
+           REJECT(p, line,
+                  "%" PRId64
+                  " fields where a %s has %d; write %s, or name these columns in a header",
+                  width, p->form.row, p->form.columns, p->layout);
+}
+
+static bool read_row(parser *p, record fields, table_row *row)
+{
+    const table_form *form = &p->form;
+    row->line = fields.line;
+    row->headings = p->head.headings;
+    for (int column = 0; column < form->columns; column++) {
+        row->values[column] = form->defaults[column];
+        row->fields[column] = (span){fields.rest.begin, fields.rest.begin};
     }
-    if (p->named_width > 0 && (filled < columns || width > p->named_width))
-        return FAIL("%s: line %" PRId64 ": %" PRId64 " fields under a header of %" PRId64
-                    "; give each column one field",
-                    p->name, p->line, width, p->named_width);
-    if (p->named_width == 0 && width != columns)
-        return FAIL("%s: line %" PRId64 ": %" PRId64 " fields where a %s has %d; write %s, or "
-                    "name these columns in a header",
-                    p->name, p->line, width, p->form->row, columns, p->layout);
-    p->count += columns;
-    return true;
-}
-
-static bool read_list_line(parser *p, fields line)
-{
+    unsigned filled = 0;
     int64_t place = 0;
-    for (span field; fields_next(&line, &field); place++) {
-        if (place == 0 && p->count == 0 && field_is_named(field, p->form->names[0]))
+    for (span field; record_next(&fields, &field); place++) {
+        int column = 0;
+        while (column < form->columns && p->head.places[column] != place)
+            column++;
+        if (column == form->columns || (span_size(field) == 0 && form->optional >> column & 1))
             continue;
-        if (!reserve_row(p) || !read_number(p, field, place, &p->values[p->count++]))
+        row->fields[column] = field;
+        filled |= 1U << column;
+        if (!(form->textual >> column & 1) &&
+            !read_number(p, field, fields.line, place, &row->values[column]))
             return false;
     }
-    if (p->lines_read > 0 && p->count > p->lines_read + 1 && !p->bracketed)
-        return FAIL("%s: line %" PRId64 ": this has both rows and columns; write one %s a line, "
-                    "or all on one line",
-                    p->name, p->line, p->form->row);
-    return true;
+    return check_width(p, fields.line, place, filled);
 }
 
-static bool read_lines(parser *p, span text)
+static bool deliver(parser *p, const table_row *row)
 {
-    while (span_size(text) > 0) {
-        span whole = span_take_line(&text);
-        p->line++;
-        fields line = fields_of(whole, p->separator);
-        if (p->lines_read == 0) {
-            span word = span_take_word(&whole);
-            p->bracketed |= span_starts_with(word, "[") || span_starts_with(word, "(");
-            /* NumPy writes its header as a comment. */
-            if (span_is(word, "#") && !read_heading(p, fields_of(whole, p->separator)))
-                return false;
-        }
-        if (span_size(line.rest) == 0)
+    p->rows++;
+    return p->take(p->user, row);
+}
+
+/* A remark may follow a row only if the row is whole without it, so it hides no field. */
+static bool take_row(parser *p, record fields)
+{
+    table_row row;
+    if (read_row(p, fields, &row))
+        return deliver(p, &row);
+    char failure[CONSOLE_LINE_BYTES];
+    snprintf(failure, sizeof failure, "%s", failure_message());
+    if (record_drop_remark(&fields) && read_row(p, fields, &row))
+        return deliver(p, &row);
+    return FAIL("%s", failure);
+}
+
+static bool take_list_line(parser *p, record fields)
+{
+    table_row row = {.line = fields.line, .headings = p->head.headings};
+    span *field = &row.fields[0];
+    record whole = fields;
+    if (record_drop_remark(&fields)) {
+        record remark = {{fields.rest.end, whole.rest.end}, fields.separator, fields.line};
+        while (record_next(&remark, field) && span_size(*field) == 0)
             continue;
-        if (p->lines_read == 0 && !starts_the_rows(p, line)) {
-            if (!read_heading(p, line))
-                return false;
+        fields = field_is_error(*field) ? whole : fields;
+    }
+    for (int64_t place = 0; record_next(&fields, field); place++) {
+        if (place == 0 && p->rows == 0 && header_field_is(*field, p->form.names[0]))
             continue;
-        }
-        if (!(is_list(p) ? read_list_line(p, line) : read_row(p, line)))
+        if (!read_number(p, *field, fields.line, place, &row.values[0]) || !deliver(p, &row))
             return false;
-        p->lines_read++;
+    }
+    return p->lines_read == 0 || p->rows == p->lines_read + 1 || p->form.wrapped ||
+           REJECT(p, fields.line,
+                  "this has both rows and columns; write one %s a line, or all on one line",
+                  p->form.row);
+}
+
+/* ---- What comes above them ---- */
+
+static bool take_header(parser *p, record fields, bool is_comment)
+{
+    header found = header_read(fields, &p->form);
+    const char *culprit = p->form.names[found.culprit < p->form.columns ? found.culprit : 0];
+    if (found.kind == HEADER_DOUBLED)
+        return REJECT(p, fields.line, "two columns could be %.*s; rename one", FIRST_NAME(culprit));
+    /* A comment may be prose that has a name among its words. */
+    if (found.kind == HEADER_LACKING && (!is_comment || found.places[0] >= 0))
+        return REJECT(p, fields.line,
+                      "the header has no column named %.*s; name them %s, in any order",
+                      FIRST_NAME(culprit), p->layout);
+    if (found.kind == HEADER_SHUFFLED)
+        return REJECT(p, fields.line,
+                      "the header shows another order than %s; give the columns these "
+                      "names, in any order",
+                      p->layout);
+    if (found.kind == HEADER_NAMED) {
+        p->head = found;
+        p->header_line = fields.line;
+        p->header_text = fields.rest;
+        p->header_is_comment = is_comment;
     }
     return true;
 }
 
-static bool check_decimal_marks(const parser *p)
+static void use_usual_order(parser *p)
+{
+    p->head = (header){.kind = HEADER_NONE};
+    for (int column = 0; column < p->form.columns; column++)
+        p->head.places[column] = column;
+}
+
+/* The first row shows what a header meant. With a field more, it starts with a label: R leaves that
+ * column unnamed, and "# x y z" names it #. With too few, a comment was only prose. */
+static void fit_header(parser *p, record first)
+{
+    record_drop_remark(&first);
+    int64_t width = survey_record(first, &p->form).fields;
+    span_skip_space(&first.rest);
+    bool labelled = p->header_is_comment ? first.separator == ' ' && is_space(*p->header_text.begin)
+                                         : span_starts_with(first.rest, "\"") &&
+                                               span_starts_with(p->header_text, "\"");
+    if (labelled && width == p->head.width + 1) {
+        p->head.width++;
+        for (int column = 0; column < p->form.columns; column++)
+            p->head.places[column] += p->head.places[column] >= 0;
+    } else if (p->header_is_comment && width == p->form.columns && width < p->head.width) {
+        /* As in "# Columns: z y x": the names keep their order, and the other words go. */
+        header wordy = p->head;
+        p->head.width = width;
+        for (int column = 0; column < p->form.columns; column++) {
+            p->head.places[column] = wordy.places[column] < 0 ? -1 : 0;
+            for (int other = 0; other < p->form.columns; other++)
+                p->head.places[column] +=
+                    wordy.places[other] >= 0 && wordy.places[other] < wordy.places[column];
+        }
+    }
+}
+
+static bool repeats_header(const parser *p, record fields)
+{
+    size_t size = span_size(p->header_text);
+    return size > 0 && span_size(fields.rest) == size &&
+           memcmp(fields.rest.begin, p->header_text.begin, size) == 0;
+}
+
+static bool is_above_rows(const parser *p, record fields)
+{
+    if (p->lines_read > 0)
+        return false;
+    if (!is_named(p))
+        return !survey_is_row(fields, &p->form);
+    if (header_read(fields, &p->form).kind == HEADER_NAMED ||
+        header_is_continued(&p->head, &p->form, fields))
+        return survey_record(fields, &p->form).numbers == 0 || !survey_is_row(fields, &p->form);
+    census found = survey_record(fields, &p->form);
+    return p->header_is_comment && found.numbers + found.spoilt == 0 &&
+           found.fields != p->head.width;
+}
+
+/* ---- Comments ---- */
+
+/* A mark with no blank after it may start a label, as in "#2,0.5,0.5,0.5", or a spreadsheet's error
+ * value. Then the record is a row. */
+static bool hides_row(parser *p, record fields, size_t mark)
+{
+    span first;
+    double value;
+    decimal_mark decimal;
+    record rest = fields;
+    if (!record_next(&rest, &first) || span_size(fields.rest) == mark ||
+        is_space(fields.rest.begin[mark]))
+        return false;
+    if (field_is_error(first))
+        return true;
+    if (p->is_list)
+        return false;
+    bool is_label = is_named(p);
+    for (int column = 0; column < p->form.columns; column++)
+        is_label &= p->head.places[column] != 0 || p->form.textual >> column & 1;
+    census others = survey_record(rest, &p->form);
+    int64_t width = is_named(p) ? p->head.width : p->form.columns;
+    if (others.numbers == 0 || others.fields >= width)
+        return false;
+    if (!is_label) /* a row that was commented out still starts with a number */
+        return others.numbers == width - 1 && fields.rest.begin + mark <= first.end &&
+               !field_to_number((span){fields.rest.begin + mark, first.end}, p->form.read, &value,
+                                &decimal);
+    if (others.numbers + others.spoilt < p->form.columns - __builtin_popcount(p->form.optional))
+        return false;
+    if (!p->warned)
+        console_warn("%s: line %" PRId64
+                     " is read as a row; to skip it, put a space after its mark",
+                     p->name, fields.line);
+    p->warned = true;
+    return true;
+}
+
+/* ---- The whole ---- */
+
+static bool read_record(parser *p, record fields)
+{
+    size_t mark = record_comment_mark(fields);
+    if (mark > 0 && !hides_row(p, fields, mark)) {
+        fields.rest.begin += mark;
+        return p->lines_read > 0 || p->is_list || (is_named(p) && !p->header_is_comment) ||
+               take_header(p, fields, true);
+    }
+    if (repeats_header(p, fields))
+        return true;
+    if (mark == 0 && is_above_rows(p, fields)) {
+        p->has_title = true;
+        return p->is_list || take_header(p, fields, false);
+    }
+    if (p->lines_read == 0 && is_named(p))
+        fit_header(p, fields);
+    if (p->empty_line && p->lines_read > 0)
+        console_warn("%s: line %" PRId64 " has only empty fields, and is no %s", p->name,
+                     p->empty_line, p->form.row);
+    p->empty_line = 0;
+    bool ok = p->is_list ? take_list_line(p, fields) : take_row(p, fields);
+    p->lines_read++;
+    return ok;
+}
+
+static bool check_decimal_marks(const parser *p, char separator)
 {
     int64_t point = p->mark_lines[MARK_POINT];
     int64_t comma = p->mark_lines[MARK_COMMA];
@@ -253,57 +296,97 @@ static bool check_decimal_marks(const parser *p)
         return FAIL("%s: line %" PRId64 " has a comma in a number and line %" PRId64 " a point; "
                     "use one decimal mark, and no thousands separator",
                     p->name, comma ? comma : doubtful, point);
-    if (doubtful && !comma && (p->separator != ';' || is_list(p)))
-        return FAIL("%s: line %" PRId64 ": a comma before three digits could mark decimals or "
-                    "thousands; use a decimal point, and no thousands separator",
-                    p->name, doubtful);
-    if (comma && p->count == 1)
-        return FAIL("%s: line %" PRId64 ": this could be one number or two; use a decimal point, "
-                    "or write one %s a line",
-                    p->name, comma, p->form->row);
+    if (doubtful && !comma && (separator != ';' || p->is_list))
+        return REJECT(p, doubtful,
+                      "a comma before three digits could mark decimals or thousands; %s",
+                      "use a decimal point, and no thousands separator");
+    if (comma && p->is_list && p->rows == 1)
+        return REJECT(
+            p, comma,
+            "this could be one number or two; use a decimal point, or write one %s a line",
+            p->form.row);
     return true;
 }
 
-/* A table may be empty, but prose is not an empty table. */
-static bool check_not_prose(const parser *p, span text)
+static bool is_blank(record fields)
 {
-    if (p->count > 0 || p->named_width > 0)
-        return true;
-    while (span_size(text) > 0)
-        if (span_size(fields_of(span_take_line(&text), ',').rest) > 0)
-            return FAIL("%s: no line holds a row of numbers; write one %s a line, as %s", p->name,
-                        p->form->row, is_list(p) ? "a number" : p->layout);
-    return true;
+    span field;
+    bool quoted = span_holds(fields.rest, '"');
+    while (record_next(&fields, &field))
+        if (span_size(field) > 0)
+            return false;
+    return !quoted;
 }
 
 static bool read_text(parser *p, span text)
 {
-    const char *zero = memchr(text.begin, '\0', span_size(text));
-    if (zero)
-        return FAIL("%s: line %" PRId64 ": this is not text; save the table as CSV", p->name,
-                    span_line_number((span){text.begin, zero + 1}, zero));
-    p->separator = choose_separator(p, text);
-    return read_lines(p, text) && check_decimal_marks(p) && check_not_prose(p, text);
+    bool headed;
+    records rest = {.rest = text, .separator = survey_separator(text, &p->form, &headed)};
+    p->is_list = p->form.columns == 1 && !headed;
+    bool had_separators;
+    for (record fields; records_next(&rest, &fields, &had_separators);) {
+        if (had_separators && !p->empty_line)
+            p->empty_line = fields.line;
+        bool plain = span_size(fields.rest) > 0 && is_digit(fields.rest.end[-1]);
+        if ((plain || !is_blank(fields)) && !read_record(p, fields))
+            return false;
+    }
+    /* A table may be empty, but prose is not an empty table. */
+    if (p->rows == 0 && p->has_title && !is_named(p))
+        return FAIL("%s: no line holds a row of numbers; write one %s a line, as %s", p->name,
+                    p->form.row, p->is_list ? "a number" : p->layout);
+    return check_decimal_marks(p, rest.separator);
+}
+
+bool table_visit(const input *file, const table_form *form,
+                 bool (*take)(void *user, const table_row *row), void *user)
+{
+    parser p = {.name = file->name, .form = *form, .take = take, .user = user};
+    p.form.read = form->read ? form->read : span_to_double;
+    use_usual_order(&p);
+    for (int column = 0; column < form->columns; column++) {
+        size_t used = strlen(p.layout);
+        snprintf(p.layout + used, sizeof p.layout - used, "%s%.*s", column ? "," : "",
+                 FIRST_NAME(form->names[column]));
+    }
+    span text;
+    char *storage;
+    bool ok = unicode_text(file, &text, &storage) && unicode_check_text(file->name, text) &&
+              read_text(&p, text);
+    free(storage);
+    return ok;
+}
+
+typedef struct collector {
+    const char *name;
+    int columns;
+    int64_t capacity;
+    table *result;
+} collector;
+
+static bool collect(void *user, const table_row *row)
+{
+    collector *all = user;
+    table *result = all->result;
+    size_t row_bytes = (size_t)all->columns * sizeof(double);
+    if (result->rows == all->capacity) {
+        all->capacity = 2 * all->capacity + 1024;
+        double *grown = realloc(result->values, (size_t)all->capacity * row_bytes);
+        if (!grown)
+            return FAIL("%s: line %" PRId64 ": out of memory; split the file", all->name,
+                        row->line);
+        result->values = grown;
+    }
+    memcpy(result->values + result->rows++ * all->columns, row->values, row_bytes);
+    return true;
 }
 
 bool table_parse(const input *file, const table_form *form, table *result)
 {
     *result = (table){0};
-    parser p = {.name = file->name, .form = form};
-    for (int column = 0; column < form->columns; column++) {
-        size_t used = strlen(p.layout);
-        snprintf(p.layout + used, sizeof p.layout - used, "%s%s", column ? "," : "",
-                 form->names[column]);
-        p.places[column] = column;
-    }
-
-    span text;
-    char *storage;
-    bool ok = unicode_text(file, &text, &storage) && read_text(&p, text);
-    free(storage);
-    if (ok)
-        *result = (table){p.values, p.count / form->columns};
-    else
-        free(p.values);
-    return ok;
+    if (table_visit(file, form, collect, &(collector){file->name, form->columns, 0, result}))
+        return true;
+    free(result->values);
+    *result = (table){0};
+    return false;
 }

@@ -1,24 +1,37 @@
-/* Tables of numbers, from text as people save it.
- *
- * Fields are separated by commas, semicolons, tabs, bars or spaces, and may be quoted or bracketed.
- * Decimal commas, UTF-16, titles and a header above the numbers, blank lines and comments are all
- * read. What could mean two things is an error that names the line. */
+/* Tables of numbers, from text as people save it. docs/files.md has the grammar. */
 #ifndef CLI_FORMATS_TABLE_TABLE_H
 #define CLI_FORMATS_TABLE_TABLE_H
 
-#include "formats/io/input.h"
+#include "formats/table/fields.h"
 
-#define TABLE_MAX_COLUMNS 6
+#define TABLE_MAX_COLUMNS 8
 
 typedef struct table_form {
     const char *row; /* what a row is, for messages: "box", "tap" */
-    /* Numbers in a row. With 1 the table is a list, which may also lie along one line or be
-     * wrapped in brackets. */
+    /* With 1 the table is a list, which may also lie along one line, after its name or not. */
     int columns;
-    /* In lower case. A header with all these names may order them freely among other columns.
-     * A list on one line may follow its name, as in "taps,0.25,0.5,0.25". */
+    /* Each column's names in lower case, separated by bars; messages use the first. A header that
+     * has them may order them freely among other columns. */
     const char *names[TABLE_MAX_COLUMNS];
+
+    /* The rest may be left zero. */
+    unsigned optional;                  /* a bit for each column that may be left out or empty... */
+    double defaults[TABLE_MAX_COLUMNS]; /* ...and what it then holds */
+    unsigned textual;                   /* a bit for each column that is text, and has no value */
+    number_reader read;                 /* default: span_to_double */
+    bool wrapped;                       /* a list's lines may each hold any number of values */
 } table_form;
+
+typedef struct table_row {
+    int64_t line;
+    double values[TABLE_MAX_COLUMNS];
+    span fields[TABLE_MAX_COLUMNS]; /* as written, with any doubled quotes; empty if left out */
+    const span *headings;           /* likewise, as "Frequency (MHz)"; empty without a header */
+} table_row;
+
+/* Gives each row to `take`, which may fail. Some faults show only after the last row. */
+bool table_visit(const input *file, const table_form *form,
+                 bool (*take)(void *user, const table_row *row), void *user);
 
 typedef struct table {
     double *values; /* [rows, columns], which may hold NaN and infinities; the caller frees it */

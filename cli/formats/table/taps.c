@@ -3,6 +3,8 @@
 #include "failure.h"
 #include "formats/io/npy.h"
 #include "formats/io/output.h"
+#include "formats/io/unicode.h"
+#include "formats/table/pasted.h"
 #include "formats/table/table.h"
 
 #include <ferry/channelizer.h>
@@ -11,6 +13,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static bool check_count(const char *name, int64_t count)
 {
@@ -39,6 +42,40 @@ static bool parse_npy(const input *file, table *list)
     return ok;
 }
 
+static bool parse_code(const char *name, char *text, table *list)
+{
+    pasted_list pasted;
+    if (!pasted_unwrap(name, text, &pasted))
+        return false;
+    table_form form = {
+        .row = "tap",
+        .columns = 1,
+        .names = {"taps|tap|h|b|coefficients|coefficient|coeffs|coeff|coef|value|weight"},
+        .wrapped = pasted.wrapped};
+    if (!table_parse(&(input){.name = name, .bytes = (uint8_t *)text, .size = strlen(text)}, &form,
+                     list))
+        return false;
+    for (int64_t i = 0; i < list->rows; i++)
+        list->values[i] *= pasted.scale;
+    return pasted.count == 0 || pasted.count == list->rows ||
+           FAIL("%s: it declares %" PRId64 " taps and holds %" PRId64 "; paste the whole list",
+                name, pasted.count, list->rows);
+}
+
+static bool parse_text(const input *file, table *list)
+{
+    span text;
+    char *storage;
+    char *copy = NULL;
+    bool ok =
+        unicode_text(file, &text, &storage) && unicode_check_text(file->name, text) &&
+        ((copy = strndup(text.begin, span_size(text))) || FAIL("%s: out of memory", file->name)) &&
+        parse_code(file->name, copy, list);
+    free(copy);
+    free(storage);
+    return ok;
+}
+
 static bool narrow(const char *name, const table *list, float **taps)
 {
     if (!check_count(name, list->rows))
@@ -57,10 +94,9 @@ static bool narrow(const char *name, const table *list, float **taps)
 
 bool taps_parse(const input *file, float **taps, int64_t *count)
 {
-    static const table_form form = {.row = "tap", .columns = 1, .names = {"taps"}};
     table list = {0};
     *taps = NULL;
-    bool ok = npy_recognise(file) ? parse_npy(file, &list) : table_parse(file, &form, &list);
+    bool ok = npy_recognise(file) ? parse_npy(file, &list) : parse_text(file, &list);
     ok = ok && narrow(file->name, &list, taps);
     *count = list.rows;
     free(list.values);
