@@ -4,7 +4,7 @@
 JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-print-directory
 
-BUILD_PACKAGES = gcc libc6-dev cmake pkg-config libpng-dev libjpeg-dev libtiff-dev libsndfile1-dev \
+BUILD_PACKAGES = gcc libc6-dev cmake pkg-config libpng-dev libjpeg-dev libtiff-dev libarchive-dev \
                  libjansson-dev libexpat1-dev zlib1g-dev liblz4-dev liblzma-dev
 TEST_PACKAGES = $(BUILD_PACKAGES) g++ libcmocka-dev pocl-opencl-icd ocl-icd-opencl-dev oclgrind \
                 liboclgrind-dev python3-pytest python3-numpy python3-pil python3-opencv

@@ -37,7 +37,7 @@ endmacro()
 optional_format(PNG libpng formats/image/png.c plot/png.c)
 optional_format(JPEG libjpeg formats/image/jpeg.c)
 optional_format(TIFF libtiff-4 formats/image/tiff.c)
-optional_format(WAV sndfile formats/radio/wav.c)
+optional_format(ARCHIVES libarchive formats/io/archive.c)
 optional_format(VTK_XML "expat;liblz4;liblzma" formats/mesh/xml.c formats/mesh/xml_array.c)
 target_sources(ferry_cli PRIVATE ${cli_sources})
 

@@ -15,6 +15,7 @@ endif()
 
 # fuzz_target(NAME SOURCE [FUNCTION...]). SOURCE replaces each FUNCTION by __wrap_FUNCTION.
 function(fuzz_target name source)
+  string(REPLACE archive sigmf.zip extension ${name})
   if(FERRY_FUZZ)
     add_executable(fuzz-${name} ${source})
     list(TRANSFORM ARGN PREPEND LINKER:--wrap= OUTPUT_VARIABLE wraps)
@@ -23,15 +24,17 @@ function(fuzz_target name source)
   else()
     add_library(fuzz-${name} OBJECT ${source})
   endif()
-  target_compile_definitions(fuzz-${name} PRIVATE FILE_NAME="input.${name}"
+  target_compile_definitions(fuzz-${name} PRIVATE FILE_NAME="input.${extension}"
                              EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
   target_include_directories(fuzz-${name} PRIVATE ../src)
   target_link_libraries(fuzz-${name} PRIVATE ferry_cli ferry_static)
 endfunction()
 
-foreach(name IN ITEMS npy csv taps sigmf wav profile kernel_cache)
+foreach(name IN ITEMS npy csv taps sigmf recording_name profile kernel_cache)
   fuzz_target(${name} ${name}.c)
 endforeach()
+fuzz_target(wav recording.c output_protect)
+fuzz_target(archive recording.c output_protect)
 foreach(name IN ITEMS vtk vtu vtp stl)
   fuzz_target(${name} mesh.c memory_limit)
 endforeach()

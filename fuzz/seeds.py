@@ -44,6 +44,7 @@ def csv() -> Seeds:
         "xmin,xmax,ymin,ymax,zmin,zmax\n0,1.5,-2e3,inf,nan,1D+03\n\n1,2,3,4,5,6 # note\n",
         'A title\n"id";"Z (mm)";y;x\na;1,5;\u22122;3,250\nb;#N/A;1;2;;\n',
         "# min_x max_x min_y max_y min_z max_z\n0 1\t2 3  4 5\n% note\n",
+        'name,pos_z,pos_y,pos_x\n,mm,mm,mm\n"two\nlines",1,2,3\n#2,4,5,6\n',
         "[(1, 2, 3),\n (4, 5, 6)]\n",
         "x0|y0|z0|x1|y1|z1\n1|2|3|4|5|\u00a06\n",
     )
@@ -57,6 +58,9 @@ def taps() -> Seeds:
         "restype,fir\nfs,48000\ntaps,0.25,0.5,0.25\n",
         "[0.25 0.5\n 0.25 1e-3]\n",
         "Taps\n0,25\n1,500\n",
+        "/* h */ const float h[3] = {\n0.25f, // a\n0.5f, 1};\n",
+        "h = np.array([np.float64(0.25), ...\n 0.5], dtype=float)\n",
+        "h =\n 1.0e-03 *\n Columns 1 through 2\n 1 2\n Column 3\n 3\n",
     )
     yield as_npy(iq.TAPS[:5])
     yield as_npy(np.ones((1, 4)))
@@ -88,6 +92,18 @@ def wav() -> Seeds:
     for form, other in itertools.product([b"RIFF", b"RF64"], others):
         yield iq.wav(samples, form=form, before=other, after=other)
     yield iq.wav(samples, 32, tag=3, form=b"RIFX", claimed=0)
+    yield iq.wav(samples[:7], 8, channels=1, after=b"\0" + 3 * (others[1] + chunk(b"data", samples)))
+
+
+def archive() -> Seeds:
+    for metadata, kind in zip(sigmf(), ["tar", "tar.gz", "zip"], strict=True):
+        yield iq.packed({"a/a.sigmf-data": bytes(800), "a/a.sigmf-meta": metadata}, kind)
+
+
+def recording_name() -> Seeds:
+    yield b"SDRSharp_20240408_183005Z_7100000Hz_IQ.wav"
+    yield b"gqrx_20240408_183005_7100000_2000000_fc.raw"
+    yield b"g001_433.92M_250k.cu8"
 
 
 def tetrahedra() -> meshes.Mesh:
@@ -175,7 +191,8 @@ def kernel_cache() -> Seeds:
     yield struct.pack("=8sqqQ", b"ferryc01", len(binary), len(key), checksum) + binary + key
 
 
-TARGETS = [npy, csv, taps, sigmf, wav, vtk, vtu, vtp, stl, profile, profile_cache, kernel_cache]
+TARGETS = [npy, csv, taps, sigmf, wav, archive, recording_name, vtk, vtu, vtp, stl]
+TARGETS += [profile, profile_cache, kernel_cache]
 
 
 def main() -> None:

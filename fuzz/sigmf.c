@@ -13,8 +13,7 @@ static void check_info(const recording_info *info)
 {
     REQUIRE(info->format.kind && sample_bytes(info->format) > 0);
     REQUIRE(info->rate >= 0 && isfinite(info->rate) && !isinf(info->center));
-    REQUIRE(info->first_byte >= 0 && info->bytes >= 0);
-    REQUIRE(info->first_byte + info->bytes <= DATASET_BYTES);
+    REQUIRE(info->bytes >= 0 && sigmf_header_bytes(info, 0) + info->bytes <= DATASET_BYTES);
 
     const json_t *captures = json_object_get(info->sigmf, "captures");
     REQUIRE(json_array_size(captures) > 0);
@@ -40,6 +39,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     console_set_quiet(true);
     read_as((sample_format){0}, input_of(bytes, size));
-    read_as((sample_format){.kind = 'i', .part_bytes = 2}, input_of(bytes, size));
+    read_as((sample_format){.kind = 'i', .part_bits = 16}, input_of(bytes, size));
     return 0;
 }

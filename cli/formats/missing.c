@@ -1,8 +1,8 @@
 /* Stands in for each format whose library was not found when the program was built. */
 #include "failure.h"
 #include "formats/image/codec.h"
+#include "formats/io/archive.h"
 #include "formats/mesh/readers.h"
-#include "formats/radio/wav.h"
 #include "plot/canvas.h"
 
 #define LACKS(name, format, library, instead)                                                  \
@@ -40,12 +40,30 @@ bool image_decode_tiff(const input *file, const image_sink *sink)
 }
 #endif
 
-#ifdef WITHOUT_WAV
-bool wav_parse(const input *start, int64_t file_bytes, recording_info *info)
+#ifdef WITHOUT_ARCHIVES
+bool archive_load(const char *path, const char *extension, int64_t most_bytes, int64_t *count,
+                  char **name, input *contents)
 {
-    (void)file_bytes;
-    (void)info;
-    return LACKS(start->name, "WAV", "libsndfile", "convert the recording to raw IQ");
+    (void)extension, (void)most_bytes, (void)count, (void)name, (void)contents;
+    return LACKS(path, "archives", "libarchive", "unpack it with tar xf");
+}
+
+bool archive_member_open(const char *path, const char *name, archive_member **member, int64_t *size)
+{
+    (void)member;
+    return archive_load(path, name, 0, size, NULL, NULL);
+}
+
+bool archive_member_read(archive_member *member, void *target, int64_t capacity, int64_t *count)
+{
+    (void)member, (void)target, (void)capacity;
+    *count = 0;
+    return false;
+}
+
+void archive_member_close(archive_member *member)
+{
+    (void)member;
 }
 #endif
 

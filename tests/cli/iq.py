@@ -1,7 +1,10 @@
 """The channelizer's definition in double, and recordings to try it on."""
 
+import io
 import json
 import struct
+import tarfile
+import zipfile
 
 import numpy as np
 
@@ -63,6 +66,22 @@ def write_sigmf(stem, data, datatype="ci16_le", captures=(), **fields):
     }
     stem.with_suffix(".sigmf-meta").write_text(json.dumps(metadata))
     stem.with_suffix(".sigmf-data").write_bytes(data)
+
+
+def packed(files, kind="tar"):
+    """An archive of these names and contents: a zip, or a tar that may be compressed."""
+    stream = io.BytesIO()
+    if kind == "zip":
+        with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, contents in files.items():
+                archive.writestr(name, contents)
+        return stream.getvalue()
+    with tarfile.open(fileobj=stream, mode="w:" + kind[4:]) as archive:
+        for name, contents in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(contents)
+            archive.addfile(entry, io.BytesIO(contents))
+    return stream.getvalue()
 
 
 def wav(data, bits=16, tag=1, channels=2, form=b"RIFF", before=b"", after=b"", claimed=None):

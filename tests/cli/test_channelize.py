@@ -277,7 +277,7 @@ def test_samples_that_are_not_numbers_get_a_warning(ferry):
         ("--channels 65537 -o out.npy", "from 1 to 65536"),
         ("--channels 8 -o out.txt", "cannot tell what to write"),
         ("--channels 8 -o out.npy --decimation 9", "--decimation"),
-        ("--channels 8 -o out.npy --format ci12", "'ci12'"),
+        ("--channels 8 -o out.npy --format ci11", "'ci11'"),
         ("--channels 8 -o out.npy --rate 0", "--rate"),
         ("--channels 8 -o out.npy --rate 2,4M", "'2,4M'"),
         ("--channels 8 -o out.npy --rate nan", "'nan'"),

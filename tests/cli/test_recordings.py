@@ -1,12 +1,12 @@
-"""The files that ferry channelize reads: raw IQ, SigMF, WAV and taps."""
+"""The files that ferry channelize reads: raw samples, SigMF and WAV."""
 
 import json
 import struct
 
 import numpy as np
 import pytest
-from bombs import npy_header, write_sparse
-from iq import TAPS, assert_close, channelize, decode, split, stored, wav, write_sigmf
+from bombs import write_sparse
+from iq import TAPS, assert_close, channelize, decode, packed, split, stored, wav, write_sigmf
 
 PARTS = stored("<i2")
 DATA = PARTS.tobytes()
@@ -17,11 +17,6 @@ LIST_CHUNK = b"LIST" + struct.pack("<I", 104) + b"INFOISFT" + struct.pack("<I", 
 def refusal(ferry, source, *options, culprit=None):
     arguments = ["channelize", source, "--channels", 8, "-o", "out.npy", *options]
     return ferry.refuses(culprit or source, *arguments)
-
-
-def taps_refusal(ferry, name):
-    (ferry.folder / "in.ci16").write_bytes(DATA)
-    return refusal(ferry, "in.ci16", "--taps", name, culprit=name)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +54,7 @@ def test_part_of_a_sample_is_left_out_with_a_warning(ferry):
     [
         ("in.bin", DATA, "give --format"),
         ("in.cf32", b"\x93NUMPY" + DATA, "NumPy"),
-        ("in.sigmf", DATA, "tar xf"),
+        ("in.sigmf", DATA, "cannot read this archive"),
         ("in.ci16.gz", DATA, "compressed"),
         ("in.sigmf-data", DATA, "in.sigmf-meta, is missing"),
         ("in.wav", DATA, "no WAV header"),
@@ -67,8 +62,7 @@ def test_part_of_a_sample_is_left_out_with_a_warning(ferry):
         ("in.wav", wav(DATA)[:1000], "claims 4012 bytes"),
         ("in.wav", wav(DATA, form=b"RF64", claimed=1 << 40), "claims"),
         ("in.wav", wav(DATA, before=b"JUNK" + struct.pack("<I", 2**30)), "header is"),
-        ("in.wav", wav(DATA, before=(b"JUNK" + bytes(4)) * 50_000), "header is"),
-        ("in.wav", wav(DATA, channels=1), "1 channel where IQ has 2"),
+        ("in.wav", wav(DATA, channels=3), "3 channels"),
         ("in.wav", wav(DATA, bits=8, tag=7), "compressed"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -147,17 +141,16 @@ def test_sigmf_may_describe_another_programs_file(ferry):
     ("fields", "words"),
     [
         ({"datatype": None}, "no core:datatype"),
-        ({"datatype": "ci12_le"}, "ci12_le"),
-        ({"datatype": "rf32_le"}, "real, not IQ"),
+        ({"datatype": "ci11_le"}, "ci11_le"),
         ({"num_channels": 2}, "core:num_channels is 2"),
         ({"sample_rate": "2.4M"}, "core:sample_rate"),
         ({"sample_rate": -1}, "negative"),
         ({"dataset": "../in.dat"}, "no folder"),
         ({"dataset": "absent.dat"}, "absent.dat, are missing"),
-        ({"trailing_bytes": 1 << 60}, "exceed"),
+        ({"trailing_bytes": 1 << 50}, "exceed"),
         ({"captures": [{"sample_start": 9}, {"sample_start": 3}]}, "sort them"),
         ({"captures": [{}, {"sample_start": 1 << 40}]}, "cut short"),
-        ({"captures": [{}, {"header_bytes": 4}]}, "core:header_bytes"),
+        ({"captures": [{}, {"header_bytes": 5000}]}, "exceed"),
         ({"captures": [{"datetime": 1}]}, "core:datetime"),
     ],
 )
@@ -170,7 +163,7 @@ BAD_JSON = {
     "syntax": (b'{\n"global": {,', "line 2"),
     "list": (b"[]", '"global"'),
     "twice": (b'{"global": {}, "global": {}}', "duplicate"),
-    "utf-16": ('{"global": {}}'.encode("utf-16"), "UTF-16"),
+    "utf-16": ('{"global": {}}'.encode("utf-16-le"), "UTF-16 without a byte-order mark"),
     "deep": (b"[" * 10**6, "depth"),
     "vast number": (b'{"global": {"core:offset": 1e999}}', "overflow"),
 }
@@ -269,62 +262,147 @@ def test_wav_gives_its_centre_frequency(ferry):
     assert json.loads(result.stdout)["center"] == 7.1e6
 
 
-WORDS = [repr(float(tap)) for tap in TAPS]
-TAP_FILES = {
-    "lines": "\n".join(WORDS).encode(),
-    "list": f"[{', '.join(WORDS)}]\n".encode(),
-    "windows": ("\ufeffLow pass\r\n\r\n" + "\r\n".join(WORDS).replace(".", ",")).encode(),
-    "semicolons": ";".join(WORDS).replace(".", ",").encode(),
-    "unicode text": "\r\n".join(["taps", *WORDS]).encode("utf-16"),
-    "commented": ("# low pass\n" + " ".join(WORDS) + "\n\n").encode(),
-    "gr_filter_design": f"restype,fir\nfs,32000.0\nntaps,39\ntaps,{','.join(WORDS)}\n".encode(),
-}
+def chunk(name, body):
+    return name + struct.pack("<I", len(body)) + body + bytes(len(body) % 2)
 
 
-@pytest.mark.parametrize("form", [*TAP_FILES, "column"])
-def test_taps_as_people_save_them(ferry, form):
-    (ferry.folder / "in.ci16").write_bytes(DATA)
-    with open(ferry.folder / "фильтр 1.TXT", "wb") as file:
-        if form == "column":
-            np.save(file, TAPS.astype(">f8")[:, None])
-        else:
-            file.write(TAP_FILES[form])
-    assert_close(split(ferry, "in.ci16", "--taps", "фильтр 1.TXT")[0], EXPECTED)
+def summary(ferry, name, *options):
+    return json.loads(split(ferry, name, "--json", *options)[1].stdout)
+
+
+def first_capture(ferry, name):
+    ferry("channelize", name, "--channels", 4, "--select", 0, "-o", "out/")
+    return json.loads((ferry.folder / "out/channel_0.sigmf-meta").read_text())["captures"][0]
+
+
+@pytest.mark.parametrize("size", [2048, 7])
+def test_a_wav_of_many_data_chunks_is_read_whole(ferry, size):
+    pieces = [DATA[at : at + size] for at in range(size, len(DATA), size)]
+    later = b"".join(chunk(b"kiwi", bytes(10)) + chunk(b"data", piece) for piece in pieces)
+    contents = wav(DATA[:size], after=bytes(size % 2) + later + LIST_CHUNK)
+    (ferry.folder / "in.wav").write_bytes(contents)
+    for source, piped in [("in.wav", b""), ("-", contents)]:
+        actual, result = split(ferry, source, input=piped)
+        assert_close(actual, EXPECTED)
+        assert result.stderr == ""
+
+
+def test_wav_files_that_were_joined_are_read_whole_if_they_are_alike(ferry):
+    (ferry.folder / "in.wav").write_bytes(wav(DATA[:400]) + wav(DATA[400:]))
+    assert_close(split(ferry, "in.wav")[0], EXPECTED)
+    (ferry.folder / "in.wav").write_bytes(wav(DATA) + wav(DATA, bits=8))
+    (ferry.folder / "out.npy").unlink()
+    assert "format changes" in refusal(ferry, "in.wav")
+
+
+def test_samples_past_a_length_that_was_written_early_are_read(ferry):
+    contents = wav(4 * DATA, claimed=400)
+    (ferry.folder / "in.wav").write_bytes(contents)
+    for source, piped in [("in.wav", b""), ("-", contents)]:
+        actual = split(ferry, source, input=piped)[0]
+        assert_close(actual, channelize(decode(np.tile(PARTS, 4)), 8))
+    assert "never finished" in split(ferry, "in.wav")[1].stderr
+
+
+def test_a_tag_after_a_wav_is_not_samples(ferry):
+    (ferry.folder / "in.wav").write_bytes(wav(DATA) + b"ID3\4" + bytes(9000))
+    actual, result = split(ferry, "in.wav")
+    assert_close(actual, EXPECTED)
+    assert "left out" in result.stderr
+
+
+def test_a_wav_whose_length_wrapped_round_is_read_past_4_gib(ferry):
+    head = wav(b"", 32, tag=3, claimed=8000)
+    path = ferry.folder / write_sparse(ferry.folder / "in.wav", head, 2**32 + 8000)
+    with open(path, "ab") as file:
+        file.write(LIST_CHUNK)
+    (ferry.folder / "one").write_text("1")
+    options = ["--channels", 16, "--select", 0, "--taps", "one", "--json", "-o", "/dev/null"]
+    result = ferry("channelize", "in.wav", *options)
+    assert (json.loads(result.stdout)["samples"], result.stderr) == (2**29 + 1000, "")
+
+
+@pytest.mark.parametrize("place", ["before", "after"])
+def test_wav_gives_its_time(ferry, place):
+    date = struct.pack("<8H", 2024, 4, 1, 8, 18, 30, 5, 250)
+    auxi = chunk(b"auxi", 2 * date + struct.pack("<I", 7_100_000) + bytes(32))
+    name = "SDRSharp_20200101_000000Z_9000000Hz_IQ.wav"
+    (ferry.folder / name).write_bytes(wav(DATA, **{place: auxi}))
+    capture = first_capture(ferry, name)
+    assert capture["core:datetime"] == "2024-04-08T18:30:05.250Z"
+    assert capture["core:frequency"] == 7.1e6
 
 
 @pytest.mark.parametrize(
-    ("taps", "words"),
+    ("name", "rate", "center", "time"),
     [
-        (np.zeros(0), "0 taps"),
-        (np.ones(3, complex), "complex"),
-        (np.ones((2, 3)), "one list"),
-        (np.array([1, np.nan]), "tap 1 is nan"),
-        (np.array([1e300]), "finite float32"),
+        ("SDRSharp_20240408_183005Z_7100000Hz_IQ.wav", 48e3, 7.1e6, "2024-04-08T18:30:05Z"),
+        ("HDSDR_20240408_183005Z_7100kHz_RF.WAV", 48e3, 7.1e6, "2024-04-08T18:30:05Z"),
+        ("baseband_433920000Hz_18-30-05_08-04-2024.wav", 48e3, 433.92e6, None),
+        ("audio_433920000Hz_18-30-05_08-04-2024.wav", 48e3, None, None),
+        ("gqrx_20240408_183005_7100000_2000000_fc.raw", 2e6, 7.1e6, "2024-04-08T18:30:05Z"),
+        ("g001_433.92M_250k.cu8", 250e3, 433.92e6, None),
+        ("adsb_1090M_2.4Msps.cu8", 2.4e6, 1090e6, None),
+        ("wifi_20Msps.ci16", 20e6, None, None),
+        ("noise_250k.cu8", None, None, None),
+        ("scan_100M_200M_250k.cu8", None, None, None),
     ],
 )
-def test_unusable_taps(ferry, taps, words):
-    np.save(ferry.folder / "bad.npy", taps)
-    assert words in taps_refusal(ferry, "bad.npy")
+def test_a_name_gives_the_rate_and_frequency_unless_flags_do(ferry, name, rate, center, time):
+    samples = stored("<f4").tobytes()
+    (ferry.folder / name).write_bytes(wav(DATA) if name.lower().endswith("wav") else samples)
+    found = summary(ferry, name)
+    assert (found["rate"], found["center"]) == (rate, center)
+    assert first_capture(ferry, name).get("core:datetime") == time
+    found = summary(ferry, name, "--rate", "1k", "--center", "5M")
+    assert (found["rate"], found["center"]) == (1e3, 5e6)
 
 
-@pytest.mark.parametrize(
-    ("contents", "words"),
-    [
-        (b"", "0 taps"),
-        (b"1,5\n", "one number or two"),
-        (b"1,250\n2,500\n", "decimals or thousands"),
-        (b"1 2\n3 4\n", "line 2: this has both rows and columns"),
-        (b"0.5\n0.5j\n", 'line 2, field 1: "0.5j"'),
-        (TAPS.tobytes() + bytes(4), "not text"),
-        (npy_header((10**12,), "<f4") + TAPS.tobytes(), "claims more than the 39"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_ambiguous_or_damaged_taps(ferry, contents, words):
-    (ferry.folder / "bad").write_bytes(contents)
-    assert words in taps_refusal(ferry, "bad")
+def test_packed_samples_of_12_bits(ferry):
+    parts = PARTS >> 4
+    words = (parts[0::2] & 0xFFF).astype("<u4") | (parts[1::2] & 0xFFF).astype("<u4") << 12
+    (ferry.folder / "in.cs12").write_bytes(words.view("u1").reshape(-1, 4)[:, :3].tobytes())
+    assert_close(split(ferry, "in.cs12")[0], channelize(decode(parts << 4), 8))
 
 
-def test_too_many_taps_are_refused_before_they_are_converted(ferry):
-    name = write_sparse(ferry.folder / "taps.npy", npy_header((2**28,)), 2**28)
-    assert "give from 1 to 67108864" in taps_refusal(ferry, name)
+def test_sigmf_with_a_header_before_each_capture(ferry):
+    captures = [{"header_bytes": 3}, {"sample_start": 100, "header_bytes": 5}]
+    write_sigmf(ferry.folder / "in", b"abc" + DATA[:400] + b"defgh" + DATA[400:], captures=captures)
+    assert_close(split(ferry, "in")[0], EXPECTED)
+
+
+def test_sigmf_metadata_as_windows_saves_it(ferry):
+    write_sigmf(ferry.folder / "in", DATA)
+    metadata = ferry.folder / "in.sigmf-meta"
+    text = metadata.read_text()
+    for encoding in ["utf-16", "utf-32"]:
+        metadata.write_text(text, encoding)
+        assert_close(split(ferry, "in")[0], EXPECTED)
+
+
+def sigmf_files(ferry, stem):
+    write_sigmf(ferry.folder / "loose", DATA, sample_rate=8000)
+    ends = [".sigmf-data", ".sigmf-meta"]
+    return {stem + end: (ferry.folder / f"loose{end}").read_bytes() for end in ends}
+
+
+@pytest.mark.parametrize("kind", ["tar", "tar.gz", "tar.xz", "zip"])
+def test_sigmf_archives(ferry, kind):
+    files = sigmf_files(ferry, "запись/" + 30 * "long") | {"запись/._a.sigmf-meta": b"junk"}
+    name = "in.SIGMF" + f".{kind}".replace(".tar", "")
+    (ferry.folder / name).write_bytes(packed(files, kind))
+    actual, result = split(ferry, name, "--json")
+    assert_close(actual, EXPECTED)
+    assert (json.loads(result.stdout)["rate"], result.stderr) == (8000, "")
+
+
+def test_unusable_sigmf_archives(ferry):
+    one = sigmf_files(ferry, "a/a")
+    for contents, words in [
+        (packed(one | sigmf_files(ferry, "b/b")), "2 recordings"),
+        (packed({"readme": b""}), "0 recordings"),
+        (packed({"a/a.sigmf-meta": one["a/a.sigmf-meta"]}), "lacks a/a.sigmf-data"),
+        (packed(dict(reversed(one.items())))[:3000], "cannot read this archive"),
+    ]:
+        (ferry.folder / "in.sigmf").write_bytes(contents)
+        assert words in refusal(ferry, "in.sigmf")

@@ -26,3 +26,14 @@ bool path_join(const char *folder, const char *name, char **path)
     *path = NULL;
     return FAIL("out of memory");
 }
+
+bool path_beside(const char *neighbour, const char *name, char **path)
+{
+    int folder = name[0] == '/' ? 0 : (int)(path_base(neighbour) - neighbour);
+    /* With no folder, "-" must not come to mean standard input. */
+    if (asprintf(path, "%s%.*s%s", folder || strcmp(name, "-") ? "" : "./", folder, neighbour,
+                 name) >= 0)
+        return true;
+    *path = NULL;
+    return FAIL("out of memory");
+}

@@ -13,4 +13,7 @@ const char *path_base(const char *path);
 /* The caller frees *path, which is NULL after a failure. */
 bool path_join(const char *folder, const char *name, char **path);
 
+/* Likewise, the path that `name` means when the file `neighbour` gives it. */
+bool path_beside(const char *neighbour, const char *name, char **path);
+
 #endif

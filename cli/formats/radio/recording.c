@@ -1,156 +1,54 @@
+/* The samples lie in runs, between which a container may have bytes of its own. */
 #include "formats/radio/recording.h"
 
 #include "console.h"
 #include "failure.h"
 #include "formats/io/npy.h"
-#include "formats/io/output.h"
 #include "formats/io/path.h"
-#include "formats/radio/sigmf.h"
+#include "formats/radio/recording_name.h"
+#include "formats/radio/sigmf_files.h"
 #include "formats/radio/wav.h"
 #include "signals.h"
 #include "smaller.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum {
-    MAGIC_BYTES = 12,
-    SCRATCH_BYTES = 1 << 18, /* also the most that may come before a WAV file's samples */
-    PIPED_HEADER_BYTES = 1 << 16,
-    PIPE_BYTES = 1 << 20,
+    SCRATCH_BYTES = 1 << 18,
+    WIDEST_SAMPLE = 16,
 };
-
-#define GATHER_SECONDS 0.02 /* how long a slow pipe may take to fill a block */
 
 struct recording {
     recording_info info;
-    const char *name;
-    char *dataset; /* the path of a SigMF recording's samples */
-    int descriptor;
-    int64_t file_bytes; /* -1 for a pipe */
-    int64_t bytes_read; /* of samples */
-    bool ended;
-    bool stopping;
-    int last_bytes; /* in the pipe, still to be read while stopping */
+    source from;
+    /* Moves on to the next run, and gives its bytes; -1 after the last. */
+    bool (*next_run)(recording *in, int64_t *bytes);
+    wav_reader wav;
+    sigmf_reader sigmf;
 
-    /* Bytes taken from the file but not yet given out: what came with the header, or a part of a
-     * sample. */
-    int64_t ahead_start;
-    int64_t ahead_end;
-    uint8_t ahead[SCRATCH_BYTES];
+    int64_t run_left;   /* INT64_MAX if it goes on to the end; -1 after the last run */
+    int64_t bytes_read; /* of samples */
+    int64_t spare_count;
+    uint8_t spare[WIDEST_SAMPLE]; /* the start of a sample whose rest has not come */
     uint8_t unconverted[SCRATCH_BYTES];
 };
 
-/* How many of `wanted` bytes to ask the file for; 0 if it is slow or finished. After a request to
- * stop, what then lay in a pipe is still read: its writer counts that as delivered. */
-static int64_t wait_for_bytes(recording *source, int64_t wanted, double deadline)
+static bool next_raw_run(recording *in, int64_t *bytes)
 {
-    if (signals_wait_readable(source->descriptor, deadline))
-        return wanted;
-    if (!signals_stop_requested() || source->file_bytes >= 0)
-        return 0;
-    if (!source->stopping && ioctl(source->descriptor, FIONREAD, &source->last_bytes) != 0)
-        source->last_bytes = 0;
-    source->stopping = true;
-    wanted = smaller(wanted, source->last_bytes);
-    source->last_bytes -= (int)wanted;
-    return wanted;
-}
-
-/* Adds to the `*filled` bytes at `target` until there are `most`, the file ends, or there are
- * `least` and the file has been slow. */
-static bool gather(recording *source, uint8_t *target, int64_t least, int64_t most, int64_t *filled)
-{
-    double deadline = INFINITY;
-    while (*filled < most && !source->ended) {
-        if (*filled >= least && isinf(deadline))
-            deadline = console_seconds() + GATHER_SECONDS;
-        int64_t wanted = wait_for_bytes(source, most - *filled, deadline);
-        if (wanted == 0)
-            break;
-        ssize_t count = read(source->descriptor, target + *filled, (size_t)wanted);
-        if (count < 0 && (errno == EINTR || errno == EAGAIN))
-            continue;
-        if (count < 0)
-            return FAIL("%s: cannot read: %s", source->name, strerror(errno));
-        source->ended = count == 0;
-        *filled += count;
-    }
+    *bytes = in->from.position == 0 ? INT64_MAX : -1;
     return true;
 }
 
-static bool read_ahead(recording *source, int64_t bytes)
+static bool next_wav_run(recording *in, int64_t *bytes)
 {
-    return gather(source, source->ahead, bytes, bytes, &source->ahead_end);
+    return wav_next_run(&in->wav, bytes);
 }
 
-static input bytes_ahead(const recording *source)
+static bool next_sigmf_run(recording *in, int64_t *bytes)
 {
-    return (input){.name = source->name, .bytes = source->ahead, .size = (size_t)source->ahead_end};
-}
-
-static bool open_samples(recording *source, const char *path)
-{
-    bool standard = strcmp(path, "-") == 0;
-    source->name = standard ? "standard input" : path;
-    source->descriptor = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-    struct stat status;
-    if (source->descriptor < 0 || fstat(source->descriptor, &status) != 0)
-        return FAIL("%s: cannot open: %s; check the path", source->name, strerror(errno));
-    if (S_ISDIR(status.st_mode))
-        return FAIL("%s: this is a folder; name a recording in it", source->name);
-    if (isatty(source->descriptor))
-        return FAIL("%s: this is a terminal; pipe samples in, or name a file", source->name);
-
-    source->file_bytes = -1;
-    if (S_ISREG(status.st_mode))
-        source->file_bytes = status.st_size - lseek(source->descriptor, 0, SEEK_CUR);
-#ifdef F_SETPIPE_SZ
-    if (S_ISFIFO(status.st_mode)) /* a radio that cannot wait gets more slack */
-        fcntl(source->descriptor, F_SETPIPE_SZ, PIPE_BYTES);
-#endif
-    return output_protect(path);
-}
-
-static bool open_sigmf(recording *source, const char *path, sample_format format)
-{
-    char *metadata_path = sigmf_sibling(path, ".sigmf-meta");
-    input metadata = {0};
-    bool ok = (metadata_path || FAIL("out of memory")) && output_protect(metadata_path);
-    if (ok && strcmp(path, metadata_path) != 0 && access(metadata_path, F_OK) != 0)
-        ok = FAIL("%s: its metadata, %s, is missing; restore it, or give --format and --rate", path,
-                  metadata_path);
-    ok = ok && input_open(metadata_path, &metadata) &&
-         sigmf_parse(&metadata, format, &source->info) &&
-         sigmf_find_dataset(metadata_path, &source->info, &source->dataset) &&
-         open_samples(source, source->dataset) &&
-         sigmf_measure(metadata_path, source->file_bytes, &source->info);
-    if (ok && source->info.first_byte > 0 &&
-        lseek(source->descriptor, source->info.first_byte, SEEK_SET) < 0)
-        ok = FAIL("%s: cannot skip its header: %s", source->name, strerror(errno));
-    input_close(&metadata);
-    free(metadata_path);
-    return ok;
-}
-
-static bool read_wav_header(recording *source, sample_format format)
-{
-    if (!read_ahead(source, source->file_bytes < 0 ? PIPED_HEADER_BYTES : SCRATCH_BYTES))
-        return false;
-    input header = bytes_ahead(source);
-    if (!wav_parse(&header, source->file_bytes, &source->info))
-        return false;
-    if (format.kind)
-        console_warn("%s: this is a WAV file, so its header counts and not --format", source->name);
-    source->ahead_start = source->info.first_byte;
-    return true;
+    return sigmf_next_run(&in->sigmf, bytes);
 }
 
 /* Raw samples have no header, so the magic of another format means a mistake. */
@@ -158,9 +56,6 @@ static bool refuse_containers(const input *start)
 {
     if (npy_recognise(start))
         return FAIL("%s: this is a NumPy file; save raw samples with tofile()", start->name);
-    if (has_extension(start->name, ".sigmf"))
-        return FAIL("%s: this is a SigMF archive; unpack it with tar xf, and name its .sigmf-meta",
-                    start->name);
     if (has_extension(start->name, ".gz") || has_extension(start->name, ".xz") ||
         has_extension(start->name, ".zst") || has_extension(start->name, ".zip"))
         return FAIL("%s: this is compressed; unpack it, or pipe the samples in as '-'",
@@ -168,120 +63,140 @@ static bool refuse_containers(const input *start)
     return true;
 }
 
-static bool open_raw_or_wav(recording *source, const char *path, sample_format format)
+static bool open_raw(recording *in, const char *path, sample_format format)
 {
-    if (!open_samples(source, path) || !read_ahead(source, MAGIC_BYTES))
-        return false;
-    input start = bytes_ahead(source);
-    if (wav_recognise(&start) || (has_extension(path, ".wav") && !format.kind))
-        return read_wav_header(source, format);
-    if (!refuse_containers(&start))
-        return false;
-
     const char *dot = strrchr(path, '.');
-    if (!format.kind && !(dot && sample_format_find(dot + 1, &format)))
-        return FAIL("%s: cannot tell how its samples are stored; give --format cf32, ci16, ci8 or "
-                    "cu8",
-                    source->name);
-    source->info.format = format;
-    source->info.bytes = source->file_bytes;
+    if (format.kind || (dot && sample_format_find(dot + 1, &format)))
+        in->info.format = format;
+    recording_name_read(path, &in->info);
+    in->info.bytes = in->from.size;
+    in->next_run = next_raw_run;
+    return in->info.format.kind ||
+           FAIL("%s: cannot tell how its samples are stored; give --format cf32, ci16, ci8 or cu8",
+                in->from.name);
+}
+
+static bool open_wav(recording *in, const char *path, sample_format format)
+{
+    if (!wav_open(&in->from, &in->info, &in->wav))
+        return false;
+    if (format.kind)
+        console_warn("%s: this is a WAV file, so its header counts and not --format",
+                     in->from.name);
+    recording_name_read(path, &in->info);
+    in->next_run = next_wav_run;
     return true;
 }
 
-/* SigMF is named by either of its files or by their common stem. With --format, a dataset that
- * has lost its metadata is raw samples. */
-static bool is_sigmf(const char *path, sample_format format)
+static bool open_any(recording *in, const char *path, sample_format format)
 {
-    bool dataset = has_extension(path, ".sigmf-data");
-    if (has_extension(path, ".sigmf-meta") || (dataset && !format.kind))
-        return true;
-    if (!dataset && (strcmp(path, "-") == 0 || access(path, F_OK) == 0))
+    if (sigmf_is_named_by(path, format)) {
+        in->next_run = next_sigmf_run;
+        return sigmf_open(path, format, &in->from, &in->info, &in->sigmf);
+    }
+    input start;
+    if (!source_open(path, &in->from) || !source_peek(&in->from, WAV_MAGIC_BYTES, &start))
         return false;
-    char *metadata_path = sigmf_sibling(path, ".sigmf-meta");
-    bool found = metadata_path && access(metadata_path, F_OK) == 0;
-    free(metadata_path);
-    return found;
+    bool is_wav = wav_recognise(&start) || (has_extension(path, ".wav") && !format.kind);
+    if (!(is_wav ? open_wav(in, path, format)
+                 : refuse_containers(&start) && open_raw(in, path, format)))
+        return false;
+    in->info.sigmf = json_pack("{s:[{s:i, s:s*}]}", "captures", "core:sample_start", 0,
+                               "core:datetime", in->info.time[0] ? in->info.time : NULL);
+    return in->info.sigmf || FAIL("%s: out of memory", in->from.name);
 }
 
-bool recording_open(const char *path, sample_format format, recording **source)
+bool recording_open(const char *path, sample_format format, recording **opened)
 {
-    *source = calloc(1, sizeof **source);
-    if (!*source)
+    *opened = calloc(1, sizeof **opened);
+    if (!*opened)
         return FAIL("out of memory");
-    (*source)->descriptor = -1;
-    (*source)->info.center = NAN;
-    if (is_sigmf(path, format) ? open_sigmf(*source, path, format)
-                               : open_raw_or_wav(*source, path, format))
+    (*opened)->info.center = NAN;
+    if (open_any(*opened, path, format))
         return true;
-    recording_close(*source);
-    *source = NULL;
+    recording_close(*opened);
+    *opened = NULL;
     return false;
 }
 
-void recording_close(recording *source)
+void recording_close(recording *in)
 {
-    if (!source)
+    if (!in)
         return;
-    if (source->descriptor >= 0)
-        close(source->descriptor);
-    json_decref(source->info.sigmf);
-    free(source->dataset);
-    free(source);
+    source_close(&in->from);
+    json_decref(in->info.sigmf);
+    free(in->sigmf.dataset);
+    free(in);
 }
 
-const recording_info *recording_get_info(const recording *source)
+const recording_info *recording_get_info(const recording *in)
 {
-    return &source->info;
+    return &in->info;
 }
 
-static void warn_of_short_end(const recording *source, int64_t spare_bytes)
+static void warn_of_short_end(const recording *in)
 {
+    int64_t missing = in->run_left < WAV_WRAP_BYTES / 2 ? in->run_left : 0;
     if (signals_stop_requested())
         return;
-    if (spare_bytes > 0)
+    if (in->spare_count > 0)
         console_warn("%s: it ends in part of a sample (%" PRId64 " of %" PRId64
                      " bytes), which is left out",
-                     source->name, spare_bytes, sample_bytes(source->info.format));
-    else if (source->bytes_read < source->info.bytes)
+                     in->from.name, in->spare_count, sample_bytes(in->info.format));
+    else if (missing > 0 || in->bytes_read < in->info.bytes)
         console_warn("%s: it ends after %" PRId64 " of the %" PRId64 " bytes that were expected",
-                     source->name, source->bytes_read, source->info.bytes);
+                     in->from.name, in->bytes_read,
+                     missing > 0 ? in->bytes_read + missing : in->info.bytes);
 }
 
-static bool read_stored(recording *source, uint8_t *target, int64_t capacity, int64_t *count)
+/* Fills `target` from one run after another. A pipe is not asked for a new run while there are
+ * samples to pass on, as its header may be slow to come. */
+static bool gather_runs(recording *in, uint8_t *target, int64_t unit, int64_t most, int64_t *filled)
 {
-    int64_t unit = sample_bytes(source->info.format);
-    int64_t most = capacity * unit;
-    if (source->info.bytes >= 0)
-        most = smaller(most, source->info.bytes - source->bytes_read);
-
-    int64_t filled = smaller(most, source->ahead_end - source->ahead_start);
-    memcpy(target, source->ahead + source->ahead_start, (size_t)filled);
-    source->ahead_start += filled;
-    if (!gather(source, target, unit, most, &filled))
-        return false;
-
-    *count = filled / unit;
-    source->bytes_read += *count * unit;
-    int64_t spare = filled % unit;
-    if (*count == 0) {
-        warn_of_short_end(source, spare);
-    } else if (spare > 0) {
-        memcpy(source->ahead, target + filled - spare, (size_t)spare);
-        source->ahead_start = 0;
-        source->ahead_end = spare;
+    while (*filled < most && in->run_left >= 0) {
+        if (in->run_left == 0) {
+            if (in->from.size < 0 && *filled >= unit)
+                break;
+            if (!in->next_run(in, &in->run_left))
+                return false;
+            continue;
+        }
+        int64_t before = *filled;
+        int64_t end = before + smaller(most - before, in->run_left);
+        if (!source_gather(&in->from, target, unit, end, filled))
+            return false;
+        in->bytes_read += *filled - before;
+        in->run_left -= *filled - before;
+        if (*filled < end)
+            break;
     }
     return true;
 }
 
-bool recording_read(recording *source, void *samples, int64_t capacity, int64_t *count)
+static bool read_stored(recording *in, uint8_t *target, int64_t capacity, int64_t *count)
 {
-    sample_format format = source->info.format;
+    int64_t unit = sample_bytes(in->info.format);
+    int64_t filled = in->spare_count;
+    memcpy(target, in->spare, (size_t)filled);
+    if (!gather_runs(in, target, unit, capacity * unit, &filled))
+        return false;
+    *count = filled / unit;
+    in->spare_count = filled % unit;
+    memcpy(in->spare, target + *count * unit, (size_t)in->spare_count);
+    if (*count == 0)
+        warn_of_short_end(in);
+    return true;
+}
+
+bool recording_read(recording *in, void *samples, int64_t capacity, int64_t *count)
+{
+    sample_format format = in->info.format;
     if (sample_format_is_native(format))
-        return read_stored(source, samples, capacity, count);
+        return read_stored(in, samples, capacity, count);
 
     capacity = smaller(capacity, SCRATCH_BYTES / sample_bytes(format));
-    if (!read_stored(source, source->unconverted, capacity, count))
+    if (!read_stored(in, in->unconverted, capacity, count))
         return false;
-    samples_convert(format, source->unconverted, *count, samples);
+    samples_convert(format, in->unconverted, *count, samples);
     return true;
 }

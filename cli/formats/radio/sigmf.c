@@ -2,36 +2,13 @@
 
 #include "console.h"
 #include "failure.h"
-#include "formats/io/path.h"
-#include "formats/io/text.h"
+#include "formats/io/unicode.h"
 #include "units.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-
-char *sigmf_sibling(const char *path, const char *extension)
-{
-    if (has_extension(path, extension))
-        return strdup(path);
-    size_t stem = strlen(path);
-    if (has_extension(path, ".sigmf-meta") || has_extension(path, ".sigmf-data"))
-        stem -= strlen(".sigmf-meta");
-    char *sibling;
-    if (asprintf(&sibling, "%.*s%s", (int)stem, path, extension) < 0)
-        return NULL;
-    if (access(sibling, F_OK) == 0)
-        return sibling;
-
-    for (char *c = sibling + stem; *c; c++)
-        *c = (char)toupper(*c);
-    if (access(sibling, F_OK) != 0)
-        memcpy(sibling + stem, extension, strlen(extension) + 1);
-    return sibling;
-}
 
 /* Writers leave an unknown field out, or make it null. */
 static json_t *field(const json_t *object, const char *key)
@@ -47,7 +24,7 @@ static bool read_count(const char *name, const json_t *object, const char *key, 
     if (!value)
         return true;
     double number = json_number_value(value);
-    if (!json_is_number(value) || number < 0 || number > 0x1p62 || number != floor(number))
+    if (!json_is_number(value) || number < 0 || number > 0x1p58 || number != floor(number))
         return FAIL("%s: %s must be a whole number of at least 0, without quotes", name, key);
     *count = json_is_integer(value) ? json_integer_value(value) : (int64_t)number;
     return true;
@@ -70,44 +47,41 @@ static bool read_format(const char *name, const json_t *global, sample_format as
     const char *datatype = json_string_value(field(global, "core:datatype"));
     if (!datatype || !*datatype)
         return FAIL("%s: global has no core:datatype; add one, such as \"ci16_le\"", name);
-    bool real = tolower((unsigned char)datatype[0]) == 'r';
-    char paired[16];
-    snprintf(paired, sizeof paired, "c%s", datatype + 1);
-    if (!sample_format_find(real ? paired : datatype, format))
+    if (!sample_format_find(datatype, format))
         return FAIL("%s: core:datatype \"%.40s\" is not a SigMF type, such as \"ci16_le\"", name,
                     datatype);
 
     int64_t channels = 1;
     if (!read_count(name, global, "core:num_channels", &channels))
         return false;
-    if (real && channels == 2 && !asked.kind)
-        return FAIL("%s: it holds 2 real channels (%s), not IQ; to read them as I and Q, give "
-                    "--format %s",
-                    name, datatype, paired);
-    if (real && channels != 2)
-        return FAIL("%s: core:datatype %s is real, not IQ; convert it to complex samples", name,
-                    datatype);
-    if (!real && channels != 1)
+    bool paired = format->real && channels == 2;
+    if (paired && !asked.kind)
+        return FAIL(
+            "%s: it holds 2 real channels (%s), not IQ; to read them as I and Q, give --format c%s",
+            name, datatype, datatype + 1);
+    if (!paired && channels != 1)
         return FAIL("%s: core:num_channels is %" PRId64 "; save each as a recording of its own",
                     name, channels);
-    if (asked.kind && (asked.kind != format->kind || asked.part_bytes != format->part_bytes))
+    format->real &= !paired;
+    if (asked.kind && (asked.kind != format->kind || asked.part_bits != format->part_bits ||
+                       asked.real != format->real))
         return FAIL("%s: core:datatype is %s, which --format contradicts; correct one of them",
                     name, datatype);
     return true;
 }
 
-static bool read_capture(const char *name, json_t *capture, int64_t *start, int64_t *header_bytes)
+static bool read_capture(const char *name, json_t *capture, int64_t *start)
 {
     if (!json_is_object(capture))
         return FAIL("%s: each of the captures must be an object", name);
     double center;
-    int64_t global_index;
+    int64_t unused;
     const json_t *datetime = field(capture, "core:datetime");
     if (datetime && !json_is_string(datetime))
         return FAIL("%s: core:datetime must be text, such as \"2024-05-01T12:00:00Z\"", name);
     return read_count(name, capture, "core:sample_start", start) &&
-           read_count(name, capture, "core:header_bytes", header_bytes) &&
-           read_count(name, capture, "core:global_index", &global_index) &&
+           read_count(name, capture, "core:header_bytes", &unused) &&
+           read_count(name, capture, "core:global_index", &unused) &&
            read_hertz(name, capture, "core:frequency", &center);
 }
 
@@ -118,19 +92,13 @@ static bool read_captures(const char *name, json_t *captures, int64_t offset, re
     for (size_t i = 0; i < json_array_size(captures); i++) {
         json_t *capture = json_array_get(captures, i);
         int64_t start = 0;
-        int64_t header_bytes = 0;
-        if (!read_capture(name, capture, &start, &header_bytes))
+        if (!read_capture(name, capture, &start))
             return false;
         if (start < previous)
             return FAIL("%s: capture %zu starts too early; sort them by core:sample_start", name,
                         i);
-        if (i > 0 && header_bytes > 0)
-            return FAIL("%s: capture %zu has core:header_bytes among the samples; strip them first",
-                        name, i);
-        if (i == 0) {
-            info->first_byte = header_bytes;
-            offset = start >= offset ? offset : 0;
-        }
+        if (i == 0 && start < offset)
+            offset = 0;
         previous = start;
         if (json_object_set_new(capture, "core:sample_start", json_integer(start - offset)) != 0)
             return FAIL("out of memory");
@@ -151,13 +119,15 @@ static void warn_of_extensions(const char *name, const json_t *global)
 
 static bool load_json(const input *metadata, json_t **root)
 {
-    if (input_starts_with(metadata, "\xff\xfe") || input_starts_with(metadata, "\xfe\xff"))
-        return FAIL("%s: this is UTF-16, where SigMF is UTF-8; save it as that", metadata->name);
-    span text = span_of_input(metadata);
+    span text;
+    char *storage;
     json_error_t error;
-    *root = json_loadb(text.begin, span_size(text), JSON_REJECT_DUPLICATES, &error);
-    return *root || FAIL("%s: line %d: %s; SigMF metadata must be valid JSON", metadata->name,
-                         error.line, error.text);
+    bool ok = unicode_text(metadata, &text, &storage) && unicode_check_text(metadata->name, text) &&
+              ((*root = json_loadb(text.begin, span_size(text), JSON_REJECT_DUPLICATES, &error)) ||
+               FAIL("%s: line %d: %s; SigMF metadata must be valid JSON in UTF-8", metadata->name,
+                    error.line, error.text));
+    free(storage);
+    return ok;
 }
 
 bool sigmf_parse(const input *metadata, sample_format format, recording_info *info)
@@ -187,22 +157,10 @@ bool sigmf_parse(const input *metadata, sample_format format, recording_info *in
     return true;
 }
 
-bool sigmf_find_dataset(const char *metadata_path, const recording_info *info, char **path)
+int64_t sigmf_header_bytes(const recording_info *info, size_t capture)
 {
-    const char *dataset = json_string_value(field(field(info->sigmf, "global"), "core:dataset"));
-    if (dataset && strpbrk(dataset, "/\\"))
-        return FAIL("%s: core:dataset must name a file beside the metadata, with no folder",
-                    metadata_path);
-    const char *slash = strrchr(metadata_path, '/');
-    if (!dataset)
-        *path = sigmf_sibling(metadata_path, ".sigmf-data");
-    else if (asprintf(path, "%.*s/%s", slash ? (int)(slash - metadata_path) : 1,
-                      slash ? metadata_path : ".", dataset) < 0)
-        *path = NULL;
-    if (!*path)
-        return FAIL("out of memory");
-    return access(*path, F_OK) == 0 ||
-           FAIL("%s: its samples, %s, are missing; keep the two together", metadata_path, *path);
+    const json_t *object = json_array_get(field(info->sigmf, "captures"), capture);
+    return (int64_t)json_number_value(field(object, "core:header_bytes"));
 }
 
 bool sigmf_measure(const char *metadata_path, int64_t dataset_bytes, recording_info *info)
@@ -214,15 +172,17 @@ bool sigmf_measure(const char *metadata_path, int64_t dataset_bytes, recording_i
     if (dataset_bytes < 0)
         return trailing == 0 ||
                FAIL("%s: core:trailing_bytes needs a regular file, not a pipe", metadata_path);
-    if (trailing > dataset_bytes - info->first_byte)
+    int64_t held = dataset_bytes - trailing;
+    size_t count = recording_capture_count(info);
+    for (size_t capture = 0; capture < count && held >= 0; capture++)
+        held -= sigmf_header_bytes(info, capture);
+    if (held < 0)
         return FAIL("%s: core:header_bytes and core:trailing_bytes exceed the dataset's %" PRId64
                     " bytes; correct them",
                     metadata_path, dataset_bytes);
-    info->bytes = dataset_bytes - info->first_byte - trailing;
+    info->bytes = held;
 
-    const json_t *captures = field(info->sigmf, "captures");
-    const json_t *last = json_array_get(captures, json_array_size(captures) - 1);
-    int64_t start = json_integer_value(field(last, "core:sample_start"));
+    int64_t start = recording_capture_at(info, count - 1).start;
     int64_t samples = info->bytes / sample_bytes(info->format);
     if (start > samples)
         return FAIL("%s: a capture starts at sample %" PRId64 " of %" PRId64

@@ -1,106 +1,168 @@
-/* libsndfile reads the header only. The samples then take the path of raw ones: from a pipe too,
- * and to the device in the form in which they are stored. */
+/* A WAV file is a list of chunks, each a name, a 32-bit length and a body. Radio programs bend that
+ * in ways that audio libraries do not follow: a KiwiSDR writes a data chunk for every 512 samples,
+ * and a long recording's length wraps round, or is never written. */
 #include "formats/radio/wav.h"
 
 #include "console.h"
 #include "failure.h"
 #include "formats/io/bytes.h"
+#include "smaller.h"
 
+#include <ctype.h>
 #include <inttypes.h>
-#include <sndfile.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 
-/* The start of a file, shown as that of an endless one, so that libsndfile reports the length that
- * the header claims and does not quietly trim it. */
-typedef struct header_view {
-    const input *start;
-    sf_count_t position;
-    size_t tells;
-} header_view;
+enum {
+    HEADING_BYTES = 8,
+    BODY_BYTES = 40, /* the most that is wanted of any chunk but the samples */
+    PCM = 1,
+    FLOATING_POINT = 3,
+    EXTENSIBLE = 0xfffe,
+    /* After the samples, a longer chunk is taken for more samples that happen to spell a name... */
+    LONGEST_TAGS = 1 << 24,
+    /* ...and up to this many bytes that are no chunk, for padding to a disk's block. */
+    LONGEST_PADDING = 4096,
+};
 
-#define ENDLESS ((sf_count_t)1 << 60)
+typedef struct chunk {
+    char name[5];
+    int64_t length;
+} chunk;
 
-static sf_count_t view_length(void *user)
+bool wav_recognise(const input *start)
 {
-    (void)user;
-    return ENDLESS;
+    return start->size >= WAV_MAGIC_BYTES && memcmp(start->bytes + 8, "WAVE", 4) == 0 &&
+           (input_starts_with(start, "RIFF") || input_starts_with(start, "RIFX") ||
+            input_starts_with(start, "RF64") || input_starts_with(start, "BW64"));
 }
 
-/* libsndfile takes a chunk of nearly 4 GiB, which an endless file could hold, for a step back, and
- * may then go round for ever. It asks where it is on each round, so that is where it is stopped. */
-static sf_count_t view_tell(void *user)
+static bool is(chunk heading, const char *name)
 {
-    header_view *view = user;
-    if (++view->tells > view->start->size)
-        view->position = ENDLESS;
-    return view->position;
+    return strcmp(heading.name, name) == 0;
 }
 
-static sf_count_t view_seek(sf_count_t offset, int whence, void *user)
+static int64_t number_at(const wav_reader *wav, const uint8_t *bytes, int size)
 {
-    header_view *view = user;
-    sf_count_t origin = whence == SEEK_CUR ? view->position : whence == SEEK_END ? ENDLESS : 0;
-    if (offset < -origin || offset > ENDLESS - origin)
-        return -1;
-    view->position = origin + offset;
-    return view->position;
+    return (int64_t)(unsigned_from_bytes(bytes, size, wav->big_endian) & INT64_MAX);
 }
 
-/* Running out of bytes jumps to the end, which is how libsndfile knows to stop. */
-static sf_count_t view_read(void *target, sf_count_t wanted, void *user)
+static int64_t bytes_left(const source *from)
 {
-    header_view *view = user;
-    sf_count_t left = (sf_count_t)view->start->size - view->position;
-    sf_count_t count = left < 0 ? 0 : left < wanted ? left : wanted;
-    if (count > 0)
-        memcpy(target, view->start->bytes + view->position, (size_t)count);
-    view->position = count < wanted ? ENDLESS : view->position + count;
-    return count;
+    return from->size < 0 ? INT64_MAX : from->size - from->position;
 }
 
-static bool read_format(const input *start, const SF_INFO *sound, sample_format *format)
+/* ---- The chunks that describe the samples ---- */
+
+static bool read_format(wav_reader *wav, const uint8_t *body)
 {
-    static const struct {
-        int subtype;
-        char kind;
-        int part_bytes;
-    } encodings[] = {
-        {SF_FORMAT_PCM_U8, 'u', 1}, {SF_FORMAT_PCM_16, 'i', 2}, {SF_FORMAT_PCM_24, 'i', 3},
-        {SF_FORMAT_PCM_32, 'i', 4}, {SF_FORMAT_FLOAT, 'f', 4},  {SF_FORMAT_DOUBLE, 'f', 8},
+    const char *name = wav->from->name;
+    int64_t encoding = number_at(wav, body, 2);
+    int channels = (int)number_at(wav, body + 2, 2);
+    int bits = (int)(number_at(wav, body + 14, 2) + 7) / 8 * 8; /* the low bits are padding */
+    if (encoding == EXTENSIBLE)
+        encoding = number_at(wav, body + 24, 4);
+    if (encoding != PCM && encoding != FLOATING_POINT)
+        return FAIL("%s: its samples are compressed; convert it to PCM or floating point", name);
+    if (channels < 1 || channels > 2)
+        return FAIL("%s: it has %d channels; record one of real samples, or I on the left and Q on "
+                    "the right",
+                    name, channels);
+    /* Some writers keep 24 bits in a frame that has room for 32. */
+    if (bits == 24 && number_at(wav, body + 12, 2) == 4 * (int64_t)channels)
+        bits = 32;
+    wav->info->rate = (double)number_at(wav, body + 4, 4);
+    if (wav->info->rate == 0 ||
+        (encoding == PCM ? bits < 8 || bits > 32 : bits != 32 && bits != 64))
+        return FAIL("%s: its WAV header is damaged (%d bits at %.0f Hz); record or export it again",
+                    name, bits, wav->info->rate);
+    char kind = encoding == FLOATING_POINT ? 'f' : bits == 8 ? 'u' : 'i';
+    wav->info->format = (sample_format){kind, bits, wav->big_endian, .real = channels == 1};
+    return true;
+}
+
+/* Two times of eight 16-bit numbers each, for the start and the end, and then the centre frequency.
+ * Some programs put XML there instead, which has no such month. */
+static void read_auxi(const wav_reader *wav, const uint8_t *body)
+{
+    enum {
+        YEAR,
+        MONTH,
+        WEEKDAY,
+        DAY,
+        HOUR,
+        MINUTE,
+        SECOND,
+        MILLISECOND,
+        PARTS
     };
-    if (sound->channels != 2)
-        return FAIL("%s: it has %d channel%s where IQ has 2; record I on the left and Q on the "
-                    "right",
-                    start->name, sound->channels, sound->channels == 1 ? "" : "s");
-    for (size_t i = 0; i < sizeof encodings / sizeof *encodings; i++) {
-        if (encodings[i].subtype == (sound->format & SF_FORMAT_SUBMASK)) {
-            *format = (sample_format){encodings[i].kind, encodings[i].part_bytes,
-                                      input_starts_with(start, "RIFX")};
-            return true;
-        }
-    }
-    return FAIL("%s: its samples are compressed; convert it to PCM or floating point", start->name);
+    int time[PARTS];
+    for (int64_t part = 0; part < PARTS; part++)
+        time[part] = (int)unsigned_from_bytes(body + 2 * part, 2, false);
+    if (time[MONTH] < 1 || time[MONTH] > 12)
+        return;
+    uint64_t hertz = unsigned_from_bytes(body + 32, 4, false);
+    if (hertz > 0)
+        wav->info->center = (double)hertz;
+    if (time[YEAR] <= 9999 && time[DAY] >= 1 && time[DAY] <= 31 && time[HOUR] < 24 &&
+        time[MINUTE] < 60 && time[SECOND] <= 60 && time[MILLISECOND] < 1000)
+        snprintf(wav->info->time, sizeof wav->info->time, "%04d-%02d-%02dT%02d:%02d:%02d.%03dZ",
+                 time[YEAR], time[MONTH], time[DAY], time[HOUR], time[MINUTE], time[SECOND],
+                 time[MILLISECOND]);
 }
 
-/* Radio programs add an "auxi" chunk: two dates of 16 bytes, each starting with its year and
- * month, and then the centre frequency. Some put XML there instead, which has no such month. */
-static void read_center(SNDFILE *file, double *center)
+static bool read_body(wav_reader *wav, chunk heading)
 {
-    uint8_t bytes[36];
-    SF_CHUNK_INFO chunk = {.id = "auxi", .id_size = 4};
-    SF_CHUNK_ITERATOR *found = sf_get_chunk_iterator(file, &chunk);
-    if (!found || sf_get_chunk_size(found, &chunk) != 0 || chunk.datalen < sizeof bytes)
-        return;
-    memset(bytes, 0, sizeof bytes);
-    chunk.data = bytes;
-    chunk.datalen = sizeof bytes;
-    if (sf_get_chunk_data(found, &chunk) != 0)
-        return;
-    uint64_t month = unsigned_from_bytes(bytes + 2, 2, false);
-    uint64_t hertz = unsigned_from_bytes(bytes + 32, 4, false);
-    if (month >= 1 && month <= 12 && hertz > 0)
-        *center = (double)hertz;
+    uint8_t body[BODY_BYTES] = {0};
+    int64_t wanted = smaller(heading.length, BODY_BYTES);
+    int64_t filled = 0;
+    if (!source_gather(wav->from, body, wanted, wanted, &filled) ||
+        !source_skip(wav->from, heading.length - filled))
+        return false;
+    if (is(heading, "ds64"))
+        wav->long_length = number_at(wav, body + 8, 8);
+    if (is(heading, "auxi") && filled >= 36 && !wav->info->time[0])
+        read_auxi(wav, body);
+    if (!is(heading, "fmt ") || filled < wanted)
+        return true;
+    sample_format format = wav->info->format;
+    double rate = wav->info->rate;
+    if (!read_format(wav, body))
+        return false;
+    return wav->runs == 0 ||
+           (rate == wav->info->rate && format.kind == wav->info->format.kind &&
+            format.part_bits == wav->info->format.part_bits &&
+            format.real == wav->info->format.real) ||
+           FAIL("%s: byte %" PRId64 ": its format changes; save each part on its own",
+                wav->from->name, wav->from->position);
+}
+
+/* ---- The list of chunks ---- */
+
+/* Looks at the next heading. Its name is empty if there is none, or if those bytes are no name. */
+static bool peek_heading(wav_reader *wav, chunk *heading, input *next)
+{
+    *heading = (chunk){0};
+    if (!source_peek(wav->from, HEADING_BYTES + wav->odd, next))
+        return false;
+    bool padded = wav->odd && next->size > 0 && !isalpha(next->bytes[0]);
+    if (next->size < (size_t)HEADING_BYTES + padded)
+        return true;
+    const uint8_t *bytes = next->bytes + padded;
+    for (int i = 0; i < 4; i++)
+        if (wav->runs > 0 && !isalnum(bytes[i]) && bytes[i] != ' ' && bytes[i] != '_')
+            return true;
+    memcpy(heading->name, bytes, 4);
+    heading->name[0] = heading->name[0] ? heading->name[0] : '?';
+    heading->length = number_at(wav, bytes + 4, 4);
+    if (is(*heading, "RIFF")) /* files that were joined end to end */
+        heading->length = 4;
+    if (wav->runs > 0 && !is(*heading, "data") && heading->length > LONGEST_TAGS) {
+        *heading = (chunk){0};
+        return true;
+    }
+    wav->odd = heading->length % 2;
+    return source_skip(wav->from, HEADING_BYTES + padded);
 }
 
 /* A writer that cannot seek puts a length just under 2 or 4 GiB in the header. */
@@ -108,77 +170,102 @@ static bool is_placeholder(int64_t bytes)
 {
     const int64_t slack = 8192;
     return (bytes > INT32_MAX - slack && bytes <= (int64_t)INT32_MAX + 1) ||
-           (bytes > UINT32_MAX - slack && bytes <= UINT32_MAX) || bytes > ENDLESS / 2;
+           (bytes > UINT32_MAX - slack && bytes <= UINT32_MAX) || bytes > INT64_MAX / 16;
 }
 
-static bool check_length(const char *name, int64_t file_bytes, recording_info *info)
+static bool measure_data(wav_reader *wav, int64_t claimed, int64_t *bytes)
 {
-    if (file_bytes < 0) {
-        if (info->bytes == 0 || is_placeholder(info->bytes))
-            info->bytes = -1;
+    int64_t held = bytes_left(wav->from);
+    if (claimed == UINT32_MAX && wav->long_length > 0)
+        claimed = wav->long_length;
+    wav->odd = claimed % 2;
+    bool unwritten = is_placeholder(claimed) && (claimed > held || wav->from->size < 0);
+    *bytes = unwritten ? INT64_MAX : claimed;
+    if (unwritten || wav->runs > 0 || claimed - held < sample_bytes(wav->info->format))
         return true;
+    return FAIL("%s: its header claims %" PRId64 " bytes of samples, but it holds %" PRId64
+                "; to use those, pipe the file in as '-'",
+                wav->from->name, claimed, held);
+}
+
+/* What follows the samples is no chunk. Unless it is a tag or padding, it is more samples: their
+ * length has wrapped round, and is looked at again in another 4 GiB, or it was last written early.
+ */
+static int64_t measure_overrun(const wav_reader *wav, const input *next)
+{
+    int64_t held = next->size < HEADING_BYTES ? (int64_t)next->size : bytes_left(wav->from);
+    if (held <= wav->odd)
+        return -1;
+    bool is_tag = input_starts_with(next, "ID3") || input_starts_with(next, "TAG");
+    bool is_samples = !is_tag && (held > LONGEST_PADDING || !wav->has_samples);
+    if (!wav->quiet && !is_samples)
+        console_warn("%s: byte %" PRId64 ": what follows the samples is left out", wav->from->name,
+                     wav->from->position);
+    else if (!wav->quiet && held < WAV_WRAP_BYTES)
+        console_warn("%s: its header was never finished; reading to the end of the file",
+                     wav->from->name);
+    return is_samples ? WAV_WRAP_BYTES : -1;
+}
+
+static bool find_run(wav_reader *wav, int64_t *bytes)
+{
+    for (bool after_samples = wav->runs > 0;; after_samples = false) {
+        chunk heading;
+        input next;
+        if (!peek_heading(wav, &heading, &next))
+            return false;
+        if (!heading.name[0]) {
+            *bytes = after_samples ? measure_overrun(wav, &next) : -1;
+            if (!after_samples && wav->runs > 0 && next.size > HEADING_BYTES && !wav->quiet)
+                console_warn("%s: byte %" PRId64 ": this is no chunk, so the rest is left out",
+                             wav->from->name, wav->from->position);
+            return true;
+        }
+        if (is(heading, "data")) {
+            bool ok = measure_data(wav, heading.length, bytes);
+            wav->runs++;
+            wav->has_samples |= *bytes > 0;
+            return ok;
+        }
+        if (!read_body(wav, heading))
+            return false;
     }
-    int64_t held = file_bytes - info->first_byte;
-    if (info->bytes == 0 && held > 0)
-        console_warn("%s: its header was never finished; reading to the end of the file", name);
-    if (info->bytes == 0 || is_placeholder(info->bytes))
-        info->bytes = held;
-    if (info->bytes - held >= sample_bytes(info->format))
-        return FAIL("%s: its header claims %" PRId64 " bytes of samples, but it holds %" PRId64
-                    "; to use those, pipe the file in as '-'",
-                    name, info->bytes, held);
-    /* More than any list of tags: a 32-bit length that wrapped round, or was last updated early. */
-    const int64_t most_trailing_bytes = 1 << 20;
-    if (held - info->bytes > most_trailing_bytes)
-        console_warn("%s: %" PRId64 " bytes after the length in its header are left out", name,
-                     held - info->bytes);
-    return true;
 }
 
-static bool read_header(const input *start, recording_info *info)
+bool wav_next_run(wav_reader *wav, int64_t *bytes)
 {
-    SF_VIRTUAL_IO access = {view_length, view_seek, view_read, NULL, view_tell};
-    header_view view = {.start = start};
-    SF_INFO sound = {0};
-    SNDFILE *file = sf_open_virtual(&access, SFM_READ, &sound, &view);
-    if (!file)
-        return FAIL("%s: its WAV header is damaged (%s); record or export it again", start->name,
-                    sf_strerror(NULL));
+    *bytes = wav->first_run;
+    wav->first_run = -1;
+    return *bytes >= 0 || find_run(wav, bytes);
+}
 
-    bool ok = read_format(start, &sound, &info->format);
-    if (ok && (sf_seek(file, 0, SEEK_SET) != 0 || view.position > (sf_count_t)start->size ||
-               sound.frames < 0 || sound.frames > ENDLESS / sample_bytes(info->format)))
-        ok = FAIL("%s: its WAV header is cut short; record or export it again", start->name);
-    if (ok) {
-        info->first_byte = view.position;
-        info->bytes = sound.frames * sample_bytes(info->format);
-        info->rate = sound.samplerate;
-        read_center(file, &info->center);
+/* Goes through a file's chunks once, for the length, and for an auxi chunk that comes late. */
+static bool measure_file(wav_reader wav)
+{
+    int64_t start = wav.from->position;
+    wav.quiet = true;
+    wav.info->bytes = 0;
+    for (int64_t bytes = 0; bytes >= 0;) {
+        wav.info->bytes += smaller(bytes, bytes_left(wav.from));
+        if (!source_skip(wav.from, bytes) || !wav_next_run(&wav, &bytes))
+            return false;
     }
-    sf_close(file);
-    return ok;
+    return source_rewind(wav.from, start);
 }
 
-/* libsndfile can also go round for ever inside a list of tags, where it asks the view nothing. No
- * tag is wanted, so such lists are renamed as padding. */
-static void hide_tags(uint8_t *bytes, size_t size)
+bool wav_open(source *from, recording_info *info, wav_reader *wav)
 {
-    static const char padding[4] = {'J', 'U', 'N', 'K'};
-    for (size_t at = 0; at + 4 <= size; at++)
-        if (memcmp(bytes + at, "LIST", 4) == 0 || memcmp(bytes + at, "INFO", 4) == 0)
-            memcpy(bytes + at, padding, sizeof padding);
-}
-
-bool wav_parse(const input *start, int64_t file_bytes, recording_info *info)
-{
-    if (!wav_recognise(start))
-        return FAIL("%s: it has no WAV header; if it holds raw samples, give --format",
-                    start->name);
-    uint8_t *bytes = malloc(start->size);
-    if (!bytes)
-        return FAIL("%s: out of memory", start->name);
-    hide_tags(memcpy(bytes, start->bytes, start->size), start->size);
-    bool ok = read_header(&(input){.name = start->name, .bytes = bytes, .size = start->size}, info);
-    free(bytes);
-    return ok && check_length(start->name, file_bytes, info);
+    input start;
+    if (!source_peek(from, WAV_MAGIC_BYTES, &start))
+        return false;
+    if (!wav_recognise(&start))
+        return FAIL("%s: it has no WAV header; if it holds raw samples, give --format", from->name);
+    *wav =
+        (wav_reader){.from = from, .info = info, .big_endian = input_starts_with(&start, "RIFX")};
+    if (!source_skip(from, WAV_MAGIC_BYTES) || !find_run(wav, &wav->first_run))
+        return false;
+    if (wav->first_run < 0 || !info->format.kind)
+        return FAIL("%s: its WAV header is cut short; record or export it again", from->name);
+    info->bytes = -1;
+    return !source_can_rewind(from) || measure_file(*wav);
 }

@@ -1,22 +1,32 @@
-/* The header of a WAV or RF64 recording, whose left channel is I and whose right is Q. */
+/* WAV and RF64 recordings. Two channels are I and Q, and one is real. */
 #ifndef CLI_FORMATS_RADIO_WAV_H
 #define CLI_FORMATS_RADIO_WAV_H
 
-#include "formats/io/input.h"
-#include "formats/radio/recording.h"
+#include "formats/io/source.h"
+#include "formats/radio/recording_info.h"
 
-#include <string.h>
+#define WAV_MAGIC_BYTES 12
+#define WAV_WRAP_BYTES ((int64_t)1 << 32) /* at which a chunk's length starts again from 0 */
 
-/* Looks at the first 12 bytes. */
-static inline bool wav_recognise(const input *start)
-{
-    return start->size >= 12 && memcmp(start->bytes + 8, "WAVE", 4) == 0 &&
-           (input_starts_with(start, "RIFF") || input_starts_with(start, "RIFX") ||
-            input_starts_with(start, "RF64") || input_starts_with(start, "BW64"));
-}
+typedef struct wav_reader {
+    source *from;
+    recording_info *info;
+    bool big_endian;
+    bool quiet;          /* while a file is being measured */
+    int64_t long_length; /* of the samples, from RF64's ds64 chunk; 0 without one */
+    int64_t runs;        /* of samples so far */
+    int64_t first_run;   /* its bytes, until it has been given out; then -1 */
+    bool has_samples;
+    bool odd; /* the last chunk's length, so that a byte of padding may follow */
+} wav_reader;
 
-/* `start` holds the file at least up to its samples, and `file_bytes` is the size of the whole,
- * or -1 for a pipe. */
-bool wav_parse(const input *start, int64_t file_bytes, recording_info *info);
+bool wav_recognise(const input *start);
+
+/* Reads up to the first sample, and fills all but info->sigmf. */
+bool wav_open(source *from, recording_info *info, wav_reader *wav);
+
+/* Once the last run of samples has been read, moves on to the next. *bytes is INT64_MAX for one
+ * that goes on to the end, and -1 if there is none. */
+bool wav_next_run(wav_reader *wav, int64_t *bytes);
 
 #endif
