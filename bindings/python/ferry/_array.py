@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -83,6 +84,19 @@ class Array(Resource):
     def _is_packed(self) -> bool:
         return self._outline().flags.c_contiguous
 
+    def _is_aligned(self) -> bool:
+        """OpenCL hides a buffer's address, but aligns it for any type."""
+        memory = self._memory
+        bits = self._offset + (
+            0 if memory.device.info.name.startswith("opencl") else memory.address
+        )
+        for length, stride in zip(self.shape, self.strides, strict=True):
+            bits |= stride if length > 1 else 0
+        return bits % self.dtype.alignment == 0
+
+    def _as_bytes(self) -> Array:
+        return Array(self._memory, np.dtype(np.uint8), self.shape, self.strides, self._offset)
+
     def _outline(self) -> NDArray[Any]:
         """NumPy works out views from this, whose elements are nowhere and must not be touched."""
         return window(0, self.shape, self.dtype, None, self.strides)
@@ -122,7 +136,7 @@ class Array(Resource):
         """Download a copy, into `out` if that is given."""
         if out is None:
             out = np.empty(self.shape, self.dtype)
-        _native.array_copy(lend(self), lend(accept_out(out, self)))
+        _native.array_copy(lend(accept(self, "array")), lend(accept_out(out, self)))
         return out
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
@@ -133,8 +147,8 @@ class Array(Resource):
                 raise ValueError(f"an array on {memory.device.name} has to be copied to the host")
             return self.numpy().astype(dtype or self.dtype, copy=False)
         address = memory.address + self._offset
-        view = window(address, self.shape, self.dtype, memory, self.strides, memory.read_only)
-        return view.astype(dtype or self.dtype, copy=bool(copy))
+        shared = window(address, self.shape, self.dtype, memory, self.strides, memory.read_only)
+        return shared.astype(dtype or self.dtype, copy=bool(copy))
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _exchange.dlpack_device(self.device)
@@ -195,7 +209,7 @@ def wrap(array: Any) -> Array:
         return array
     if isinstance(array, np.ndarray) or not _exchange.is_on_a_device(array):
         return Array(*_exchange.take_host(_on_host(array)))
-    return Array(*_exchange.take(array))
+    return Array(*_exchange.take(array, partial(element_type, "array")))
 
 
 def _on_host(value: Any) -> NDArray[Any]:
@@ -216,17 +230,27 @@ def view_of(value: Any) -> AnyArray:
         return value
     if isinstance(value, Array):
         return value if value.device.info.runs_kernels else value.__array__()
-    return wrap(value) if _exchange.is_on_a_device(value) else _on_host(value)
+    return Array(*_exchange.take(value)) if _exchange.is_on_a_device(value) else _on_host(value)
 
 
 def accept(value: Any, name: str) -> AnyArray:
     """An input as the library can read it. Only swapped or unaligned bytes need a copy."""
     array = value if type(value) is np.ndarray else view_of(value)
-    if isinstance(array, Array) or (array.dtype in TYPE_NUMBERS and array.flags.aligned):
+    is_aligned = array._is_aligned() if isinstance(array, Array) else array.flags.aligned
+    if is_aligned and array.dtype in TYPE_NUMBERS:
         return array
     if array.dtype == np.bool_:
-        return array.view(np.uint8)
-    return array.astype(element_type(name, array.dtype.newbyteorder("=")))
+        return array._as_bytes() if isinstance(array, Array) else array.view(np.uint8)
+    return converted(array, element_type(name, array.dtype.newbyteorder("=")))
+
+
+def converted(array: AnyArray, dtype: DTypeLike) -> AnyArray:
+    """A copy with another type, made where the array lies."""
+    if not isinstance(array, Array):
+        return array.astype(dtype)
+    from ._convert import convert  # which is built on this module
+
+    return convert(array, np.dtype(dtype))
 
 
 def _overlap(a: AnyArray, b: AnyArray) -> bool:
@@ -265,6 +289,11 @@ def lend(array: AnyArray | None) -> object:
         array._memory.settle()
         return array._view()
     return array
+
+
+def view(array: AnyArray | None) -> object:
+    """`lend` without the wait, for a job that `queued` has put in order."""
+    return array._view() if isinstance(array, Array) else array
 
 
 def device_for(device: DeviceLike, threads: int | None, *arrays: object) -> Device:

@@ -1,12 +1,10 @@
 """Arrays to and from other libraries, by DLPack and by __cuda_array_interface__.
 
-A job's results are complete when it returns, so stream ordering has two cases: Ferry waits for the
-work that another library has queued, and another library waits for work on a `Queue`.
+What is taken may have any of NumPy's types. _lenders.py orders the two libraries' work on it.
 """
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +12,7 @@ import numpy as np
 
 from . import _native
 from ._device import Device, open_device
+from ._lenders import DLPackLender, InterfaceLender
 from ._memory import Memory, Shape, element_type, extent, packed_strides
 
 if TYPE_CHECKING:
@@ -27,7 +26,7 @@ if TYPE_CHECKING:
 CPU, CUDA, CUDA_PINNED, OPENCL, CUDA_MANAGED = 1, 2, 3, 4, 13
 HOST = (CPU, 0)
 BACKENDS = {CPU: "cpu", CUDA: "cuda", OPENCL: "opencl", CUDA_MANAGED: "cuda"}
-KINDS = {0: "i", 1: "u", 2: "f", 5: "c"}
+KINDS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
 KIND_CODES = {kind: code for code, kind in KINDS.items()}
 
 # Both protocols number CUDA's default streams 1 and 2. DLPack's -1 asks for no ordering.
@@ -48,11 +47,11 @@ def is_on_a_device(value: Any) -> bool:
 # ---- Taking ----
 
 
-def take(array: Any) -> Parts:
-    """Another library's array on a device."""
+def take(array: Any, as_type: Callable[[str], np.dtype[Any]] = np.dtype) -> Parts:
+    """Another library's array on a device. `as_type` may refuse its type."""
     if hasattr(array, "__dlpack__"):
-        return _take_dlpack(array)
-    return _take_cuda_interface(array)
+        return _take_dlpack(array, as_type)
+    return _take_cuda_interface(array, as_type)
 
 
 def _share(
@@ -79,49 +78,25 @@ def take_host(array: NDArray[Any]) -> Parts:
     return _share(open_device("cpu"), array.ctypes.data, *layout, array, read_only=read_only)
 
 
-class _Queues(threading.local):
-    """The queue on each device that this thread asks other libraries to order against."""
-
-    def __init__(self) -> None:
-        self.by_device: dict[Device, object] = {}
-
-    def on(self, device: Device) -> object:
-        if device not in self.by_device:
-            self.by_device[device] = _native.queue_create(device._handle, None)
-        return self.by_device[device]
+def _signed(number: int) -> int:
+    """CuPy divides its strides as unsigned numbers, so a negative one is right only modulo 2^64."""
+    return (number + (1 << 63)) % (1 << 64) - (1 << 63)
 
 
-_queues = _Queues()
-
-
-def _take_dlpack(array: Any) -> Parts:
+def _take_dlpack(array: Any, as_type: Callable[[str], np.dtype[Any]]) -> Parts:
     code, number = array.__dlpack_device__()
     if code not in BACKENDS:
         raise TypeError(f"the array is on DLPack's device type {int(code)}, which Ferry lacks")
     device = open_device(f"{BACKENDS[code]}:{number}")
-
-    def ask() -> object:
-        # DLPack has streams for CUDA. Elsewhere the producer's work is complete when it answers.
-        stream = None if code == OPENCL else _native.queue_native(_queues.on(device))
-        try:
-            return array.__dlpack__(stream=stream, max_version=(1, 0))
-        except TypeError:  # from before DLPack 1.0
-            return array.__dlpack__(stream=stream)
-
-    def await_owner() -> None:
-        ask()
-        _native.queue_finish(_queues.on(device))
-
-    tensor, owner = _native.dlpack_take(ask())
+    lender = DLPackLender(array, device, None if code == OPENCL else number)
+    tensor, owner = _native.dlpack_take(lender.ask())
     address, _, (kind, bits), shape, steps, offset, read_only = tensor
     if kind not in KINDS or bits % 8:
         raise TypeError(f"the array has DLPack's type {kind} of {bits} bits, which Ferry lacks")
-    dtype = element_type("array", f"{KINDS[kind]}{bits // 8}")
-    strides = tuple(step * dtype.itemsize for step in steps or packed_strides(shape, 1))
+    dtype = as_type(f"{KINDS[kind]}{bits // 8}")
+    strides = tuple(_signed(step * dtype.itemsize) for step in steps or packed_strides(shape, 1))
     layout = dtype, shape, strides
-    return _share(
-        device, address, *layout, owner, offset, read_only=read_only, await_owner=await_owner
-    )
+    return _share(device, address, *layout, owner, offset, read_only=read_only, lender=lender)
 
 
 def _on_its_card(share: Callable[[Device], Parts]) -> Parts:
@@ -145,24 +120,20 @@ def _on_its_card(share: Callable[[Device], Parts]) -> Parts:
                 raise refusal from None
 
 
-def _take_cuda_interface(array: Any) -> Parts:
+def _take_cuda_interface(array: Any, as_type: Callable[[str], np.dtype[Any]]) -> Parts:
     interface = array.__cuda_array_interface__
     if interface.get("mask") is not None:
         raise ValueError("the array has a mask; Ferry takes plain arrays")
     if interface.get("stream") == 0:
         raise ValueError("the array's stream is 0, which __cuda_array_interface__ does not allow")
-    dtype = element_type("array", interface["typestr"])
+    dtype = as_type(interface["typestr"])
     shape = tuple(interface["shape"])
     strides = tuple(interface.get("strides") or packed_strides(shape, dtype.itemsize))
     address, read_only = interface["data"]
 
     def share(device: Device) -> Parts:
-        def await_owner() -> None:
-            if stream := array.__cuda_array_interface__.get("stream"):
-                _native.queue_finish(_native.queue_wrap(device._handle, stream))
-
-        layout = dtype, shape, strides
-        return _share(device, address, *layout, array, read_only=read_only, await_owner=await_owner)
+        layout, lender = (dtype, shape, strides), InterfaceLender(array, device)
+        return _share(device, address, *layout, array, read_only=read_only, lender=lender)
 
     return _on_its_card(share)
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -73,6 +74,34 @@ def window(
     return np.asarray(_Window({"version": 3, "data": data, **layout}, owner))
 
 
+class _OwnQueues(threading.local):
+    """The queue on each device through which this thread waits for other libraries."""
+
+    def __init__(self) -> None:
+        self.by_device: dict[Device, object] = {}
+
+    def on(self, device: Device) -> object:
+        if device not in self.by_device:
+            self.by_device[device] = _native.queue_create(device._handle, None)
+        return self.by_device[device]
+
+
+own_queues = _OwnQueues()
+
+
+class Lender(Protocol):
+    """Another library, whose array Ferry is using. None of this makes the host wait."""
+
+    def precede(self, queue: object) -> None:
+        """Make later work on a native queue wait for the library's work on the array."""
+
+    def follow(self, queue: Queue) -> None:
+        """Make the library's later work on the array wait for all that is now on the queue."""
+
+    def forbids_writing(self) -> bool:
+        """Whether it holds the array to be immutable."""
+
+
 class Memory:
     """A buffer on a device, which an array shares with its views."""
 
@@ -82,14 +111,18 @@ class Memory:
         handle: object,
         *,
         read_only: bool = False,
-        await_owner: Callable[[], None] | None = None,
+        lender: Lender | None = None,
     ) -> None:
         self.device = device
         self.handle = handle
         self.address = _native.buffer_native(handle)
-        self.read_only = read_only
-        self.await_owner = await_owner  # waits for the work of the library that lent it
+        self.lender = lender
         self.last_queue: Queue | None = None
+        self._read_only = read_only
+
+    @property
+    def read_only(self) -> bool:
+        return self._read_only or (self.lender is not None and self.lender.forbids_writing())
 
     @property
     def queue(self) -> Queue | None:
@@ -97,9 +130,16 @@ class Memory:
         queue = self.last_queue
         return queue if queue and queue._held else None
 
+    def order_others_before(self, queue: object) -> None:
+        """Make later work on a native queue wait for other libraries' work on the memory."""
+        if self.lender:
+            self.lender.precede(queue)
+
     def settle(self) -> None:
         """Wait until nobody is working on it."""
-        if self.await_owner:
-            self.await_owner()
+        if self.lender:
+            own = own_queues.on(self.device)
+            self.order_others_before(own)
+            _native.queue_finish(own)
         if queue := self.queue:
             queue.finish()

@@ -64,9 +64,9 @@ class _BlockQueue(Queue):
     So the user's arrays must not remember it; their work is complete when the result is received.
     """
 
-    def _hold(self, memories: list[Memory], program: object) -> None:
+    def _hold(self, memories: list[Memory], keep: object) -> None:
         own = [memory.handle for memory in memories if not isinstance(memory, _BlockMemory)]
-        self._held.append((program, own))
+        self._held.append((keep, own))
 
     def finish(self) -> None:
         with self._lock:
@@ -75,11 +75,14 @@ class _BlockQueue(Queue):
 
 
 class _Stager:
-    """Runs on the pipeline's thread. The native pipeline owns it, so it refers to that weakly."""
+    """Runs on the pipeline's thread.
 
-    def __init__(self, pipeline: Pipeline, stage: Stage) -> None:
+    The native pipeline owns it, out of the garbage collector's sight. So it holds neither the
+    `Pipeline` nor the stage, which is often a method of the pipeline's owner.
+    """
+
+    def __init__(self, pipeline: Pipeline) -> None:
         self.pipeline = weakref.ref(pipeline)
-        self.stage = stage
         self.held: dict[int, list[object]] = {}  # what the kernels of each slot's block use
 
     def __call__(self, *block: Any) -> int:
@@ -114,7 +117,7 @@ class _Stager:
         size, position = (count // pipeline.dtype.itemsize for count in (input_bytes, bytes_before))
         inputs = array(source, pipeline.dtype, pipeline.history + size)
         outputs = array(target, pipeline.output_dtype, pipeline.output_size)
-        made = self.stage(Block(inputs, outputs, size, position, sequence, tag, queue))
+        made = pipeline._stage(Block(inputs, outputs, size, position, sequence, tag, queue))
         made = integer("the stage's result", size if made is None else made)
         if made > len(outputs):
             raise ValueError(f"the stage made {made} items, but a slot holds {len(outputs)}")
@@ -164,6 +167,7 @@ class Pipeline(Ring):
         )
         self.history = integer("history", history)
         self._slots = integer("slots", slots, 1)
+        self._stage = stage
         self._failure: BaseException | None = None
         options = {
             "input_bytes": self.block_size * self.dtype.itemsize,
@@ -171,7 +175,7 @@ class Pipeline(Ring):
             "history_bytes": self.history * self.dtype.itemsize,
             "slots": slots,
         }
-        self._handle = _native.pipeline_create(self.device._handle, _Stager(self, stage), options)
+        self._handle = _native.pipeline_create(self.device._handle, _Stager(self), options)
         _open.add(self)
 
     @contextmanager

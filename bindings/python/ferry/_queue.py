@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from . import _native
 from ._array import Array, accept_out, view_of
 from ._base import Resource, integer
 from ._device import Device, DeviceLike, open_device
-from ._memory import Memory
+from ._memory import Memory, element_type
 
 Grid = int | Sequence[int]
 Source = str | os.PathLike[str]
@@ -30,6 +31,11 @@ def _packed(value: Any, name: str) -> Array:
         raise TypeError(f"{name} is in host memory; put it on the device with ferry.upload")
     if not array._is_packed():
         raise ValueError(f"{name} must be packed and row-major")
+    if array.dtype == np.bool_:
+        return array._as_bytes()
+    element_type(name, array.dtype)
+    if not array._is_aligned():
+        raise ValueError(f"{name}: its {array.dtype} elements are not aligned")
     return array
 
 
@@ -66,27 +72,40 @@ class Queue(Resource):
         """The address of its CUstream or cl_command_queue."""
         return _native.queue_native(self._handle)
 
-    def _put(
-        self, work: Callable[[], None], arrays: Sequence[Array], program: object = None
-    ) -> None:
-        """Queue work on `arrays`, after what others have queued on them."""
-        memories = [array._memory for array in arrays]
+    def _is_on(self, device: Device) -> bool:
+        return device.info.name == self.device.info.name
+
+    @contextmanager
+    def _putting(self, arrays: Sequence[object], keep: object = None) -> Iterator[object]:
+        """Surrounds the queueing of work on `arrays`, and gives the native queue. See `queued`."""
+        handle = self._handle
+        on_host = [array for array in arrays if not isinstance(array, Array)]
+        memories = list({array._memory: 0 for array in arrays if isinstance(array, Array)})
         for memory in memories:
-            if memory.await_owner:
-                memory.await_owner()
+            if not self._is_on(memory.device):
+                raise ValueError(
+                    f"an array is on {memory.device.info.name}, "
+                    f"but the queue is on {self.device.info.name}"
+                )
         with self._lock:
+            for memory in memories:
+                memory.order_others_before(handle)
             for other in {memory.queue for memory in memories}:
                 if other and other is not self:
-                    _native.queue_wait(self._handle, other._queue)
-            work()
-            self._hold(memories, program)
-            if len(self._held) > MOST_HELD:
-                self.finish()
+                    _native.queue_wait(handle, other._queue)
+            try:
+                yield handle
+            finally:  # a call that fails may have queued some of its work
+                self._hold(memories, (keep, on_host))
 
-    def _hold(self, memories: list[Memory], program: object) -> None:
-        self._held.append((program, [memory.handle for memory in memories]))
+    def _hold(self, memories: list[Memory], keep: object) -> None:
+        self._held.append((keep, [memory.handle for memory in memories]))
         for memory in memories:
             memory.last_queue = self
+            if memory.lender:
+                memory.lender.follow(self)
+        if len(self._held) > MOST_HELD:
+            self.finish()
 
     def copy(self, target: Any, source: Any) -> None:
         """Queue a copy between packed arrays of one type and shape on the device."""
@@ -94,10 +113,8 @@ class Queue(Resource):
         accept_out(to)
         if (to.dtype, to.shape) != (origin.dtype, origin.shape):
             raise ValueError(f"target is {to!r}, but source is {origin!r}")
-        self._put(
-            lambda: _native.queue_copy(self._handle, to._view(), origin._view(), to.nbytes),
-            [to, origin],
-        )
+        with self._putting([to, origin]) as handle:
+            _native.queue_copy(handle, to._view(), origin._view(), to.nbytes)
 
     def fill(self, target: Any, byte: int = 0) -> None:
         """Queue setting every byte of a packed array on the device."""
@@ -105,7 +122,8 @@ class Queue(Resource):
         accept_out(to)
         if integer("byte", byte) > 255:
             raise ValueError(f"byte is {byte}; it must be at most 255")
-        self._put(lambda: _native.queue_fill(self._handle, to._view(), byte, to.nbytes), [to])
+        with self._putting([to]) as handle:
+            _native.queue_fill(handle, to._view(), byte, to.nbytes)
 
     def wait(self, other: Queue) -> None:
         """Make later work on this queue wait for all that is now on `other`."""
@@ -125,6 +143,18 @@ class Queue(Resource):
         if self._held:
             self.finish()
         super().close()
+
+
+def queued(queue: object, job: object, *arrays: object) -> AbstractContextManager[object]:
+    """Surrounds the native call that puts a job on the caller's queue, and gives the native queue.
+
+    The work comes after all that is queued on the arrays, by Ferry or by the libraries that own
+    them, and before all that is queued on them later. They and the job's handle are kept alive
+    until it has passed. The host waits for none of this.
+    """
+    if not isinstance(queue, Queue):
+        raise TypeError(f"queue: {queue!r} is not a ferry.Queue")
+    return queue._putting(arrays, job)
 
 
 def _axes(name: str, grid: Grid, least: int) -> tuple[int, ...]:
@@ -200,11 +230,8 @@ class Program(Resource):
         values = tuple(_argument(value, index, arrays) for index, value in enumerate(arguments))
         program, grid = self._handle, (counts, sizes)
         if all(counts):
-            on._put(
-                lambda: _native.program_launch(program, on._handle, kernel, *grid, values),
-                arrays,
-                program,
-            )
+            with on._putting(arrays, program) as handle:
+                _native.program_launch(program, handle, kernel, *grid, values)
         if queue is None:
             on.finish()
 

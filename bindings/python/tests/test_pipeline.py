@@ -156,3 +156,19 @@ def test_python_can_end_while_a_stage_runs(python):
         print("ending")
     """
     assert python(script) == "ending\n"
+
+
+def test_a_pipeline_is_collected_with_the_owner_of_its_stage(device):
+    class Filter:
+        def __init__(self):
+            self.pipeline = ferry.Pipeline(self.stage, 16, np.float32, device=device)
+
+        def stage(self, block):
+            return 0
+
+    used = Filter()
+    used.pipeline.process(np.zeros(40))
+    owners = [weakref.ref(used), weakref.ref(Filter())]
+    del used
+    gc.collect()
+    assert [owner() for owner in owners] == [None, None]
