@@ -79,13 +79,14 @@ CONTEXTS = {
 }
 
 
-def run_c(folder, body, outcome):
+def run_c(folder, body, outcome, functions=""):
     source = f"""#include <ferry/ferry.h>
         #include <ferry/cells_openmp.h>
         #include <stdio.h>
         #include <stdlib.h>
         #include <string.h>
         ferry_device *device;
+        {functions}
         int main(void) {{ {body}\nreturn !({outcome}); {"}" * (1 + body.count("/*open*/"))}"""
     link = [f"-L{BUILD}", "-lferry", f"-Wl,-rpath,{BUILD}"]
     command = ["cc", "-Werror", f"-I{ROOT}/include", "-xc", "-", "-o", folder / "program", *link]
@@ -96,8 +97,10 @@ def run_c(folder, body, outcome):
 @pytest.mark.parametrize("page", CONTEXTS)
 def test_the_c_runs(page, tmp_path):
     before, outcome = CONTEXTS[page]
-    scopes = "".join(f"\n{{ /*open*/\n{block}" for block in blocks(f"docs/{page}.md", "c"))
-    run_c(tmp_path, before + scopes, outcome)
+    code = list(blocks(f"docs/{page}.md", "c"))
+    functions = [block for block in code if "#pragma omp declare target" in block]
+    scopes = "".join(f"\n{{ /*open*/\n{block}" for block in code if block not in functions)
+    run_c(tmp_path, before + scopes, outcome, "".join(functions))
 
 
 def test_the_kernel_runs(tmp_path):
