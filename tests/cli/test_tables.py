@@ -86,3 +86,17 @@ def test_text_is_what_its_mark_says(ferry):
         assert rows_of(ferry(*arguments, input=marked).stdout) == [(0, 1)]
     unmarked = "1.5,.5,.5\n".encode("utf-16-le")
     assert "UTF-16 without a byte-order mark" in ferry.fails(*arguments, input=unmarked)
+
+
+def test_a_long_table_keeps_its_order_and_its_line_numbers(ferry):
+    lines = [f"{row % 3}.5;{row // 3 % 3}.5;0.5" for row in range(300_000)]
+    found = locate(ferry, "x;y;z\r\n" + "\r\n".join(lines)).stdout.split()[1:]
+    assert found == [f"{row},{row % 9}" for row in range(300_000)]
+    for spoilt, words in [
+        ("1;NA;1", "line 299001, field 2"),
+        ("1;1,5;1", "line 299001 has a comma"),
+    ]:
+        lines[299_000] = spoilt
+        assert words in ferry.fails(
+            "cells", "m.vtk", "--points", "-", input="\n".join(lines).encode()
+        )

@@ -1,5 +1,6 @@
 #include "formats/io/text.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
@@ -10,6 +11,8 @@
 enum {
     LONGEST_NUMBER = 400
 };
+
+#define LINE_STRETCH 256
 
 span span_of(const char *string)
 {
@@ -62,9 +65,17 @@ span span_take_word(span *rest)
 
 span span_take_line(span *rest)
 {
-    const char *c = rest->begin;
-    while (c < rest->end && *c != '\n' && *c != '\r')
-        c++;
+    /* In short stretches, as a file may have none of one kind of line end. */
+    const char *c = NULL;
+    for (span stretch = {.end = rest->begin}; !c;) {
+        stretch.begin = stretch.end;
+        stretch.end =
+            rest->end - stretch.begin > LINE_STRETCH ? stretch.begin + LINE_STRETCH : rest->end;
+        const char *feed = memchr(stretch.begin, '\n', span_size(stretch));
+        c = memchr(stretch.begin, '\r', (size_t)((feed ? feed : stretch.end) - stretch.begin));
+        if (!c)
+            c = feed || stretch.end < rest->end ? feed : rest->end;
+    }
     span line = {rest->begin, c};
     if (c < rest->end && *c == '\r')
         c++;
@@ -110,14 +121,14 @@ static bool to_real(span text, bool single, double *value)
     char *end;
     if (!terminate(text, copy))
         return false;
-    for (char *c = copy; *c; c++) {
-        if (*c == 'x' || *c == 'X') /* 0x10 is more likely a size than a number */
-            return false;
-        if (*c == 'd' || *c == 'D')
-            *c = 'e';
-    }
     *value = single ? strtof(copy, &end) : strtod(copy, &end);
-    return end == copy + span_size(text) && !(errno == ERANGE && isinf(*value));
+    if (*end == 'd' || *end == 'D') {
+        *end = 'e';
+        *value = single ? strtof(copy, &end) : strtod(copy, &end);
+    }
+    bool hexadecimal =
+        tolower((uint8_t)copy[1 + (copy[1] == '0')]) == 'x'; /* 0x10 is more likely a size */
+    return end == copy + span_size(text) && !hexadecimal && !(errno == ERANGE && isinf(*value));
 }
 
 bool span_to_double(span text, double *value)

@@ -1,5 +1,7 @@
 #include "formats/table/records.h"
 
+#include "formats/table/fields.h"
+
 #include <string.h>
 
 static bool is_padding(char c)
@@ -93,7 +95,8 @@ static const char *field_end(const char *begin, const char *end, char separator)
 static void drop_empty_fields(record *fields)
 {
     span *text = &fields->rest;
-    while (span_size(*text) > 0 && (is_space(text->end[-1]) || strchr(",;]\x1a", text->end[-1])))
+    while (span_size(*text) > 0 && !is_digit(text->end[-1]) &&
+           (is_space(text->end[-1]) || strchr(",;]\x1a", text->end[-1])))
         text->end--;
 }
 
@@ -117,12 +120,28 @@ bool records_next(records *text, record *next, bool *had_separators)
     return true;
 }
 
+/* A digit, a minus or a point; or the slash that lies among those. Such a field has nothing to
+ * trim. */
+static bool is_plain(char c)
+{
+    return c >= '-' && c <= '9';
+}
+
 bool record_next(record *fields, span *field)
 {
     span *rest = &fields->rest;
     while (span_size(*rest) > 0) {
-        span whole = {rest->begin, field_end(rest->begin, rest->end, fields->separator)};
+        span whole = {rest->begin, rest->begin};
+        while (whole.end < rest->end && is_plain(*whole.end))
+            whole.end++;
+        bool plain =
+            span_size(whole) > 0 && (whole.end == rest->end || *whole.end == fields->separator);
+        if (!plain)
+            whole.end = field_end(rest->begin, rest->end, fields->separator);
         rest->begin = whole.end + (whole.end < rest->end);
+        *field = whole;
+        if (plain)
+            return true;
         *field = trimmed(whole);
         if (fields->separator != ' ' || span_size(*field) > 0 || span_holds(whole, '"'))
             return true;
@@ -140,10 +159,18 @@ size_t record_comment_mark(record fields)
     return span_size(text) > 1 && text.begin[0] == '/' && text.begin[1] == '/' ? blanks + 2 : 0;
 }
 
+static bool starts_with_error(span text)
+{
+    const char *end = text.begin;
+    while (end < text.end && !is_space(*end) && !strchr(",;|]", *end))
+        end++;
+    return field_is_error((span){text.begin, end});
+}
+
 bool record_drop_remark(record *fields)
 {
     for (const char *c = fields->rest.begin; c + 1 < fields->rest.end; c++) {
-        if (is_space(c[0]) && c[1] == '#') {
+        if (is_space(c[0]) && c[1] == '#' && !starts_with_error((span){c + 1, fields->rest.end})) {
             fields->rest.end = c;
             drop_empty_fields(fields);
             return true;

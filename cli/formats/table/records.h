@@ -27,7 +27,8 @@ bool record_next(record *fields, span *field);
  */
 size_t record_comment_mark(record fields);
 
-/* Cuts off a remark: a # after a blank, and all that follows. False if there is none. */
+/* Cuts off a remark: a # after a blank, and all that follows, unless it is an error value. False if
+ * there is none. */
 bool record_drop_remark(record *fields);
 
 #endif

@@ -1,392 +1,149 @@
-/* A table is any titles, perhaps a header, and then rows. Once the header or the first row has
- * come, every record is a row, a comment or an error. */
+/* Most of the time goes in strtod, so the lines of a long table are shared out among threads. */
 #include "formats/table/table.h"
 
 #include "console.h"
 #include "failure.h"
 #include "formats/io/unicode.h"
-#include "formats/table/survey.h"
+#include "formats/table/parser.h"
+#include "smaller.h"
 
 #include <inttypes.h>
+#include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-typedef struct parser {
-    const char *name;
-    table_form form;
-    bool (*take)(void *user, const table_row *row);
-    void *user;
-    char layout[128]; /* the names, joined by commas */
-    bool is_list;
+#define LEAST_SHARE_BYTES (1 << 20)
+#define MOST_SHARES 16
 
-    header head;
-    int64_t header_line;
-    span header_text;
-    bool header_is_comment;
+/* A stretch of the text, and its rows. */
+typedef struct share {
+    _Alignas(64) parser reader;
+    table rows;
+    int64_t capacity;
+    pthread_t thread;
+    bool has_thread;
+    char failure[CONSOLE_LINE_BYTES]; /* empty if it had none */
+} share;
 
-    int64_t mark_lines[MARK_DOUBTFUL_COMMA + 1]; /* the first line with each decimal mark */
-    int64_t lines_read;
-    int64_t rows;
-    bool has_title;
-    int64_t empty_line; /* the first since the last row that has separators and nothing else */
-    bool warned;
-} parser;
-
-#define REJECT(p, line, format, ...) \
-    FAIL("%s: line %" PRId64 ": " format, (p)->name, line, __VA_ARGS__)
-#define FIRST_NAME(names) (int)strcspn((names), "|"), (names)
-
-static bool is_named(const parser *p)
+static bool open_text(const input *file, const table_form *form, parser *reader, char **storage)
 {
-    return p->head.kind == HEADER_NAMED;
-}
-
-/* ---- Rows ---- */
-
-static bool read_number(parser *p, span field, int64_t line, int64_t place, double *value)
-{
-    decimal_mark mark;
-    if (!field_to_number(field, p->form.read, value, &mark))
-        return FAIL("%s: line %" PRId64 ", field %" PRId64 ": \"%.*s\" is not a number; correct "
-                    "it, or start the line with \"# \" to skip it",
-                    p->name, line, place + 1, SPAN_SHOWN(field));
-    if (!p->mark_lines[mark])
-        p->mark_lines[mark] = line;
+    span text;
+    if (!unicode_text(file, &text, storage) || !unicode_check_text(file->name, text))
+        return false;
+    parser_start(reader, file->name, form, text);
     return true;
-}
-
-static bool check_width(const parser *p, int64_t line, int64_t width, unsigned filled)
-{
-    bool whole = (filled | p->form.optional) + 1 == 1U << p->form.columns;
-    if (is_named(p))
-        return (whole && width <= p->head.width) ||
-               REJECT(p, line,
-                      "%" PRId64 " fields under a header of %" PRId64
-                      "; give each column one field",
-                      width, p->head.width);
-    return (whole && width <= p->form.columns) ||
-           REJECT(p, line,
-                  "%" PRId64
-                  " fields where a %s has %d; write %s, or name these columns in a header",
-                  width, p->form.row, p->form.columns, p->layout);
-}
-
-static bool read_row(parser *p, record fields, table_row *row)
-{
-    const table_form *form = &p->form;
-    row->line = fields.line;
-    row->headings = p->head.headings;
-    for (int column = 0; column < form->columns; column++) {
-        row->values[column] = form->defaults[column];
-        row->fields[column] = (span){fields.rest.begin, fields.rest.begin};
-    }
-    unsigned filled = 0;
-    int64_t place = 0;
-    for (span field; record_next(&fields, &field); place++) {
-        int column = 0;
-        while (column < form->columns && p->head.places[column] != place)
-            column++;
-        if (column == form->columns || (span_size(field) == 0 && form->optional >> column & 1))
-            continue;
-        row->fields[column] = field;
-        filled |= 1U << column;
-        if (!(form->textual >> column & 1) &&
-            !read_number(p, field, fields.line, place, &row->values[column]))
-            return false;
-    }
-    return check_width(p, fields.line, place, filled);
-}
-
-static bool deliver(parser *p, const table_row *row)
-{
-    p->rows++;
-    return p->take(p->user, row);
-}
-
-/* A remark may follow a row only if the row is whole without it, so it hides no field. */
-static bool take_row(parser *p, record fields)
-{
-    table_row row;
-    if (read_row(p, fields, &row))
-        return deliver(p, &row);
-    char failure[CONSOLE_LINE_BYTES];
-    snprintf(failure, sizeof failure, "%s", failure_message());
-    if (record_drop_remark(&fields) && read_row(p, fields, &row))
-        return deliver(p, &row);
-    return FAIL("%s", failure);
-}
-
-static bool take_list_line(parser *p, record fields)
-{
-    table_row row = {.line = fields.line, .headings = p->head.headings};
-    span *field = &row.fields[0];
-    record whole = fields;
-    if (record_drop_remark(&fields)) {
-        record remark = {{fields.rest.end, whole.rest.end}, fields.separator, fields.line};
-        while (record_next(&remark, field) && span_size(*field) == 0)
-            continue;
-        fields = field_is_error(*field) ? whole : fields;
-    }
-    for (int64_t place = 0; record_next(&fields, field); place++) {
-        if (place == 0 && p->rows == 0 && header_field_is(*field, p->form.names[0]))
-            continue;
-        if (!read_number(p, *field, fields.line, place, &row.values[0]) || !deliver(p, &row))
-            return false;
-    }
-    return p->lines_read == 0 || p->rows == p->lines_read + 1 || p->form.wrapped ||
-           REJECT(p, fields.line,
-                  "this has both rows and columns; write one %s a line, or all on one line",
-                  p->form.row);
-}
-
-/* ---- What comes above them ---- */
-
-static bool take_header(parser *p, record fields, bool is_comment)
-{
-    header found = header_read(fields, &p->form);
-    const char *culprit = p->form.names[found.culprit < p->form.columns ? found.culprit : 0];
-    if (found.kind == HEADER_DOUBLED)
-        return REJECT(p, fields.line, "two columns could be %.*s; rename one", FIRST_NAME(culprit));
-    /* A comment may be prose that has a name among its words. */
-    if (found.kind == HEADER_LACKING && (!is_comment || found.places[0] >= 0))
-        return REJECT(p, fields.line,
-                      "the header has no column named %.*s; name them %s, in any order",
-                      FIRST_NAME(culprit), p->layout);
-    if (found.kind == HEADER_SHUFFLED)
-        return REJECT(p, fields.line,
-                      "the header shows another order than %s; give the columns these "
-                      "names, in any order",
-                      p->layout);
-    if (found.kind == HEADER_NAMED) {
-        p->head = found;
-        p->header_line = fields.line;
-        p->header_text = fields.rest;
-        p->header_is_comment = is_comment;
-    }
-    return true;
-}
-
-static void use_usual_order(parser *p)
-{
-    p->head = (header){.kind = HEADER_NONE};
-    for (int column = 0; column < p->form.columns; column++)
-        p->head.places[column] = column;
-}
-
-/* The first row shows what a header meant. With a field more, it starts with a label: R leaves that
- * column unnamed, and "# x y z" names it #. With too few, a comment was only prose. */
-static void fit_header(parser *p, record first)
-{
-    record_drop_remark(&first);
-    int64_t width = survey_record(first, &p->form).fields;
-    span_skip_space(&first.rest);
-    bool labelled = p->header_is_comment ? first.separator == ' ' && is_space(*p->header_text.begin)
-                                         : span_starts_with(first.rest, "\"") &&
-                                               span_starts_with(p->header_text, "\"");
-    if (labelled && width == p->head.width + 1) {
-        p->head.width++;
-        for (int column = 0; column < p->form.columns; column++)
-            p->head.places[column] += p->head.places[column] >= 0;
-    } else if (p->header_is_comment && width == p->form.columns && width < p->head.width) {
-        /* As in "# Columns: z y x": the names keep their order, and the other words go. */
-        header wordy = p->head;
-        p->head.width = width;
-        for (int column = 0; column < p->form.columns; column++) {
-            p->head.places[column] = wordy.places[column] < 0 ? -1 : 0;
-            for (int other = 0; other < p->form.columns; other++)
-                p->head.places[column] +=
-                    wordy.places[other] >= 0 && wordy.places[other] < wordy.places[column];
-        }
-    }
-}
-
-static bool repeats_header(const parser *p, record fields)
-{
-    size_t size = span_size(p->header_text);
-    return size > 0 && span_size(fields.rest) == size &&
-           memcmp(fields.rest.begin, p->header_text.begin, size) == 0;
-}
-
-static bool is_above_rows(const parser *p, record fields)
-{
-    if (p->lines_read > 0)
-        return false;
-    if (!is_named(p))
-        return !survey_is_row(fields, &p->form);
-    if (header_read(fields, &p->form).kind == HEADER_NAMED ||
-        header_is_continued(&p->head, &p->form, fields))
-        return survey_record(fields, &p->form).numbers == 0 || !survey_is_row(fields, &p->form);
-    census found = survey_record(fields, &p->form);
-    return p->header_is_comment && found.numbers + found.spoilt == 0 &&
-           found.fields != p->head.width;
-}
-
-/* ---- Comments ---- */
-
-/* A mark with no blank after it may start a label, as in "#2,0.5,0.5,0.5", or a spreadsheet's error
- * value. Then the record is a row. */
-static bool hides_row(parser *p, record fields, size_t mark)
-{
-    span first;
-    double value;
-    decimal_mark decimal;
-    record rest = fields;
-    if (!record_next(&rest, &first) || span_size(fields.rest) == mark ||
-        is_space(fields.rest.begin[mark]))
-        return false;
-    if (field_is_error(first))
-        return true;
-    if (p->is_list)
-        return false;
-    bool is_label = is_named(p);
-    for (int column = 0; column < p->form.columns; column++)
-        is_label &= p->head.places[column] != 0 || p->form.textual >> column & 1;
-    census others = survey_record(rest, &p->form);
-    int64_t width = is_named(p) ? p->head.width : p->form.columns;
-    if (others.numbers == 0 || others.fields >= width)
-        return false;
-    if (!is_label) /* a row that was commented out still starts with a number */
-        return others.numbers == width - 1 && fields.rest.begin + mark <= first.end &&
-               !field_to_number((span){fields.rest.begin + mark, first.end}, p->form.read, &value,
-                                &decimal);
-    if (others.numbers + others.spoilt < p->form.columns - __builtin_popcount(p->form.optional))
-        return false;
-    if (!p->warned)
-        console_warn("%s: line %" PRId64
-                     " is read as a row; to skip it, put a space after its mark",
-                     p->name, fields.line);
-    p->warned = true;
-    return true;
-}
-
-/* ---- The whole ---- */
-
-static bool read_record(parser *p, record fields)
-{
-    size_t mark = record_comment_mark(fields);
-    if (mark > 0 && !hides_row(p, fields, mark)) {
-        fields.rest.begin += mark;
-        return p->lines_read > 0 || p->is_list || (is_named(p) && !p->header_is_comment) ||
-               take_header(p, fields, true);
-    }
-    if (repeats_header(p, fields))
-        return true;
-    if (mark == 0 && is_above_rows(p, fields)) {
-        p->has_title = true;
-        return p->is_list || take_header(p, fields, false);
-    }
-    if (p->lines_read == 0 && is_named(p))
-        fit_header(p, fields);
-    if (p->empty_line && p->lines_read > 0)
-        console_warn("%s: line %" PRId64 " has only empty fields, and is no %s", p->name,
-                     p->empty_line, p->form.row);
-    p->empty_line = 0;
-    bool ok = p->is_list ? take_list_line(p, fields) : take_row(p, fields);
-    p->lines_read++;
-    return ok;
-}
-
-static bool check_decimal_marks(const parser *p, char separator)
-{
-    int64_t point = p->mark_lines[MARK_POINT];
-    int64_t comma = p->mark_lines[MARK_COMMA];
-    int64_t doubtful = p->mark_lines[MARK_DOUBTFUL_COMMA];
-    if (point && (comma || doubtful))
-        return FAIL("%s: line %" PRId64 " has a comma in a number and line %" PRId64 " a point; "
-                    "use one decimal mark, and no thousands separator",
-                    p->name, comma ? comma : doubtful, point);
-    if (doubtful && !comma && (separator != ';' || p->is_list))
-        return REJECT(p, doubtful,
-                      "a comma before three digits could mark decimals or thousands; %s",
-                      "use a decimal point, and no thousands separator");
-    if (comma && p->is_list && p->rows == 1)
-        return REJECT(
-            p, comma,
-            "this could be one number or two; use a decimal point, or write one %s a line",
-            p->form.row);
-    return true;
-}
-
-static bool is_blank(record fields)
-{
-    span field;
-    bool quoted = span_holds(fields.rest, '"');
-    while (record_next(&fields, &field))
-        if (span_size(field) > 0)
-            return false;
-    return !quoted;
-}
-
-static bool read_text(parser *p, span text)
-{
-    bool headed;
-    records rest = {.rest = text, .separator = survey_separator(text, &p->form, &headed)};
-    p->is_list = p->form.columns == 1 && !headed;
-    bool had_separators;
-    for (record fields; records_next(&rest, &fields, &had_separators);) {
-        if (had_separators && !p->empty_line)
-            p->empty_line = fields.line;
-        bool plain = span_size(fields.rest) > 0 && is_digit(fields.rest.end[-1]);
-        if ((plain || !is_blank(fields)) && !read_record(p, fields))
-            return false;
-    }
-    /* A table may be empty, but prose is not an empty table. */
-    if (p->rows == 0 && p->has_title && !is_named(p))
-        return FAIL("%s: no line holds a row of numbers; write one %s a line, as %s", p->name,
-                    p->form.row, p->is_list ? "a number" : p->layout);
-    return check_decimal_marks(p, rest.separator);
 }
 
 bool table_visit(const input *file, const table_form *form,
                  bool (*take)(void *user, const table_row *row), void *user)
 {
-    parser p = {.name = file->name, .form = *form, .take = take, .user = user};
-    p.form.read = form->read ? form->read : span_to_double;
-    use_usual_order(&p);
-    for (int column = 0; column < form->columns; column++) {
-        size_t used = strlen(p.layout);
-        snprintf(p.layout + used, sizeof p.layout - used, "%s%.*s", column ? "," : "",
-                 FIRST_NAME(form->names[column]));
-    }
-    span text;
+    parser reader;
     char *storage;
-    bool ok = unicode_text(file, &text, &storage) && unicode_check_text(file->name, text) &&
-              read_text(&p, text);
+    bool ok = open_text(file, form, &reader, &storage);
+    reader.take = take;
+    reader.user = user;
+    ok = ok && parser_read(&reader, INT64_MAX) && parser_finish(&reader);
     free(storage);
     return ok;
 }
 
-typedef struct collector {
-    const char *name;
-    int columns;
-    int64_t capacity;
-    table *result;
-} collector;
+static bool append(share *part, const double *values, int64_t rows)
+{
+    table *held = &part->rows;
+    int columns = part->reader.form.columns;
+    size_t row_bytes = (size_t)columns * sizeof *values;
+    if (held->rows + rows > part->capacity) {
+        part->capacity = 2 * held->rows + rows + 1024;
+        double *grown = realloc(held->values, (size_t)part->capacity * row_bytes);
+        if (!grown)
+            return FAIL("%s: line %" PRId64 ": out of memory; split the file", part->reader.name,
+                        part->reader.rest.lines);
+        held->values = grown;
+    }
+    if (rows > 0)
+        memcpy(held->values + held->rows * columns, values, (size_t)rows * row_bytes);
+    held->rows += rows;
+    return true;
+}
 
 static bool collect(void *user, const table_row *row)
 {
-    collector *all = user;
-    table *result = all->result;
-    size_t row_bytes = (size_t)all->columns * sizeof(double);
-    if (result->rows == all->capacity) {
-        all->capacity = 2 * all->capacity + 1024;
-        double *grown = realloc(result->values, (size_t)all->capacity * row_bytes);
-        if (!grown)
-            return FAIL("%s: line %" PRId64 ": out of memory; split the file", all->name,
-                        row->line);
-        result->values = grown;
+    return append(user, row->values, 1);
+}
+
+static void *read_share(void *user)
+{
+    share *part = user;
+    if (!parser_read(&part->reader, INT64_MAX))
+        snprintf(part->failure, sizeof part->failure, "%s", failure_message());
+    return NULL;
+}
+
+/* A quote may hide a line end, and then only a reading from the start finds the records. */
+static int64_t count_shares(const parser *reader)
+{
+    span text = reader->rest.rest;
+    cpu_set_t processors;
+    if (span_holds(text, '"') || sched_getaffinity(0, sizeof processors, &processors) != 0)
+        return 1;
+    return smaller(smaller(CPU_COUNT(&processors), MOST_SHARES),
+                   1 + (int64_t)span_size(text) / LEAST_SHARE_BYTES);
+}
+
+/* Gives each share a copy of the first one's parser, and some whole lines. */
+static void deal(share *shares, int64_t count)
+{
+    parser model = shares[0].reader;
+    records left = model.rest;
+    for (int64_t index = 0; index < count; index++) {
+        share *part = &shares[index];
+        part->reader = model;
+        part->reader.user = part;
+        part->reader.rest = left;
+        const char *end = left.rest.begin + span_size(left.rest) / (size_t)(count - index);
+        for (; index + 1 < count && left.rest.begin < end; left.lines++)
+            span_take_line(&left.rest);
+        if (index + 1 < count)
+            part->reader.rest.rest.end = left.rest.begin;
     }
-    memcpy(result->values + result->rows++ * all->columns, row->values, row_bytes);
-    return true;
+}
+
+static bool read_shares(share *shares)
+{
+    if (!parser_read(&shares->reader, 2))
+        return false;
+    int64_t count = count_shares(&shares->reader);
+    deal(shares, count);
+    for (share *part = shares + 1; part < shares + count; part++)
+        part->has_thread = pthread_create(&part->thread, NULL, read_share, part) == 0;
+    bool ok = true;
+    for (share *part = shares; part < shares + count; part++) {
+        if (part->has_thread)
+            pthread_join(part->thread, NULL);
+        else
+            read_share(part);
+        ok = ok && (!part->failure[0] || FAIL("%s", part->failure));
+        if (part == shares)
+            continue;
+        ok = ok && append(shares, part->rows.values, part->rows.rows);
+        parser_merge(&shares->reader, &part->reader);
+        free(part->rows.values);
+    }
+    return ok && parser_finish(&shares->reader);
 }
 
 bool table_parse(const input *file, const table_form *form, table *result)
 {
-    *result = (table){0};
-    if (table_visit(file, form, collect, &(collector){file->name, form->columns, 0, result}))
-        return true;
-    free(result->values);
-    *result = (table){0};
-    return false;
+    share shares[MOST_SHARES] = {0};
+    char *storage;
+    bool ok = open_text(file, form, &shares->reader, &storage);
+    shares->reader.take = collect;
+    shares->reader.user = shares;
+    ok = ok && read_shares(shares);
+    free(storage);
+    if (!ok)
+        free(shares->rows.values);
+    *result = ok ? shares->rows : (table){0};
+    return ok;
 }
