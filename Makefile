@@ -5,9 +5,11 @@ JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-print-directory
 
 BUILD_PACKAGES = gcc libc6-dev cmake pkg-config libpng-dev libjpeg-dev libtiff-dev libarchive-dev \
-                 libjansson-dev libexpat1-dev zlib1g-dev liblz4-dev liblzma-dev
+                 libjansson-dev libexpat1-dev zlib1g-dev liblz4-dev liblzma-dev libwebp-dev \
+                 liblcms2-dev
 TEST_PACKAGES = $(BUILD_PACKAGES) g++ libcmocka-dev pocl-opencl-icd ocl-icd-opencl-dev oclgrind \
-                liboclgrind-dev python3-pytest python3-numpy python3-pil python3-opencv
+                liboclgrind-dev python3-pytest python3-numpy python3-pil python3-opencv \
+                python3-tifffile
 PEER_PACKAGES = $(BUILD_PACKAGES) g++ libliquid-dev libboost-dev libopencv-imgproc-dev
 LINT_PACKAGES = clang clang-format clang-tidy libclang-rt-dev shellcheck git python3-dev
 

@@ -92,7 +92,9 @@ def wav() -> Seeds:
     for form, other in itertools.product([b"RIFF", b"RF64"], others):
         yield iq.wav(samples, form=form, before=other, after=other)
     yield iq.wav(samples, 32, tag=3, form=b"RIFX", claimed=0)
-    yield iq.wav(samples[:7], 8, channels=1, after=b"\0" + 3 * (others[1] + chunk(b"data", samples)))
+    yield iq.wav(
+        samples[:7], 8, channels=1, after=b"\0" + 3 * (others[1] + chunk(b"data", samples))
+    )
 
 
 def archive() -> Seeds:
@@ -153,6 +155,53 @@ def vtu() -> Seeds:
     yield from (writer.vtu(tetrahedra()) for writer in xml_writers())
     yield meshes.XmlWriter().vtu(tetrahedra(), tetrahedra())
     yield meshes.XmlWriter().vtu(tetrahedra()).decode().encode("utf-16")
+    writer = meshes.XmlWriter()
+    for arrays in [
+        {"faces": [1, 3, 0, 1, 2], "faceoffsets": [5, -1]},
+        {"face_connectivity": [0, 1, 2], "face_offsets": [3]}
+        | {"polyhedron_to_faces": [0, 0], "polyhedron_offsets": [2, 2]},
+    ]:
+        mesh = tetrahedra()
+        mesh.types[0] = 42
+        faces = "".join(itertools.starmap(writer.array, arrays.items()))
+        yield writer.vtu(mesh).replace(b"</Cells>", faces.encode() + b"</Cells>")
+
+
+def vts() -> Seeds:
+    writer = meshes.XmlWriter()
+    data = f"<CellData>{writer.array('heat', [1])}{writer.array('vtkGhostType', [1])}</CellData>"
+    for kind, geometry in [
+        ("ImageData", ""),
+        ("RectilinearGrid", f"<Coordinates>{3 * writer.array('c', [0, 1])}</Coordinates>"),
+        ("StructuredGrid", f"<Points>{writer.array('p', np.eye(8, 3))}</Points>"),
+    ]:
+        parts = [f'<Piece Extent="{x} {x + 1} 0 1 0 1">{data}{geometry}</Piece>' for x in (0, 1)]
+        yield writer.file(kind, parts)
+
+
+def vtm() -> Seeds:
+    writer = meshes.XmlWriter()
+    yield writer.file("PImageData", ['<Piece Source="a"/><Piece Source="b"/>'])
+    inner = '<DataSet index="1" file="a"/><DataSet file="b"/>'
+    yield writer.file("vtkMultiBlockDataSet", [f'<Block index="2">{inner}</Block>', inner])
+    yield writer.file("vtkMultiBlockDataSet", ['<DataSet file="self"/>'])
+
+
+def bmp() -> Seeds:
+    for bits, compression, header in [(1, 0, 40), (8, 1, 40), (4, 2, 40), (24, 0, 40), (32, 3, 56)]:
+        info = struct.pack("<IiiHHI", header, 4, 2, 1, bits, compression).ljust(104, b"\1")
+        pixels = bytes([2, 1, 0, 2, 1, 0, 0, 0, 0, 3, 1, 0, 1, 0, 0, 1])
+        yield b"BM" + struct.pack("<I4xI", 0, 14 + len(info)) + info + 2 * pixels
+
+
+def pnm() -> Seeds:
+    yield from [
+        b"P1\n# a\n2 1\n01",
+        b"P3 1 1 15 1 2 3",
+        b"P4 9 1\nab",
+        b"P5 1 1 999\n\0aP6 1 1 255\nabc",
+    ]
+    yield b"P7\nWIDTH 1\nHEIGHT 1\nDEPTH 2\nMAXVAL 255\nTUPLTYPE GRAYSCALE_ALPHA\nENDHDR\nab"
 
 
 def vtp() -> Seeds:
@@ -191,8 +240,8 @@ def kernel_cache() -> Seeds:
     yield struct.pack("=8sqqQ", b"ferryc01", len(binary), len(key), checksum) + binary + key
 
 
-TARGETS = [npy, csv, taps, sigmf, wav, archive, recording_name, vtk, vtu, vtp, stl]
-TARGETS += [profile, profile_cache, kernel_cache]
+TARGETS = [npy, csv, taps, sigmf, wav, archive, recording_name, vtk, vtu, vtp, vts, vtm, stl]
+TARGETS += [bmp, pnm, profile, profile_cache, kernel_cache]
 
 
 def main() -> None:

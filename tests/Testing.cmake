@@ -2,7 +2,7 @@
 
 # The first Python that has what the program's tests import: the system's, or the one on the PATH.
 foreach(python IN ITEMS ${TEST_PYTHON} /usr/bin/python3 python3)
-  execute_process(COMMAND ${python} -c "import cv2, numpy, PIL, pytest"
+  execute_process(COMMAND ${python} -c "import cv2, numpy, PIL, pytest, tifffile"
                   RESULT_VARIABLE missing OUTPUT_QUIET ERROR_QUIET)
   if(NOT missing)
     set(TEST_PYTHON ${python} CACHE INTERNAL "")
@@ -10,7 +10,7 @@ foreach(python IN ITEMS ${TEST_PYTHON} /usr/bin/python3 python3)
   endif()
 endforeach()
 if(missing)
-  message(FATAL_ERROR "The tests need a python3 with pytest, NumPy, Pillow and OpenCV")
+  message(FATAL_ERROR "The tests need a python3 with pytest, NumPy, Pillow, tifffile and OpenCV")
 endif()
 
 # ferry_test(NAME COMMAND...). Caches go under the build folder, so a clean build starts cold.

@@ -40,6 +40,22 @@ bool image_decode_tiff(const input *file, const image_sink *sink)
 }
 #endif
 
+#ifdef WITHOUT_LAB
+bool image_convert_lab(const input *file, bool icc, ferry_array *pixels)
+{
+    (void)icc, (void)pixels;
+    return LACKS(file->name, "Lab colour", "lcms2", "save the image as RGB");
+}
+#endif
+
+#ifdef WITHOUT_WEBP
+bool image_decode_webp(const input *file, const image_sink *sink)
+{
+    (void)sink;
+    return LACKS(file->name, "WebP", "libwebp", "convert the image to .npy");
+}
+#endif
+
 #ifdef WITHOUT_ARCHIVES
 bool archive_load(const char *path, const char *extension, int64_t most_bytes, int64_t *count,
                   char **name, input *contents)
@@ -68,8 +84,9 @@ void archive_member_close(archive_member *member)
 #endif
 
 #ifdef WITHOUT_VTK_XML
-bool xml_read(mesh_reading *reading, span text, const char *encoding)
+bool xml_read(mesh_reading *reading, span text, const char *encoding, mesh_parts *parts)
 {
+    (void)parts;
     (void)text;
     (void)encoding;
     return LACKS(reading->name, "VTK's XML formats", "expat, liblz4 and liblzma",

@@ -10,10 +10,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static const char *const readable[] = {".png", ".jpg",  ".jpeg", ".jpe", ".jfif",
-                                       ".tif", ".tiff", ".npy",  NULL};
-static const char *const unreadable[] = {".avif", ".bmp", ".gif", ".heic", ".jxl",
-                                         ".npz",  ".pgm", ".ppm", ".webp", NULL};
+static const char *const readable[] = {".png",  ".jpg", ".jpeg", ".jpe", ".jfif", ".tif",
+                                       ".tiff", ".stk", ".webp", ".bmp", ".pbm",  ".pgm",
+                                       ".ppm",  ".pnm", ".pam",  ".npy", NULL};
+static const char *const unreadable[] = {".avif", ".gif", ".heic", ".jxl", ".npz", NULL};
 
 static bool has_any_extension(const char *path, const char *const *extensions)
 {

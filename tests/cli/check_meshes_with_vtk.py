@@ -6,14 +6,21 @@ import numpy as np
 import pytest
 from vtkmodules import vtkCommonCore as core
 from vtkmodules import vtkCommonDataModel as model
-from vtkmodules import vtkIOGeometry, vtkIOLegacy, vtkIOXML
-from vtkmodules.vtkFiltersCore import vtkProbeFilter
+from vtkmodules import vtkIOGeometry, vtkIOLegacy, vtkIOParallelXML, vtkIOXML
+from vtkmodules.vtkFiltersCore import vtkAppendFilter, vtkProbeFilter
 from vtkmodules.vtkFiltersSources import vtkSphereSource
+from vtkmodules.vtkImagingCore import vtkRTAnalyticSource
 
 READERS = {
     ".vtk": vtkIOLegacy.vtkDataSetReader,
     ".vtu": vtkIOXML.vtkXMLUnstructuredGridReader,
     ".vtp": vtkIOXML.vtkXMLPolyDataReader,
+    ".vti": vtkIOXML.vtkXMLImageDataReader,
+    ".vtr": vtkIOXML.vtkXMLRectilinearGridReader,
+    ".vts": vtkIOXML.vtkXMLStructuredGridReader,
+    ".pvtu": vtkIOXML.vtkXMLPUnstructuredGridReader,
+    ".pvtp": vtkIOXML.vtkXMLPPolyDataReader,
+    ".pvti": vtkIOXML.vtkXMLPImageDataReader,
     ".stl": vtkIOGeometry.vtkSTLReader,
 }
 BLOCK = meshes.block(6)
@@ -36,12 +43,15 @@ def write(writer, source, path):
     return path
 
 
-def assert_same_cells(ferry, path):
-    mesh = read(path)
+def bounds_of(mesh):
     bounds = np.zeros((mesh.GetNumberOfCells(), 6))
     for cell, row in enumerate(bounds):
         mesh.GetCellBounds(cell, row)
-    meshes.assert_finds_cells(ferry, path, bounds)
+    return bounds
+
+
+def assert_same_cells(ferry, path):
+    meshes.assert_finds_cells(ferry, path, bounds_of(read(path)))
 
 
 def array_of(kind, name, rows):
@@ -231,3 +241,51 @@ def test_probing_a_sample_equals_vtk(ferry, data):
     _, values = meshes.probe(ferry, path, points, "Pressure")
     expected = [pressure.GetValue(i) for i in range(len(points))]
     np.testing.assert_allclose(values[:, 0], expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("pieces", [1, 3])
+def test_structured_xml_files(ferry, pieces):
+    kinds = {".vti": "ImageData", ".vtr": "RectilinearGrid", ".vts": "StructuredGrid"}
+    for grid, (suffix, kind) in zip(structured_grids(), kinds.items()):
+        writer = getattr(vtkIOXML, f"vtkXML{kind}Writer")()
+        writer.SetNumberOfPieces(pieces)
+        path = write(writer, grid, ferry.folder / f"grid{suffix}")
+        assert_same_cells(ferry, path)
+    points = meshes.inner_points(BLOCK)
+    values = meshes.probe(ferry, path, points, "wind 100%")[1]
+    np.testing.assert_allclose(values, meshes.linear_field(points), atol=1e-7)
+
+
+def test_an_image_that_is_turned(ferry):
+    image = structured_grids()[0]
+    image.SetDirectionMatrix(0.6, -0.8, 0, 0.8, 0.6, 0, 0, 0, 1)
+    path = write(vtkIOXML.vtkXMLImageDataWriter(), image, ferry.folder / "turned.vti")
+    corners = np.zeros((image.GetNumberOfCells(), 8, 3))
+    for cell, corner in np.ndindex(corners.shape[:2]):
+        corners[cell, corner] = image.GetPoint(image.GetCell(cell).GetPointId(corner))
+    cells = meshes.probe(ferry, path, corners.mean(axis=1), "wind 100%")[0]
+    assert list(cells) == list(range(len(corners)))
+
+
+@pytest.mark.parametrize("suffix", [".pvtu", ".pvtp", ".pvti"])
+def test_parallel_files(ferry, suffix):
+    source = vtkRTAnalyticSource() if suffix == ".pvti" else vtkSphereSource()
+    if suffix == ".pvtu":
+        sphere, source = source, vtkAppendFilter()
+        source.SetInputConnection(sphere.GetOutputPort())
+    kind = {".pvtu": "UnstructuredGrid", ".pvtp": "PolyData", ".pvti": "ImageData"}[suffix]
+    writer = getattr(vtkIOParallelXML, f"vtkXMLP{kind}Writer")()
+    writer.SetNumberOfPieces(4)
+    writer.SetEndPiece(3)
+    assert_same_cells(ferry, write(writer, source, ferry.folder / f"mesh{suffix}"))
+
+
+def test_blocks_are_numbered_as_vtk_goes_through_them(ferry):
+    inner, outer = model.vtkMultiBlockDataSet(), model.vtkMultiBlockDataSet()
+    leaves = [POLYGONS, structured_grids()[0], GRID, POLYGONS]
+    inner.SetBlock(0, leaves[1])
+    inner.SetBlock(2, leaves[2])
+    for index, block in enumerate([leaves[0], inner, leaves[3]]):
+        outer.SetBlock(index, block)
+    path = write(vtkIOXML.vtkXMLMultiBlockDataWriter(), outer, ferry.folder / "mesh.vtm")
+    meshes.assert_finds_cells(ferry, path, np.vstack([bounds_of(leaf) for leaf in leaves]))

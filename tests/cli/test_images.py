@@ -355,7 +355,7 @@ def test_the_pages_of_a_tiff_cannot_repeat_without_end(ferry, tmp_path):
 
 
 def test_other_formats_are_refused(ferry):
-    assert "convert it" in refusal(ferry, "a.png", encoded("bmp"))
+    assert "convert it" in refusal(ferry, "a.png", encoded("gif"))
     assert "archive" in refusal(ferry, "a.npz", b"PK\3\4" + bytes(40))
 
 

@@ -13,6 +13,9 @@
 bool image_decode_png(const input *file, const image_sink *sink);
 bool image_decode_jpeg(const input *file, const image_sink *sink);
 bool image_decode_tiff(const input *file, const image_sink *sink);
+bool image_decode_webp(const input *file, const image_sink *sink);
+bool image_decode_bmp(const input *file, const image_sink *sink);
+bool image_decode_pnm(const input *file, const image_sink *sink);
 
 /* Fails unless the file has `least_bytes`, the fewest that could encode an image of this size. */
 bool image_check_claim(const input *file, int64_t height, int64_t width, double least_bytes);
@@ -30,5 +33,9 @@ bool image_deliver(const image_sink *sink, bool was_read, image_stack stack, int
 
 /* The orientation in EXIF data that starts with its byte order mark; 1 if there is none. */
 int exif_orientation(const uint8_t *bytes, size_t size);
+
+/* Turns a packed image of 8- or 16-bit CIE L*a*b* into 8-bit sRGB, in place. Its a and b are
+ * signed, unless they are offset as in `icc` profiles. Channels after the third are kept. */
+bool image_convert_lab(const input *file, bool icc, ferry_array *pixels);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Adds the axes that `array` lacks. */
 static ferry_array as_stack(const ferry_array *array, int64_t channels)
@@ -53,8 +54,16 @@ bool image_decode(const input *file, int64_t channels, const image_sink *sink)
         return image_decode_jpeg(file, sink);
     if (input_starts_with(file, "II") || input_starts_with(file, "MM"))
         return image_decode_tiff(file, sink);
+    if (input_starts_with(file, "RIFF") && file->size >= 12 &&
+        memcmp(file->bytes + 8, "WEBP", 4) == 0)
+        return image_decode_webp(file, sink);
+    if (input_starts_with(file, "BM"))
+        return image_decode_bmp(file, sink);
+    if (file->size >= 2 && file->bytes[0] == 'P' && file->bytes[1] >= '1' && file->bytes[1] <= '7')
+        return image_decode_pnm(file, sink);
     if (npy_recognise(file) || has_extension(file->name, ".npz"))
         return decode_npy(file, channels, sink);
-    return FAIL("%s: does not start as a PNG, JPEG, TIFF or .npy file does; convert it to one",
+    return FAIL("%s: does not start as a PNG, JPEG, TIFF, WebP, BMP, PNM or .npy file does; "
+                "convert it to one",
                 file->name);
 }

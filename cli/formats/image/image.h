@@ -1,4 +1,5 @@
-/* Images from PNG, JPEG, TIFF and .npy files, which are told apart by their first bytes. */
+/* Images from PNG, JPEG, TIFF, WebP, BMP, PNM and .npy files, which are told apart by their first
+ * bytes. */
 #ifndef CLI_FORMATS_IMAGE_IMAGE_H
 #define CLI_FORMATS_IMAGE_IMAGE_H
 

@@ -1,8 +1,10 @@
-/* TIFF and BigTIFF through libtiff, a page at a time. Grey and RGB pages of whole-byte samples keep
- * their type and all their channels; libtiff renders the other kinds to 8 bits. */
+/* TIFF and BigTIFF through libtiff, a page at a time. Grey and RGB pages of 8 bits or more keep
+ * their values and all their channels; libtiff renders the other kinds to 8 bits. */
 #include "formats/image/codec.h"
 
+#include "console.h"
 #include "failure.h"
+#include "formats/image/tiff_stack.h"
 #include "formats/io/bytes.h"
 #include "smaller.h"
 
@@ -17,6 +19,7 @@ typedef struct decoder {
     const input *file;
     const image_sink *sink;
     uint64_t position;
+    uint64_t shift; /* added to it, so that one directory serves each image of a stack in turn */
     TIFF *tiff;
     int64_t page;
     double claimed_bytes; /* the fewest that could hold the pages so far */
@@ -40,11 +43,12 @@ typedef struct page_tags {
 static tmsize_t read_bytes(thandle_t handle, void *target, tmsize_t count)
 {
     decoder *reader = handle;
-    if (reader->position >= reader->file->size)
+    size_t size = reader->file->size - reader->shift;
+    if (reader->position >= size)
         return 0;
-    size_t left = reader->file->size - reader->position;
+    size_t left = size - reader->position;
     size_t taken = (size_t)count < left ? (size_t)count : left;
-    memcpy(target, reader->file->bytes + reader->position, taken);
+    memcpy(target, reader->file->bytes + reader->shift + reader->position, taken);
     reader->position += taken;
     return (tmsize_t)taken;
 }
@@ -197,6 +201,18 @@ static bool check_claims(decoder *reader, const page_tags *tags)
                 reader->file->name, reader->page);
 }
 
+static bool is_lab(const page_tags *tags)
+{
+    return (tags->photometric == PHOTOMETRIC_CIELAB || tags->photometric == PHOTOMETRIC_ICCLAB) &&
+           tags->samples >= 3 && (tags->bits == 8 || tags->bits == 16);
+}
+
+/* Such samples, of 12 bits say, follow one another with no regard to bytes. */
+static bool is_packed(const page_tags *tags)
+{
+    return tags->bits > 8 && tags->bits < 16;
+}
+
 /* The type that holds the samples as they are, or 0 if the page must be rendered. */
 static ferry_type plain_type(const page_tags *tags)
 {
@@ -205,8 +221,12 @@ static ferry_type plain_type(const page_tags *tags)
         [SAMPLEFORMAT_INT] = {FERRY_INT8, FERRY_INT16, FERRY_INT32, FERRY_INT64},
         [SAMPLEFORMAT_IEEEFP] = {0, 0, FERRY_FLOAT32, FERRY_FLOAT64},
     };
+    if (is_lab(tags))
+        return tags->bits == 8 ? FERRY_UINT8 : FERRY_UINT16;
     if (tags->photometric > PHOTOMETRIC_RGB || tags->format > SAMPLEFORMAT_IEEEFP)
         return 0;
+    if (is_packed(tags) && tags->format == SAMPLEFORMAT_UINT)
+        return FERRY_UINT16;
     for (int size = 0; size < 4; size++)
         if (tags->bits == 8 << size)
             return types[tags->format][size];
@@ -215,15 +235,35 @@ static ferry_type plain_type(const page_tags *tags)
 
 /* ---- Plain pages ---- */
 
+static int64_t stored_row_bytes(const ferry_array *block, int bits)
+{
+    return (block->shape[AXIS_X] * block->shape[AXIS_CHANNEL] * bits + 7) / 8;
+}
+
+/* Widens packed rows in place, from the last sample to the first. The high bits come first. */
+static void unpack_rows(const ferry_array *block, int64_t rows, int bits)
+{
+    int64_t samples = block->shape[AXIS_X] * block->shape[AXIS_CHANNEL];
+    for (int64_t y = rows - 1; y >= 0; y--) {
+        const uint8_t *row = (uint8_t *)block->data + y * stored_row_bytes(block, bits);
+        for (int64_t x = samples - 1; x >= 0; x--) {
+            int64_t bytes = (x * bits % 8 + bits + 7) / 8;
+            uint64_t window = unsigned_from_bytes(row + x * bits / 8, bytes, true);
+            ((uint16_t *)block->data)[y * samples + x] =
+                window >> (8 * bytes - bits - x * bits % 8) & ((1U << bits) - 1);
+        }
+    }
+}
+
 /* `block` holds the pixels from (top, left) on, of one plane or of all. It may reach past the
  * image's edges. */
-static bool read_block(const decoder *reader, const ferry_array *block, uint32_t top, uint32_t left,
-                       uint16_t plane, const ferry_array *pixels)
+static bool read_block(const decoder *reader, const page_tags *tags, const ferry_array *block,
+                       uint32_t top, uint32_t left, uint16_t plane, const ferry_array *pixels)
 {
     TIFF *tiff = reader->tiff;
     int64_t rows = smaller(block->shape[AXIS_Y], pixels->shape[AXIS_Y] - top);
     int64_t columns = smaller(block->shape[AXIS_X], pixels->shape[AXIS_X] - left);
-    tmsize_t needed = rows * block->strides[AXIS_Y];
+    tmsize_t needed = rows * stored_row_bytes(block, tags->bits);
     tmsize_t got =
         TIFFIsTiled(tiff)
             ? TIFFReadEncodedTile(tiff, TIFFComputeTile(tiff, left, top, 0, plane), block->data,
@@ -231,6 +271,8 @@ static bool read_block(const decoder *reader, const ferry_array *block, uint32_t
             : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, top, plane), block->data, needed);
     if (got < needed || pixels_are_invented)
         return cannot_decode(reader);
+    if (is_packed(tags))
+        unpack_rows(block, rows, tags->bits);
 
     ferry_array source = image_slice(image_slice(*block, AXIS_Y, 0, rows), AXIS_X, 0, columns);
     ferry_array target =
@@ -258,19 +300,21 @@ static bool read_blocks(const decoder *reader, const page_tags *tags, const ferr
     for (int plane = 0; ok && plane < planes; plane++)
         for (int64_t top = 0; ok && top < tags->height; top += height)
             for (int64_t left = 0; ok && left < tags->width; left += width)
-                ok = read_block(reader, &block, top, left, plane, pixels);
+                ok = read_block(reader, tags, &block, top, left, plane, pixels);
     free(block.data);
     return ok;
 }
 
-/* For grey in which zero is white. The complement of each byte is that of the whole integer. */
-static void invert_grey(const ferry_array *pixels)
+/* For grey in which zero is white. */
+static void invert_grey(const ferry_array *pixels, int bits)
 {
+    uint64_t ones = UINT64_MAX >> (64 - bits);
+    int64_t size = pixels->strides[AXIS_CHANNEL];
     uint8_t *pixel = pixels->data;
     const uint8_t *end = pixel + image_packed_bytes(pixels);
     for (; pixel < end; pixel += pixels->strides[AXIS_X])
-        for (int64_t i = 0; i < pixels->strides[AXIS_CHANNEL]; i++)
-            pixel[i] = ~pixel[i];
+        for (int64_t i = 0; i < size; i++)
+            pixel[i] ^= (uint8_t)(ones >> 8 * (HOST_IS_BIG_ENDIAN ? size - 1 - i : i));
 }
 
 static bool read_plain(const decoder *reader, const page_tags *tags, image_stack *stack)
@@ -281,11 +325,12 @@ static bool read_plain(const decoder *reader, const page_tags *tags, image_stack
         !read_blocks(reader, tags, &stack->pixels))
         return false;
     if (tags->photometric == PHOTOMETRIC_MINISWHITE && tags->format == SAMPLEFORMAT_UINT)
-        invert_grey(&stack->pixels);
-    return true;
+        invert_grey(&stack->pixels, tags->bits);
+    return !is_lab(tags) ||
+           image_convert_lab(reader->file, tags->photometric == PHOTOMETRIC_ICCLAB, &stack->pixels);
 }
 
-/* ---- Palettes, fewer than 8 bits, YCbCr, CMYK and Lab ---- */
+/* ---- Palettes, fewer than 8 bits, YCbCr and CMYK ---- */
 
 static bool read_rendered(const decoder *reader, const page_tags *tags, image_stack *stack)
 {
@@ -320,11 +365,42 @@ static bool read_page(decoder *reader)
     return image_deliver(reader->sink, ok, stack, tags.orientation);
 }
 
+/* Reads what follows the last directory's page, of the `claimed` images. A program that took some
+ * pages out of a stack may have kept its description, and then nothing follows. */
+static bool read_rest_of_stack(decoder *reader, double claimed)
+{
+    TIFF *tiff = reader->tiff;
+    page_tags tags = read_tags(tiff);
+    uint64_t planes = tags.planar == PLANARCONFIG_SEPARATE ? tags.samples : 1;
+    uint64_t page_bytes = TIFFScanlineSize64(tiff) * tags.height * planes;
+    uint64_t start = TIFFGetStrileOffset(tiff, 0);
+    bool may_follow = reader->page == 0 && tags.compression == COMPRESSION_NONE &&
+                      !TIFFIsTiled(tiff) && page_bytes > 0 && start < reader->file->size;
+    uint64_t held = may_follow ? (reader->file->size - start) / page_bytes : 1;
+    if (held <= 1) {
+        console_warn("%s: its description counts %.0f images, but it holds %" PRId64,
+                     reader->file->name, claimed, reader->page + 1);
+        return true;
+    }
+    if ((double)held < claimed)
+        return FAIL("%s: it holds %" PRIu64 " of its %.0f images; copy or save it again",
+                    reader->file->name, held, claimed);
+    while ((double)++reader->page < claimed) {
+        reader->shift += page_bytes;
+        if (!read_page(reader))
+            return false;
+    }
+    return true;
+}
+
 static bool read_pages(decoder *reader)
 {
+    page_tags first = read_tags(reader->tiff);
+    double claimed =
+        floor(tiff_stack_size(reader->tiff, (double)first.width * first.height * first.samples));
     while (read_page(reader)) {
         if (TIFFLastDirectory(reader->tiff))
-            return true;
+            return !(claimed > (double)reader->page + 1) || read_rest_of_stack(reader, claimed);
         reader->page++;
         forget_messages();
         if (!TIFFReadDirectory(reader->tiff))

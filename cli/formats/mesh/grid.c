@@ -4,17 +4,50 @@
 #include "memory_limit.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 /* A point and its cell, in the piece, the mesh and the locator together. */
 enum {
     BYTES_PER_POINT = 320
 };
 
-/* A file of a few lines can describe any size, so its length is no bound. */
-static bool check_size(const grid *shape, const mesh_piece *piece)
+grid grid_start(grid_kind kind)
 {
+    return (grid){
+        .kind = kind, .spacing = {1, 1, 1}, .direction = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
+}
+
+bool grid_set_extent(grid *shape, const double extent[6])
+{
+    for (int64_t axis = 0; axis < 3; axis++) {
+        double first = extent[2 * axis];
+        double size = extent[2 * axis + 1] - first + 1;
+        if (!is_index(size, FERRY_MAX_CELLS) || !is_index(fabs(first), FERRY_MAX_CELLS))
+            return FAIL("the size along %c is %.15g; write a whole number up to %d",
+                        (int)('x' + axis), size, FERRY_MAX_CELLS);
+        shape->first[axis] = (int64_t)first;
+        shape->size[axis] = (int64_t)size;
+    }
+    return true;
+}
+
+int64_t grid_side(const grid *shape, bool of_cells, int axis)
+{
+    return shape->size[axis] - (of_cells && shape->size[axis] > 1);
+}
+
+double grid_count(const grid *shape, bool of_cells)
+{
+    return (double)grid_side(shape, of_cells, 0) * (double)grid_side(shape, of_cells, 1) *
+           (double)grid_side(shape, of_cells, 2);
+}
+
+/* A file of a few lines can describe any size, so its length is no bound. */
+bool grid_check(const mesh_piece *piece)
+{
+    const grid *shape = &piece->grid;
     const int64_t *size = shape->size;
-    double points = (double)size[0] * (double)size[1] * (double)size[2];
+    double points = grid_count(shape, false);
     if (points > FERRY_MAX_CELLS)
         return FAIL("a grid of %.15g points, where the limit is %d; split it", points,
                     FERRY_MAX_CELLS);
@@ -91,11 +124,13 @@ static bool make_cells(const grid *shape, mesh_piece *piece)
     return true;
 }
 
-bool grid_expand(const grid *shape, mesh_piece *piece)
+bool grid_expand(mesh_reading *reading, mesh_piece *piece)
 {
-    if (shape->size[0] == 0 || shape->size[1] == 0 || shape->size[2] == 0)
+    const grid *shape = &piece->grid;
+    if (grid_count(shape, false) == 0)
         return true;
-    return check_size(shape, piece) &&
+    reading->unpacked += grid_count(shape, false) * BYTES_PER_POINT / BYTES_PER_NUMBER;
+    return grid_check(piece) && numbers_check_room(reading->unpacked) &&
            (shape->kind == GRID_CURVILINEAR || make_points(shape, &piece->points)) &&
            make_cells(shape, piece);
 }

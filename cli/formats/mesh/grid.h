@@ -1,27 +1,24 @@
-/* Structured grids, whose cells, and often whose points, are implied by a few numbers. */
+/* Structured grids, whose cells, and often whose points, are implied by a few numbers. Failures do
+ * not name the file. */
 #ifndef CLI_FORMATS_MESH_GRID_H
 #define CLI_FORMATS_MESH_GRID_H
 
 #include "formats/mesh/pieces.h"
 
-typedef enum grid_kind {
-    GRID_NONE,
-    GRID_UNIFORM,     /* an origin and a spacing */
-    GRID_RECTILINEAR, /* coordinates along each axis */
-    GRID_CURVILINEAR, /* the piece has every point */
-} grid_kind;
+/* A grid of one point, at the origin, with a spacing of 1 along each axis. */
+grid grid_start(grid_kind kind);
 
-typedef struct grid {
-    grid_kind kind;
-    int64_t size[3];  /* in points; each is from 0 to FERRY_MAX_CELLS */
-    int64_t first[3]; /* the index of the first point, which a uniform grid's origin is not at */
-    double origin[3];
-    double spacing[3];
-    double direction[3][3];
-    numbers coordinates[3];
-} grid;
+/* Sets the first index and the size from VTK's six numbers. */
+bool grid_set_extent(grid *shape, const double extent[6]);
 
-/* Writes the grid out as the piece's points and cells. A failure does not name the file. */
-bool grid_expand(const grid *shape, mesh_piece *piece);
+/* How many points or cells lie along an axis, and in all. */
+int64_t grid_side(const grid *shape, bool of_cells, int axis);
+double grid_count(const grid *shape, bool of_cells);
+
+/* Fails unless the grid is within the limits, and the piece's arrays fit it. */
+bool grid_check(const mesh_piece *piece);
+
+/* Writes a piece's grid out as its points and cells. */
+bool grid_expand(mesh_reading *reading, mesh_piece *piece);
 
 #endif

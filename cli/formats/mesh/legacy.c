@@ -15,10 +15,12 @@ typedef struct legacy {
     mesh_piece *piece;
     bool has_offsets; /* from version 5, cells are two arrays */
     bool polygonal;
-    grid grid;
     bool has_grid_size;
-    bool in_point_data;
-    int64_t tuples; /* in each attribute that follows */
+    bool in_data; /* of the points or the cells, and not of the whole */
+    bool at_cells;
+    char name[1024]; /* of the attribute in hand */
+    numbers *values; /* where it went; NULL if it was skipped */
+    int64_t tuples;  /* in each attribute that follows */
 } legacy;
 
 static span take_word(legacy *file)
@@ -29,16 +31,6 @@ static span take_word(legacy *file)
 static bool take_typed_array(legacy *file, int64_t tuples, int64_t components, numbers *array)
 {
     return legacy_take_array(&file->stream, take_word(file), tuples, components, array);
-}
-
-static bool take_reals(legacy *file, double *values, int count)
-{
-    for (int i = 0; i < count; i++) {
-        span word = take_word(file);
-        if (!span_to_double(word, &values[i]))
-            return FAIL("\"%.*s\" is not a number; write %d of them", SPAN_SHOWN(word), count);
-    }
-    return true;
 }
 
 /* Geometry. */
@@ -99,7 +91,7 @@ static bool read_offset_cells(legacy *file, int64_t offsets, int64_t size, cell_
 
 static bool read_cells(legacy *file, int kind)
 {
-    if (file->grid.kind != GRID_NONE || file->polygonal == (kind == LIST_TYPED))
+    if (file->piece->grid.kind != GRID_NONE || file->polygonal == (kind == LIST_TYPED))
         return FAIL("this kind of data set has no such section; correct DATASET");
     cell_list *list = &file->piece->lists[kind];
     int64_t count;
@@ -113,31 +105,25 @@ static bool read_cells(legacy *file, int kind)
 
 static bool read_grid_size(legacy *file, int as_extent)
 {
-    double bounds[6];
-    if (!take_reals(file, bounds, as_extent ? 6 : 3))
+    double given[6];
+    if (!numbers_take_reals(&file->stream.rest, as_extent ? 6 : 3, given))
         return false;
-    for (int axis = 0; axis < 3; axis++) {
-        double first = as_extent ? bounds[2 * axis] : 0;
-        double size = as_extent ? bounds[2 * axis + 1] - first + 1 : bounds[axis];
-        if (!is_index(size, FERRY_MAX_CELLS) || !is_index(fabs(first), FERRY_MAX_CELLS))
-            return FAIL("the size along %c is %.15g; write a whole number up to %d", 'x' + axis,
-                        size, FERRY_MAX_CELLS);
-        file->grid.first[axis] = (int64_t)first;
-        file->grid.size[axis] = (int64_t)size;
-    }
     file->has_grid_size = true;
-    return true;
+    return grid_set_extent(
+        &file->piece->grid,
+        as_extent ? given : (double[]){0, given[0] - 1, 0, given[1] - 1, 0, given[2] - 1});
 }
 
-static bool read_placement(legacy *file, int is_spacing)
+static bool read_origin_or_spacing(legacy *file, int is_spacing)
 {
-    return take_reals(file, is_spacing ? file->grid.spacing : file->grid.origin, 3);
+    return numbers_take_reals(&file->stream.rest, 3,
+                              is_spacing ? file->piece->grid.spacing : file->piece->grid.origin);
 }
 
 static bool read_direction(legacy *file, int rows)
 {
     for (int row = 0; row < rows; row++)
-        if (!take_reals(file, file->grid.direction[row], 3))
+        if (!numbers_take_reals(&file->stream.rest, 3, file->piece->grid.direction[row]))
             return false;
     return true;
 }
@@ -146,46 +132,46 @@ static bool read_coordinates(legacy *file, int axis)
 {
     int64_t count;
     return legacy_take_count(&file->stream, &count) &&
-           take_typed_array(file, count, 1, &file->grid.coordinates[axis]);
+           take_typed_array(file, count, 1, &file->piece->grid.coordinates[axis]);
 }
 
-/* Attributes. All are skipped but the point field that is wanted. */
+/* Attributes. All are skipped but the fields that are wanted. */
 
 static bool read_data_heading(legacy *file, int of_points)
 {
-    file->in_point_data = of_points;
+    file->in_data = true;
+    file->at_cells = !of_points;
     return legacy_take_count(&file->stream, &file->tuples);
 }
 
-/* Takes an attribute's name, and gives where its values go: NULL if they are to be skipped. */
-static numbers *take_destination(legacy *file)
+static void take_name(legacy *file)
 {
-    char name[1024];
-    legacy_take_name(&file->stream, name, sizeof name);
-    bool wanted = file->in_point_data && field_is_wanted(file->reading, name);
-    return wanted ? &file->piece->field : NULL;
+    legacy_take_name(&file->stream, file->name, sizeof file->name);
 }
 
-static bool take_attribute(legacy *file, span type, int64_t tuples, int64_t components,
-                           numbers *array)
+/* Reads the values of the attribute whose name was taken last. */
+static bool take_attribute(legacy *file, span type, int64_t tuples, int64_t components)
 {
-    if (array && (components == 0 || components > MOST_COMPONENTS))
-        return FAIL("the field has %" PRId64 " components; probe one with 1 to %d", components,
-                    MOST_COMPONENTS);
-    if (array)
-        file->piece->components = components;
-    return legacy_take_array(&file->stream, type, tuples, components, array);
+    /* Text is no field, and is refused only if it is asked for by name. */
+    bool eligible =
+        file->in_data && (!file->reading->wish.all || (number_type_named(type) && components > 0));
+    piece_field *field = NULL;
+    if (eligible && field_is_wanted(file->reading, file->name) &&
+        !piece_add_field(file->piece, file->name, file->at_cells, components, &field))
+        return false;
+    file->values = field ? &field->values : NULL;
+    return legacy_take_array(&file->stream, type, tuples, components, file->values);
 }
 
 static bool read_attribute(legacy *file, int components)
 {
-    numbers *array = take_destination(file);
-    return take_attribute(file, take_word(file), file->tuples, components, array);
+    take_name(file);
+    return take_attribute(file, take_word(file), file->tuples, components);
 }
 
 static bool read_scalars(legacy *file, int usual_components)
 {
-    numbers *array = take_destination(file);
+    take_name(file);
     span type = take_word(file);
     int64_t components = usual_components;
     if (!legacy_accept(&file->stream, "LOOKUP_TABLE") &&
@@ -193,33 +179,32 @@ static bool read_scalars(legacy *file, int usual_components)
           legacy_accept(&file->stream, "LOOKUP_TABLE")))
         return FAIL("LOOKUP_TABLE is missing; write \"LOOKUP_TABLE default\" on the next line");
     take_word(file);
-    return take_attribute(file, type, file->tuples, components, array);
+    return take_attribute(file, type, file->tuples, components);
 }
 
 static bool read_texture_coordinates(legacy *file, int unused)
 {
     (void)unused;
-    numbers *array = take_destination(file);
+    take_name(file);
     int64_t components;
     return legacy_take_count(&file->stream, &components) &&
-           take_attribute(file, take_word(file), file->tuples, components, array);
+           take_attribute(file, take_word(file), file->tuples, components);
 }
 
 /* Colours are bytes, which text files give as fractions of 255. */
 static bool read_colours(legacy *file, int is_table)
 {
-    numbers *array = NULL;
-    if (is_table)
-        take_word(file);
-    else
-        array = take_destination(file);
+    take_name(file);
     span type = span_of(file->stream.binary ? "unsigned_char" : "float");
     int64_t count;
-    if (!legacy_take_count(&file->stream, &count) ||
-        !take_attribute(file, type, is_table ? 4 : file->tuples, count, array))
+    if (!legacy_take_count(&file->stream, &count))
         return false;
-    for (int64_t i = 0; array && !file->stream.binary && i < array->count; i++)
-        array->values[i] = round(255 * array->values[i]);
+    if (is_table)
+        return legacy_take_array(&file->stream, type, 4, count, NULL);
+    if (!take_attribute(file, type, file->tuples, count))
+        return false;
+    for (int64_t i = 0; file->values && !file->stream.binary && i < file->values->count; i++)
+        file->values->values[i] = round(255 * file->values->values[i]);
     return true;
 }
 
@@ -233,12 +218,12 @@ static bool read_field(legacy *file, int unused)
     for (int64_t i = 0; i < arrays; i++) {
         if (legacy_accept(&file->stream, "NULL_ARRAY"))
             continue;
-        numbers *array = take_destination(file);
+        take_name(file);
         int64_t components;
         int64_t tuples;
         if (!legacy_take_count(&file->stream, &components) ||
             !legacy_take_count(&file->stream, &tuples) ||
-            !take_attribute(file, take_word(file), tuples, components, array))
+            !take_attribute(file, take_word(file), tuples, components))
             return false;
     }
     return true;
@@ -260,9 +245,9 @@ static const struct section {
     {"TRIANGLE_STRIPS", read_cells, LIST_STRIPS},
     {"DIMENSIONS", read_grid_size, false},
     {"EXTENT", read_grid_size, true},
-    {"ORIGIN", read_placement, false},
-    {"SPACING", read_placement, true},
-    {"ASPECT_RATIO", read_placement, true},
+    {"ORIGIN", read_origin_or_spacing, false},
+    {"SPACING", read_origin_or_spacing, true},
+    {"ASPECT_RATIO", read_origin_or_spacing, true},
     {"DIRECTION", read_direction, 3},
     {"X_COORDINATES", read_coordinates, 0},
     {"Y_COORDINATES", read_coordinates, 1},
@@ -330,11 +315,11 @@ static bool read_header(legacy *file)
     if (span_is(kind, "POLYDATA"))
         file->polygonal = true;
     else if (span_is(kind, "STRUCTURED_POINTS"))
-        file->grid.kind = GRID_UNIFORM;
+        file->piece->grid.kind = GRID_UNIFORM;
     else if (span_is(kind, "RECTILINEAR_GRID"))
-        file->grid.kind = GRID_RECTILINEAR;
+        file->piece->grid.kind = GRID_RECTILINEAR;
     else if (span_is(kind, "STRUCTURED_GRID"))
-        file->grid.kind = GRID_CURVILINEAR;
+        file->piece->grid.kind = GRID_CURVILINEAR;
     else if (!span_is(kind, "UNSTRUCTURED_GRID"))
         return FAIL("\"%.*s\" is not one mesh; merge it into an UNSTRUCTURED_GRID",
                     SPAN_SHOWN(kind));
@@ -343,23 +328,18 @@ static bool read_header(legacy *file)
 
 static bool finish(legacy *file)
 {
-    if (file->grid.kind == GRID_NONE)
+    if (file->piece->grid.kind == GRID_NONE)
         return file->piece->points.values || FAIL("POINTS is missing; the file is cut short");
-    if (!file->has_grid_size)
-        return FAIL("DIMENSIONS is missing; write it after DATASET");
-    return grid_expand(&file->grid, file->piece);
+    return file->has_grid_size || FAIL("DIMENSIONS is missing; write it after DATASET");
 }
 
 bool legacy_read(mesh_reading *reading, span text)
 {
-    legacy file = {
-        .stream = {.rest = text},
-        .reading = reading,
-        .grid = {.spacing = {1, 1, 1}, .direction = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}},
-    };
-    reading->polyhedra_as_faces = true;
+    legacy file = {.stream = {.rest = text}, .reading = reading};
     if (!pieces_add(reading, &file.piece))
         return false;
+    file.piece->grid = grid_start(GRID_NONE);
+    file.piece->polyhedra_as_faces = true;
 
     bool ok = read_header(&file);
     span keyword = file.stream.rest;
@@ -373,7 +353,5 @@ bool legacy_read(mesh_reading *reading, span text)
                        failure_message());
     else
         reading_blame_line(reading, file.stream.rest.begin);
-    for (int axis = 0; axis < 3; axis++)
-        numbers_free(&file.grid.coordinates[axis]);
     return ok;
 }

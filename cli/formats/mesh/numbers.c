@@ -3,6 +3,7 @@
 #include "failure.h"
 #include "formats/io/bytes.h"
 #include "formats/io/element.h"
+#include "memory_limit.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -56,14 +57,47 @@ void numbers_free(numbers *array)
     *array = (numbers){0};
 }
 
-static bool number_from_word(span word, ferry_type type, double *value)
+bool numbers_check_room(double count)
 {
-    if (type != FERRY_FLOAT32)
-        return span_to_double(word, value);
+    return count * BYTES_PER_NUMBER <= memory_limit() ||
+           FAIL("%.15g numbers need more memory than there is; split the mesh", count);
+}
+
+static bool to_single(span word, double *value)
+{
     float single = 0;
     bool ok = span_to_float(word, &single);
     *value = single;
     return ok;
+}
+
+bool number_from_word(span word, ferry_type type, decimal_marks *marks, double *value)
+{
+    int64_t whole;
+    if (!is_floating(type) && span_to_integer(word, &whole)) {
+        *value = (double)whole;
+        return true;
+    }
+    if (!is_floating(type))
+        return span_to_double(word, value);
+    decimal_mark mark;
+    /* A comma at either end separates numbers, and marks no decimals. */
+    if (span_size(word) == 0 || *word.begin == ',' || word.end[-1] == ',' ||
+        !field_to_number(word, type == FERRY_FLOAT32 ? to_single : span_to_double, value, &mark))
+        return false;
+    marks->seen[mark] = true;
+    return true;
+}
+
+bool numbers_check_marks(const decimal_marks *marks)
+{
+    const bool *seen = marks->seen;
+    if (seen[MARK_POINT] && (seen[MARK_COMMA] || seen[MARK_DOUBTFUL_COMMA]))
+        return FAIL(
+            "some numbers have a comma and some a point; write them all with decimal points");
+    return seen[MARK_COMMA] || !seen[MARK_DOUBTFUL_COMMA] ||
+           FAIL("a comma before three digits could mark decimals or thousands; write decimal "
+                "points");
 }
 
 bool numbers_from_text(numbers *array, int64_t count, ferry_type type, span *rest)
@@ -74,18 +108,30 @@ bool numbers_from_text(numbers *array, int64_t count, ferry_type type, span *res
                     count, span_size(*rest));
     if (!numbers_allocate(array, count))
         return false;
+    decimal_marks marks = {0};
     for (int64_t i = 0; i < count; i++) {
         span word = span_take_word(rest);
         if (span_size(word) == 0)
             return FAIL("only %" PRId64 " of %" PRId64 " numbers are there; the count is wrong or "
                         "the file is cut short",
                         i, count);
-        if (!number_from_word(word, type, &array->values[i]))
+        if (!number_from_word(word, type, &marks, &array->values[i]))
             return FAIL("\"%.*s\" stands where number %" PRId64 " of %" PRId64 " should; correct "
                         "it or the count",
                         SPAN_SHOWN(word), i + 1, count);
     }
-    return true;
+    return numbers_check_marks(&marks);
+}
+
+bool numbers_take_reals(span *rest, int count, double *values)
+{
+    decimal_marks marks = {0};
+    for (int i = 0; i < count; i++) {
+        span word = span_take_word(rest);
+        if (!number_from_word(word, FERRY_FLOAT64, &marks, &values[i]))
+            return FAIL("\"%.*s\" is not a number; write %d of them", SPAN_SHOWN(word), count);
+    }
+    return numbers_check_marks(&marks);
 }
 
 static double number_from_bytes(const uint8_t *bytes, int64_t size, ferry_type type,

@@ -3,7 +3,7 @@
 #ifndef CLI_FORMATS_MESH_NUMBERS_H
 #define CLI_FORMATS_MESH_NUMBERS_H
 
-#include "formats/io/text.h"
+#include "formats/table/fields.h"
 
 #include <ferry/array.h>
 
@@ -14,6 +14,23 @@ typedef struct numbers {
 
 /* The type that a legacy or XML file calls `name`, or 0 if that is no type of number. */
 ferry_type number_type_named(span name);
+
+/* What a number may come to take, in its piece and then in the mesh. */
+#define BYTES_PER_NUMBER 12
+
+/* Fails unless memory could hold so many. */
+bool numbers_check_room(double count);
+
+/* Reals in text may have decimal commas, as programs write them in some locales. This starts as
+ * zeroes, and is checked after the last. */
+typedef struct decimal_marks {
+    bool seen[MARK_DOUBTFUL_COMMA + 1];
+} decimal_marks;
+bool number_from_word(span word, ferry_type type, decimal_marks *marks, double *value);
+bool numbers_check_marks(const decimal_marks *marks);
+
+/* A few of them, such as a grid's origin. */
+bool numbers_take_reals(span *rest, int count, double *values);
 
 /* These replace what `array` held. */
 bool numbers_allocate(numbers *array, int64_t count);

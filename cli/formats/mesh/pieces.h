@@ -18,7 +18,8 @@ enum {
 };
 
 enum {
-    MOST_COMPONENTS = 1 << 24 /* of a field */
+    MOST_COMPONENTS = 1 << 24, /* of a field */
+    MOST_FIELDS = 1024,        /* that are read */
 };
 
 /* A grid has one list of cells, each with a type. Polygonal data has the other four, and VTK
@@ -37,20 +38,53 @@ typedef struct cell_list {
     numbers connectivity;
 } cell_list;
 
+typedef enum grid_kind {
+    GRID_NONE,
+    GRID_UNIFORM,     /* an origin and a spacing */
+    GRID_RECTILINEAR, /* coordinates along each axis */
+    GRID_CURVILINEAR, /* the piece has every point */
+} grid_kind;
+
+typedef struct grid {
+    grid_kind kind;
+    int64_t size[3];  /* in points; each is from 0 to FERRY_MAX_CELLS */
+    int64_t first[3]; /* the index of the first point, which a uniform grid's origin is not at */
+    double origin[3];
+    double spacing[3];
+    double direction[3][3];
+    numbers coordinates[3];
+} grid;
+
+/* VTK's name for the flags of points and cells that are blanked or belong to another piece. */
+#define GHOST_FIELD "vtkGhostType"
+
+typedef struct piece_field {
+    struct piece_field *next;
+    bool at_cells;
+    int64_t components;
+    numbers values;
+    char name[];
+} piece_field;
+
 typedef struct mesh_piece {
+    int64_t block; /* pieces of one data set have the same, and follow one another */
+    grid grid;     /* if it has a kind, it stands for the cells until it is expanded */
     numbers points;
     cell_list lists[LIST_KINDS];
     numbers types;
-    numbers field;
-    int64_t components;
+    /* A polyhedron is a count of faces, and then each face counted. That is its connectivity in a
+     * legacy file. In XML it lies in `faces`, where `ends` is -1 for other cells. */
+    bool polyhedra_as_faces;
+    cell_list faces;
+    piece_field *fields;
 } mesh_piece;
 
 typedef struct mesh_reading {
-    const char *name;
+    const char *name; /* of the file in hand */
     span text;
-    const char *field;       /* the point field that is wanted, or NULL */
-    char other_fields[256];  /* those that were met instead, for the message */
-    bool polyhedra_as_faces; /* their connectivity is a count of faces, then each face counted */
+    mesh_wish wish;
+    char other_fields[256]; /* those that were met and not wanted, for the message */
+    double unpacked;        /* numbers so far, in all the files */
     mesh_piece *pieces;
     int64_t piece_count;
 } mesh_reading;
@@ -58,13 +92,22 @@ typedef struct mesh_reading {
 /* Adds an empty piece, which stays in place until the next is added. */
 bool pieces_add(mesh_reading *reading, mesh_piece **piece);
 
-/* Readers ask this of each point field that they meet. */
+/* Readers ask this of each field that they meet. */
 bool field_is_wanted(mesh_reading *reading, const char *name);
+
+/* Adds a field whose values are still to be read, or gives the one that it is to replace. */
+bool piece_add_field(mesh_piece *piece, const char *name, bool at_cells, int64_t components,
+                     piece_field **field);
+
+/* NULL if there is none. */
+piece_field *piece_find_field(const mesh_piece *piece, const char *name, bool at_cells);
+
+int64_t piece_cell_count(const mesh_piece *piece);
 
 /* Puts the file's name and the line of `place` before the recorded failure. */
 void reading_blame_line(const mesh_reading *reading, const char *place);
 
-bool pieces_join(const mesh_reading *reading, mesh_file *mesh);
+void piece_free(mesh_piece *piece);
 void pieces_free(mesh_reading *reading);
 
 #endif

@@ -3,12 +3,14 @@
 #ifndef CLI_FORMATS_MESH_READERS_H
 #define CLI_FORMATS_MESH_READERS_H
 
+#include "formats/mesh/parts.h"
 #include "formats/mesh/pieces.h"
 
 bool legacy_read(mesh_reading *reading, span text);
 
-/* `encoding`, unless NULL, overrides the one that the text declares. */
-bool xml_read(mesh_reading *reading, span text, const char *encoding);
+/* `encoding`, unless NULL, overrides the one that the text declares. A file that only names others
+ * adds those to `parts` instead. */
+bool xml_read(mesh_reading *reading, span text, const char *encoding, mesh_parts *parts);
 
 bool stl_is_binary(const input *file);
 bool stl_is_text(span text);

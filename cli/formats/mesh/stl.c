@@ -90,15 +90,13 @@ bool stl_read_binary(mesh_reading *reading, const input *file)
            FAIL("%s: %s", reading->name, failure_message());
 }
 
-static bool read_vertex(span *rest, double point[3])
+static bool read_vertex(span *rest, decimal_marks *marks, double point[3])
 {
     for (int axis = 0; axis < 3; axis++) {
         span word = span_take_word(rest);
-        float value;
-        if (!span_to_float(word, &value))
+        if (!number_from_word(word, FERRY_FLOAT32, marks, &point[axis]))
             return FAIL("\"%.*s\" is not a number; write three after vertex, with decimal points",
                         SPAN_SHOWN(word));
-        point[axis] = value;
     }
     return true;
 }
@@ -116,9 +114,10 @@ static bool read_text_corners(span *rest, numbers *points)
     points->count = 0;
     int64_t corners = 0;
     bool closed = false;
+    decimal_marks marks = {0};
     for (span word; span_size(word = span_take_word(rest)) > 0;) {
         if (span_is(word, "vertex")) {
-            if (!read_vertex(rest, points->values + points->count))
+            if (!read_vertex(rest, &marks, points->values + points->count))
                 return false;
             points->count += 3;
             corners++;
@@ -138,8 +137,9 @@ static bool read_text_corners(span *rest, numbers *points)
             return FAIL("\"%.*s\" is not an STL keyword; correct it", SPAN_SHOWN(word));
         }
     }
-    return (closed && corners == 0) ||
-           FAIL("the file ends before endsolid; it is cut short, so save it again");
+    if (!closed || corners != 0)
+        return FAIL("the file ends before endsolid; it is cut short, so save it again");
+    return numbers_check_marks(&marks);
 }
 
 bool stl_read_text(mesh_reading *reading, span text)

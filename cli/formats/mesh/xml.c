@@ -1,8 +1,9 @@
-/* VTU and VTP files. Expat reads the elements, up to the appended data, which is not XML. The
+/* VTK's XML files. Expat reads the elements, up to the appended data, which is not XML. The
  * arrays that they describe are decoded afterwards. */
 #include "failure.h"
+#include "formats/mesh/grid.h"
 #include "formats/mesh/readers.h"
-#include "formats/mesh/xml_array.h"
+#include "formats/mesh/xml_piece.h"
 
 #include <expat.h>
 #include <inttypes.h>
@@ -18,32 +19,22 @@ enum {
     DEPTH_ARRAY,
 };
 
-/* The groups of arrays in a piece: its lists of cells, and then these. */
-enum {
-    GROUP_POINTS = LIST_KINDS,
-    GROUP_POINT_DATA,
-    GROUP_OTHER,
-};
-
-/* The arrays that are read: the offsets and connectivity of each list, and then these. */
-enum {
-    ARRAY_POINTS = 2 * LIST_KINDS,
-    ARRAY_TYPES,
-    ARRAY_FIELD,
-    ARRAY_COUNT,
-};
-
-static const char *const group_names[] = {"Cells",  "Verts",  "Lines",    "Polys",
-                                          "Strips", "Points", "PointData"};
+static const char *const group_names[] = {"Cells",  "Verts",     "Lines",    "Polys",      "Strips",
+                                          "Points", "PointData", "CellData", "Coordinates"};
 static const char *const count_names[] = {"NumberOfCells", "NumberOfVerts",  "NumberOfLines",
                                           "NumberOfPolys", "NumberOfStrips", "NumberOfPoints"};
 
-typedef struct xml_piece {
-    struct xml_piece *next;
-    int64_t line;
-    int64_t counts[GROUP_POINTS + 1];
-    xml_array arrays[ARRAY_COUNT];
-} xml_piece;
+/* With a P in front, each of these is a list of files that hold its pieces. */
+static const struct {
+    const char *name;
+    grid_kind grid;
+} data_sets[] = {
+    {"UnstructuredGrid", GRID_NONE},      {"PolyData", GRID_NONE},
+    {"ImageData", GRID_UNIFORM},          {"RectilinearGrid", GRID_RECTILINEAR},
+    {"StructuredGrid", GRID_CURVILINEAR},
+};
+static const char block_lists[] = "vtkMultiBlockDataSet|vtkMultiPieceDataSet|vtkPartitionedDataSet|"
+                                  "vtkPartitionedDataSetCollection";
 
 typedef struct xml {
     mesh_reading *reading;
@@ -52,6 +43,9 @@ typedef struct xml {
     bool failed;
     bool reached_appended;
     bool polygonal;
+    grid grid; /* what its pieces share */
+    mesh_parts *parts;
+    mesh_part place; /* the indices of the blocks that are open */
     xml_encoding encoding;
     xml_totals totals;
     xml_piece *first_piece;
@@ -96,16 +90,30 @@ static int64_t current_line(const xml *file)
     return (int64_t)XML_GetCurrentLineNumber(file->parser);
 }
 
+static bool read_type(xml *file, const char *type)
+{
+    file->polygonal = strcmp(type, "PolyData") == 0;
+    file->parts->are_blocks = span_is_among(span_of(type), block_lists);
+    file->parts->is_list = file->parts->are_blocks;
+    for (size_t i = 0; i < sizeof data_sets / sizeof *data_sets; i++) {
+        file->parts->is_list |= type[0] == 'P' && strcmp(type + 1, data_sets[i].name) == 0;
+        file->grid = grid_start(data_sets[i].grid);
+        if (strcmp(type, data_sets[i].name) == 0)
+            return true;
+    }
+    if (strcmp(type, "Collection") == 0)
+        return FAIL("this is a series of meshes in time; name the file of one step");
+    return file->parts->is_list ||
+           FAIL("the type is \"%.40s\", which ferry does not read; save it as an unstructured grid",
+                type);
+}
+
 static bool start_file(xml *file, const char *element, const char **attributes)
 {
-    const char *type = attribute(attributes, "type", "");
     if (strcmp(element, "VTKFile") != 0)
         return FAIL("this XML is <%.40s>, not <VTKFile>; convert the mesh to .vtu", element);
-    file->polygonal = strcmp(type, "PolyData") == 0;
-    if (!file->polygonal && strcmp(type, "UnstructuredGrid") != 0)
-        return FAIL("the type is \"%.40s\"; merge or convert it to one .vtu, .vtp or legacy .vtk "
-                    "file",
-                    type);
+    if (!read_type(file, attribute(attributes, "type", "")))
+        return false;
 
     const char *compressor = attribute(attributes, "compressor", "");
     file->encoding.compressor = xml_compressor_named(compressor);
@@ -119,6 +127,64 @@ static bool start_file(xml *file, const char *element, const char **attributes)
                             &file->encoding.big_endian);
 }
 
+/* Leaves the values as they are if it is absent. */
+static bool reals_attribute(const char **attributes, const char *name, int count, double *values)
+{
+    const char *text = attribute(attributes, name, NULL);
+    if (!text)
+        return true;
+    span rest = span_of(text);
+    return numbers_take_reals(&rest, count, values) || FAIL("%s: %s", name, failure_message());
+}
+
+static bool start_image(xml *file, const char **attributes)
+{
+    double direction[9] = {1, 0, 0, 0, 1, 0, 0, 0, 1};
+    bool ok = reals_attribute(attributes, "Origin", 3, file->grid.origin) &&
+              reals_attribute(attributes, "Spacing", 3, file->grid.spacing) &&
+              reals_attribute(attributes, "Direction", 9, direction);
+    memcpy(file->grid.direction, direction, sizeof direction);
+    return ok;
+}
+
+/* An element of a list of files: a block, or one that names a file. */
+static bool start_part(xml *file, const char *element, const char **attributes)
+{
+    int64_t level = file->depth - DEPTH_PIECE;
+    if (!span_is_among(span_of(element), "Block|Piece|Partitions|DataSet"))
+        return true;
+    if (level >= MOST_NESTING)
+        return FAIL("its blocks are nested more than %d deep; flatten them", MOST_NESTING);
+    int32_t *indices = file->place.indices;
+    int64_t index = indices[level] + (indices[level] < INT32_MAX);
+    if (attribute(attributes, "index", NULL) &&
+        !count_attribute(attributes, "index", "", INT32_MAX, &index))
+        return false;
+    indices[level] = (int32_t)index;
+    memset(indices + level + 1, -1, (size_t)(MOST_NESTING - level - 1) * sizeof *indices);
+    file->place.line = current_line(file);
+    file->place.name =
+        (char *)attribute(attributes, file->parts->are_blocks ? "file" : "Source", "");
+    return !file->place.name[0] || parts_add(file->parts, file->place);
+}
+
+static bool count_grid(const xml *file, const char **attributes, xml_piece *piece,
+                       mesh_piece *result)
+{
+    double extent[6];
+    result->grid = file->grid;
+    if (!attribute(attributes, "Extent", NULL))
+        return FAIL("the piece has no Extent; save the file again");
+    if (!reals_attribute(attributes, "Extent", 6, extent) ||
+        !grid_set_extent(&result->grid, extent))
+        return false;
+    double points = grid_count(&result->grid, false);
+    if (points > FERRY_MAX_CELLS)
+        return grid_check(result);
+    piece->counts[GROUP_POINTS] = (int64_t)points;
+    return true;
+}
+
 static bool start_piece(xml *file, const char **attributes)
 {
     xml_piece *piece = calloc(1, sizeof *piece);
@@ -128,6 +194,12 @@ static bool start_piece(xml *file, const char **attributes)
     file->last_piece = piece;
     file->in_piece = true;
     piece->line = current_line(file);
+    piece->index = file->reading->piece_count;
+    mesh_piece *result;
+    if (!pieces_add(file->reading, &result))
+        return false;
+    if (file->grid.kind != GRID_NONE)
+        return count_grid(file, attributes, piece, result);
 
     for (int group = 0; group <= GROUP_POINTS; group++) {
         bool required = group == GROUP_POINTS || (group == LIST_TYPED && !file->polygonal);
@@ -147,41 +219,59 @@ static void start_group(xml *file, const char *element)
         file->group++;
 }
 
-/* Which of the piece's arrays this is, or -1 if it is not needed. */
-static int array_role(const xml *file, const char *name)
+/* These two leave file->array NULL if it is not needed. Of an array that is given for several time
+ * steps, the first counts. */
+
+static bool find_room_for_geometry(xml *file, const char *name)
 {
-    if (file->group == GROUP_POINTS)
-        return ARRAY_POINTS;
-    if (file->group == GROUP_POINT_DATA)
-        return field_is_wanted(file->reading, name) ? ARRAY_FIELD : -1;
-    if (file->group == LIST_TYPED && strcmp(name, "types") == 0)
-        return ARRAY_TYPES;
-    if (file->group < LIST_KINDS && strcmp(name, "offsets") == 0)
-        return 2 * file->group;
-    if (file->group < LIST_KINDS && strcmp(name, "connectivity") == 0)
-        return 2 * file->group + 1;
-    return -1;
+    xml_piece *piece = file->last_piece;
+    int role = xml_piece_role(piece, file->group, name);
+    if (role < 0 || piece->arrays[role])
+        return true;
+    file->array = piece->arrays[role] = calloc(1, sizeof *file->array);
+    return file->array || FAIL("out of memory");
+}
+
+static bool find_room_for_field(xml *file, const char *name, const char **attributes)
+{
+    xml_piece *piece = file->last_piece;
+    mesh_piece *result = &file->reading->pieces[piece->index];
+    bool at_cells = file->group == GROUP_CELL_DATA;
+    /* Text is no field, and is refused only if it is asked for by name. */
+    if ((file->reading->wish.all &&
+         !number_type_named(span_of(attribute(attributes, "type", "")))) ||
+        !field_is_wanted(file->reading, name) || piece_find_field(result, name, at_cells))
+        return true;
+    int64_t components;
+    piece_field *field;
+    if (!count_attribute(attributes, "NumberOfComponents", "1", MOST_COMPONENTS, &components) ||
+        !piece_add_field(result, name, at_cells, components, &field))
+        return false;
+    xml_field *added = malloc(sizeof *added);
+    if (!added)
+        return FAIL("out of memory");
+    *added = (xml_field){.next = piece->fields, .field = field};
+    piece->fields = added;
+    file->array = &added->array;
+    return true;
 }
 
 static bool start_array(xml *file, const char **attributes)
 {
-    int role = array_role(file, attribute(attributes, "Name", ""));
-    /* Of an array that is given for several time steps, the first counts. */
-    if (role < 0 || file->last_piece->arrays[role].format != XML_ABSENT)
+    const char *name = attribute(attributes, "Name", "");
+    bool is_field = file->group == GROUP_POINT_DATA || file->group == GROUP_CELL_DATA;
+    if (!(is_field ? find_room_for_field(file, name, attributes)
+                   : find_room_for_geometry(file, name)))
+        return false;
+    xml_array *array = file->array;
+    if (!array)
         return true;
-    xml_array *array = &file->last_piece->arrays[role];
-    file->array = array;
     array->line = current_line(file);
 
     const char *type = attribute(attributes, "type", "");
     array->type = number_type_named(span_of(type));
     if (!array->type)
         return FAIL("\"%.40s\" is not a type of number; use one such as Float32 or Int64", type);
-    if (!count_attribute(attributes, "NumberOfComponents", "1", MOST_COMPONENTS,
-                         &array->components))
-        return false;
-    if (array->components == 0)
-        return FAIL("NumberOfComponents is 0; write at least 1");
 
     if (span_is(span_of(attribute(attributes, "format", "")), "appended")) {
         array->format = XML_APPENDED;
@@ -229,6 +319,10 @@ static void on_start(void *user, const char *element, const char **attributes)
         ok = start_file(file, element, attributes);
     else if (file->depth == DEPTH_DATA_SET && strcmp(element, "AppendedData") == 0)
         ok = start_appended(file, attributes);
+    else if (file->depth == DEPTH_DATA_SET && strcmp(element, "ImageData") == 0)
+        ok = start_image(file, attributes);
+    else if (file->depth >= DEPTH_PIECE && file->parts->is_list)
+        ok = start_part(file, element, attributes);
     else if (file->depth == DEPTH_PIECE && strcmp(element, "Piece") == 0)
         ok = start_piece(file, attributes);
     else if (file->depth == DEPTH_GROUP && file->in_piece)
@@ -296,61 +390,26 @@ static bool parse_elements(xml *file)
     return !file->failed;
 }
 
-static bool decode(xml *file, const xml_piece *piece, int role, const char *name, int64_t count,
-                   numbers *result)
+bool xml_read(mesh_reading *reading, span text, const char *encoding, mesh_parts *parts)
 {
-    const xml_array *array = &piece->arrays[role];
-    if (array->format == XML_ABSENT && count > 0)
-        return FAIL("line %" PRId64 ": the piece has no array of %s; save the file again",
-                    piece->line, name);
-    return xml_array_decode(array, &file->encoding, count, &file->totals, result) ||
-           FAIL("line %" PRId64 ": %s: %s", array->line, name, failure_message());
-}
-
-static bool decode_list(xml *file, const xml_piece *piece, int kind, cell_list *list)
-{
-    int64_t cells = piece->counts[kind];
-    if (cells == 0)
-        return true;
-    if (!decode(file, piece, 2 * kind, "offsets", cells, &list->ends))
-        return false;
-    double size = list->ends.values[cells - 1];
-    if (!is_index(size, (int64_t)1 << 52))
-        return FAIL("line %" PRId64 ": the last offset is %.15g; correct the offsets",
-                    piece->arrays[2 * kind].line, size);
-    return decode(file, piece, 2 * kind + 1, "connectivity", (int64_t)size, &list->connectivity);
-}
-
-static bool decode_piece(xml *file, const xml_piece *piece, mesh_piece *result)
-{
-    int64_t points = piece->counts[GROUP_POINTS];
-    if (!decode(file, piece, ARRAY_POINTS, "points", 3 * points, &result->points) ||
-        !decode(file, piece, ARRAY_TYPES, "types", piece->counts[LIST_TYPED], &result->types))
-        return false;
-    for (int kind = 0; kind < LIST_KINDS; kind++)
-        if (!decode_list(file, piece, kind, &result->lists[kind]))
-            return false;
-    result->components = piece->arrays[ARRAY_FIELD].components;
-    return result->components == 0 || decode(file, piece, ARRAY_FIELD, file->reading->field,
-                                             points * result->components, &result->field);
-}
-
-bool xml_read(mesh_reading *reading, span text, const char *encoding)
-{
-    xml file = {.reading = reading, .text = text, .parser = XML_ParserCreate(encoding)};
+    xml file = {.reading = reading,
+                .text = text,
+                .parser = XML_ParserCreate(encoding),
+                .parts = parts,
+                .totals.numbers = reading->unpacked,
+                .place.indices = {-1}};
     bool ok = file.parser ? parse_elements(&file) : FAIL("out of memory");
     XML_ParserFree(file.parser);
-    if (ok && !file.first_piece)
+    if (ok && !file.first_piece && !parts->is_list)
         ok = FAIL("there is no Piece, and so no mesh; save the file again");
 
     while (file.first_piece) {
         xml_piece *piece = file.first_piece;
-        mesh_piece *result;
-        ok = ok && pieces_add(reading, &result) && decode_piece(&file, piece, result);
-        for (int role = 0; role < ARRAY_COUNT; role++)
-            free(piece->arrays[role].text);
+        ok = ok &&
+             xml_piece_decode(piece, &file.encoding, &file.totals, &reading->pieces[piece->index]);
         file.first_piece = piece->next;
-        free(piece);
+        xml_piece_free(piece);
     }
+    reading->unpacked = file.totals.numbers;
     return ok || FAIL("%s: %s", reading->name, failure_message());
 }

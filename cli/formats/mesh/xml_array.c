@@ -1,7 +1,6 @@
 #include "formats/mesh/xml_array.h"
 
 #include "failure.h"
-#include "memory_limit.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -10,11 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
-
-/* The least that a number takes, in its piece and in the mesh together. */
-enum {
-    BYTES_PER_NUMBER = 12
-};
 
 /* Compressors. Each says whether a block unpacks to exactly `size` bytes. */
 
@@ -170,9 +164,8 @@ static bool unpack_blocks(source *from, const numbers *packed_sizes, uint64_t bl
         return FAIL("%.15g compressed bytes cannot hold %" PRIu64 "; the file is damaged, so save "
                     "it again",
                     packed_total, size);
-    if (from->totals->numbers * BYTES_PER_NUMBER > memory_limit())
-        return FAIL("%.15g numbers need more memory than there is; split the mesh",
-                    from->totals->numbers);
+    if (!numbers_check_room(from->totals->numbers))
+        return false;
     *bytes = malloc(size);
     if (!*bytes)
         return FAIL("out of memory for %" PRIu64 " bytes; use a smaller mesh", size);

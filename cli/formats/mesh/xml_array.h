@@ -20,7 +20,6 @@ typedef struct xml_encoding {
 } xml_encoding;
 
 typedef enum xml_format {
-    XML_ABSENT,
     XML_ASCII,
     XML_BINARY,
     XML_APPENDED,
@@ -29,7 +28,6 @@ typedef enum xml_format {
 typedef struct xml_array {
     xml_format format;
     ferry_type type;
-    int64_t components;
     int64_t line;
     int64_t offset; /* into the appended data */
     char *text;     /* inside the element */
