@@ -65,10 +65,44 @@ FERRY_API ferry_status ferry_device_create(const char *name, const ferry_device_
                                            ferry_device **device);
 FERRY_API void ferry_device_destroy(ferry_device *device);
 
+/* Like ferry_device_create, for a call that is given only a name: the device is opened once, and
+ * stays open with its kernels and its pools. `threads` may be 0, for the default. The caller still
+ * ends each handle with ferry_device_destroy. */
+FERRY_API ferry_status ferry_device_share(const char *name, int64_t threads, ferry_device **device);
+
+/* Lets those devices close, each once its last handle is destroyed. */
+FERRY_API void ferry_device_unshare_all(void);
+
 FERRY_API ferry_status ferry_device_get_info(const ferry_device *device, ferry_device_info *info);
 
 /* The cl_context, or CUDA's primary CUcontext; NULL on "cpu". Borrowed. */
 FERRY_API void *ferry_device_native(const ferry_device *device);
+
+/* Memory that is freed on a GPU lies idle in a pool until it is wanted again, so that a warm call
+ * asks the driver for nothing. All the handles on one device share its pools. They are emptied when
+ * the last one closes, and before an allocation is reported as failed. "cpu" has none. */
+typedef struct ferry_pool_counters {
+    size_t size;
+    int64_t device_used_bytes;
+    int64_t device_idle_bytes;
+    int64_t device_limit_bytes; /* of those that are idle */
+    int64_t device_allocations; /* from the driver, so far */
+    int64_t pinned_used_bytes;
+    int64_t pinned_idle_bytes;
+    int64_t pinned_limit_bytes;
+    int64_t pinned_allocations;
+    int64_t queues_created;
+} ferry_pool_counters;
+
+FERRY_API ferry_status ferry_device_get_pools(ferry_device *device, ferry_pool_counters *counters);
+
+/* The most that may lie idle. Default: $FERRY_POOL_BYTES for each, else an eighth of the device's
+ * memory and 512 MiB. With 0, all memory goes straight back to the driver. */
+FERRY_API ferry_status ferry_device_limit_pools(ferry_device *device, int64_t device_bytes,
+                                                int64_t pinned_bytes);
+
+/* Gives all that is idle back to the driver. On CUDA, that waits for every stream on the card. */
+FERRY_API void ferry_device_trim_pools(ferry_device *device);
 
 /* Describes entry `index` of this machine's device list, or returns FERRY_END past the last.
  * Entry 0 is "cpu". A back end with no device has one entry, which says why. */

@@ -5,7 +5,8 @@
  *
  * Results arrive in the order of their submission. One producer thread and one consumer thread
  * may work at once, or one thread may be both; each side holds one slot at a time. Any thread may
- * cancel or read the counters. Once running, a pipeline allocates nothing and never spins.
+ * cancel or read the counters. Once running, a pipeline allocates nothing; while it is
+ * empty, it uses no processor.
  *
  * If a block fails, the results before it are still delivered; after them, and on the producer's
  * side at once, every call returns that failure.
@@ -18,9 +19,6 @@
 FERRY_BEGIN_DECLS
 
 typedef struct ferry_pipeline ferry_pipeline;
-
-/* Timeouts are in seconds. 0 only looks, and this waits without limit. */
-#define FERRY_FOREVER (-1.0)
 
 /* One submission, as its stage sees it. The pipeline owns it, and may add fields at the end. */
 typedef struct ferry_block {

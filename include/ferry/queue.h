@@ -1,5 +1,9 @@
 /* Queues: work that a device does in order, while the host goes on. On "cpu" the work is done
- * before the call returns. One thread at a time may use a queue. */
+ * before the call returns. One thread at a time may use a queue.
+ *
+ * A job on resident arrays can be given a queue in its options. It then runs after what is already
+ * there, and its call returns at once. Without one, a job is ordered with no queue of the caller's,
+ * and its results are complete when its call returns. */
 #ifndef FERRY_QUEUE_H
 #define FERRY_QUEUE_H
 
@@ -8,12 +12,16 @@
 FERRY_BEGIN_DECLS
 
 typedef struct ferry_queue ferry_queue;
+typedef struct ferry_event ferry_event;
+
+/* Timeouts are in seconds. 0 only looks, and this waits without limit. */
+#define FERRY_FOREVER (-1.0)
 
 FERRY_API ferry_status ferry_queue_create(ferry_device *device, ferry_queue **queue);
 
 /* Uses the caller's CUstream (NULL is CUDA's default stream), or in-order cl_command_queue, which
- * stays the caller's. Finish it before a job reads what the stream writes, or tie it to a queue
- * of Ferry's with ferry_queue_wait. A job's results are complete when its call returns. */
+ * stays the caller's. Give the queue to a job that reads what the stream writes, or else finish it
+ * first. Keep it for later calls: those on one queue can share their scratch memory. */
 FERRY_API ferry_status ferry_queue_wrap(ferry_device *device, void *native, ferry_queue **queue);
 
 /* Waits for the work on a queue that Ferry created, then frees it. */
@@ -32,8 +40,24 @@ FERRY_API ferry_status ferry_queue_fill(ferry_queue *queue, ferry_buffer *target
 /* Later work on `queue` waits for all that is now on `other`. The host does not wait. */
 FERRY_API ferry_status ferry_queue_wait(ferry_queue *queue, ferry_queue *other);
 
-/* Sleeps until all that is on the queue is complete. */
+/* Tells Ferry that another library's work, now on the queue, uses a buffer of Ferry's. If the
+ * buffer is destroyed, its memory is not used again before that work is complete. */
+FERRY_API ferry_status ferry_queue_hold(ferry_queue *queue, const ferry_buffer *buffer);
+
+/* Waits until all that is on the queue is complete. Like every wait for a device, it polls for half
+ * a millisecond, and after that sleeps between looks. */
 FERRY_API ferry_status ferry_queue_finish(ferry_queue *queue);
+
+/* An event passes once all that is now on the queue is complete. It may outlive the queue, and any
+ * number of threads may wait for it. */
+FERRY_API ferry_status ferry_event_create(ferry_queue *queue, ferry_event **event);
+FERRY_API void ferry_event_destroy(ferry_event *event);
+
+/* FERRY_AGAIN if it has not passed in time. */
+FERRY_API ferry_status ferry_event_wait(ferry_event *event, double timeout);
+
+/* Later work on `queue` waits for the event. The host does not wait. */
+FERRY_API ferry_status ferry_queue_wait_event(ferry_queue *queue, ferry_event *event);
 
 FERRY_END_DECLS
 

@@ -33,6 +33,13 @@ double fy_now(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+void fy_sleep(double seconds)
+{
+    struct timespec length = {.tv_sec = (time_t)seconds};
+    length.tv_nsec = (long)((seconds - (double)length.tv_sec) * 999999999);
+    nanosleep(&length, NULL);
+}
+
 void fy_condition_init(pthread_cond_t *condition)
 {
     pthread_condattr_t attributes;

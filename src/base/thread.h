@@ -13,6 +13,8 @@ ferry_status fy_thread_start(pthread_t *thread, const char *name, void *(*run)(v
 /* Seconds on a clock that never steps. */
 double fy_now(void);
 
+void fy_sleep(double seconds);
+
 /* A condition variable whose deadlines are on that clock. */
 void fy_condition_init(pthread_cond_t *condition);
 

@@ -7,6 +7,7 @@
 #include "base/status.h"
 #include "device/buffer.h"
 #include "device/device.h"
+#include "device/loops.h"
 
 static const struct type_traits {
     const char *name;
@@ -123,9 +124,36 @@ static ferry_status check_shape(const ferry_array *array, const char *name)
     return FERRY_OK;
 }
 
+static int64_t alignment_of(uint64_t bits)
+{
+    bits |= FY_BUFFER_ALIGNMENT;
+    return (int64_t)(bits & -bits);
+}
+
+int64_t fy_array_start_alignment(const ferry_array *view)
+{
+    return alignment_of(view->buffer ? (uint64_t)(view->offset | view->buffer->alignment)
+                                     : (uintptr_t)view->data);
+}
+
+int64_t fy_array_alignment(const ferry_array *view)
+{
+    int64_t bits = fy_array_start_alignment(view);
+    bool run_found = false;
+    for (int axis = view->rank - 1; axis >= 0; axis--) {
+        if (view->shape[axis] <= 1)
+            continue;
+        if (!run_found && view->strides[axis] == ferry_type_bytes(view->type))
+            run_found = true;
+        else
+            bits |= view->strides[axis];
+    }
+    return alignment_of((uint64_t)bits);
+}
+
 static ferry_status check_alignment(const ferry_array *view, const char *name)
 {
-    uint64_t bits = view->buffer ? (uint64_t)view->offset : (uintptr_t)view->data;
+    uint64_t bits = (uint64_t)fy_array_start_alignment(view);
     for (int axis = 0; axis < view->rank; axis++)
         if (view->shape[axis] > 1)
             bits |= (uint64_t)view->strides[axis];
@@ -191,4 +219,60 @@ void fy_array_insert_axis(ferry_array *view, int axis)
     view->shape[axis] = 1;
     view->strides[axis] = ferry_type_bytes(view->type);
     view->rank++;
+}
+
+int fy_array_outermost_axis(const ferry_array *view)
+{
+    int outermost = 0;
+    for (int axis = 1; axis < view->rank; axis++)
+        if (view->shape[outermost] <= 1 ||
+            (view->shape[axis] > 1 &&
+             imaxabs(view->strides[axis]) > imaxabs(view->strides[outermost])))
+            outermost = axis;
+    return outermost;
+}
+
+void fy_array_halve(const ferry_array *view, int axis, ferry_array halves[2])
+{
+    int64_t middle = view->shape[axis] / 2;
+    halves[0] = fy_array_slice(view, axis, 0, middle);
+    halves[1] = fy_array_slice(view, axis, middle, view->shape[axis] - middle);
+}
+
+/* An axis that repeats one element, or that has only one, goes outside the others. */
+static bool lies_inside(const ferry_array *view, int axis, int other)
+{
+    int64_t steps[2];
+    for (int which = 0; which < 2; which++) {
+        int each = which ? other : axis;
+        bool moves = view->shape[each] > 1 && view->strides[each] != 0;
+        steps[which] = moves ? imaxabs(view->strides[each]) : INT64_MAX;
+    }
+    return steps[0] < steps[1] || (steps[0] == steps[1] && axis > other);
+}
+
+ferry_array fy_array_dense_like(const ferry_array *view)
+{
+    ferry_array dense = fy_array_packed(NULL, view->type, view->rank, view->shape);
+    for (int axis = 0; axis < view->rank && !fy_array_is_packed(view); axis++) {
+        int64_t stride = ferry_type_bytes(view->type);
+        for (int other = 0; other < view->rank; other++)
+            if (lies_inside(view, other, axis))
+                stride *= view->shape[other];
+        dense.strides[axis] = view->strides[axis] < 0 ? -stride : stride;
+    }
+    return dense;
+}
+
+void fy_array_repack_on(int threads, const ferry_array *source, const ferry_array *target)
+{
+    if (fy_array_count(source) == 0)
+        return;
+    fy_loops loops = fy_loops_plan(target, source);
+    fy_loops_run(&loops, (char *[]){target->data, source->data}, FY_LEADING, threads);
+}
+
+void fy_array_repack(const ferry_array *source, const ferry_array *target)
+{
+    fy_array_repack_on(1, source, target);
 }

@@ -37,7 +37,25 @@ ferry_array fy_array_slice(const ferry_array *view, int axis, int64_t first, int
 /* Gives `view` a new axis of length 1. */
 void fy_array_insert_axis(ferry_array *view, int axis);
 
-/* Copies between host views of one type and shape. */
+/* The axis with the longest stride among those longer than 1, of which there must be one. */
+int fy_array_outermost_axis(const ferry_array *view);
+void fy_array_halve(const ferry_array *view, int axis, ferry_array halves[2]);
+
+/* A view of no memory yet, whose axes lie in the same order and run the same way, with no gaps. */
+ferry_array fy_array_dense_like(const ferry_array *view);
+
+/* A view's elements are aligned to their type (a complex one, to its parts), and no more is
+ * certain: another library's array may start anywhere. On a card, a wider load from such an address
+ * ends the context for the whole process. So before it uses one, an engine asks these two.
+ *
+ * The first gives the largest power of two, up to FY_BUFFER_ALIGNMENT, that divides both the
+ * buffer's true address and the offset. The second also covers the start of every run of adjacent
+ * elements: it divides each stride but that of an axis whose elements are adjacent. */
+int64_t fy_array_start_alignment(const ferry_array *view);
+int64_t fy_array_alignment(const ferry_array *view);
+
+/* Copies between host views of one type and shape; the second, on up to `threads` threads. */
 void fy_array_repack(const ferry_array *source, const ferry_array *target);
+void fy_array_repack_on(int threads, const ferry_array *source, const ferry_array *target);
 
 #endif

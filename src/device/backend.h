@@ -40,13 +40,20 @@ typedef struct fy_backend {
 
     ferry_status (*memory_create)(fy_context *context, int64_t bytes, void **memory);
     void (*memory_destroy)(fy_context *context, void *memory);
-    /* Whether a caller's memory is this device's, and holds `bytes`. */
-    ferry_status (*memory_check)(fy_context *context, void *memory, int64_t bytes);
+    /* Whether a caller's memory is this device's, and holds `bytes`. `address` is one that has its
+     * alignment. */
+    ferry_status (*memory_check)(fy_context *context, void *memory, int64_t bytes,
+                                 uintptr_t *address);
     ferry_status (*pinned_create)(fy_context *context, int64_t bytes, fy_pinned *pinned);
     void (*pinned_destroy)(fy_context *context, const fy_pinned *pinned);
+    /* Whether another library has pinned all those bytes. NULL if the driver cannot tell. */
+    ferry_status (*pinned_check)(fy_context *context, const void *host, int64_t bytes,
+                                 bool *pinned);
 
     ferry_status (*queue_create)(fy_context *context, void **queue);
     void (*queue_destroy)(fy_context *context, void *queue);
+    /* The driver's own wait, which may spin. It is for when an event has failed. */
+    void (*queue_drain)(fy_context *context, void *queue);
     ferry_status (*queue_check)(fy_context *context, void *queue);
     /* The host's side of these two is pinned. */
     ferry_status (*upload)(fy_context *context, void *queue, void *target, int64_t offset,
@@ -59,13 +66,12 @@ typedef struct fy_backend {
                          uint8_t value, int64_t bytes);
 
     /* An event marks a point in a queue, and can be recorded again. It is recorded before any
-     * other use. Recording also starts the queue's work. */
+     * other use. Recording also starts the queue's work. The host waits by asking; see wait.c. */
     ferry_status (*event_create)(fy_context *context, void **event);
     void (*event_destroy)(fy_context *context, void *event);
     ferry_status (*event_record)(fy_context *context, void *event, void *queue);
     ferry_status (*event_order)(fy_context *context, void *event, void *waiting_queue);
     ferry_status (*event_query)(fy_context *context, void *event, bool *complete);
-    ferry_status (*event_wait)(fy_context *context, void *event); /* asleep, not spinning */
 
     /* The rest are NULL where there is no compiler. */
 
@@ -105,13 +111,20 @@ ferry_status fy_device_leave(const ferry_device *device, ferry_status status);
          ? fy_device_leave((device), (device)->backend->entry((device)->context, __VA_ARGS__)) \
          : FERRY_ERROR_DEVICE)
 
-/* Calls one that frees `handle`, unless that is NULL. */
-#define FY_RELEASE(device, entry, handle)                          \
+/* Calls one that returns nothing. */
+#define FY_RELEASE_ANY(device, entry, handle)                      \
     do {                                                           \
-        if ((handle) && fy_device_enter(device)) {                 \
+        if (fy_device_enter(device)) {                             \
             (device)->backend->entry((device)->context, (handle)); \
             fy_device_leave((device), FERRY_OK);                   \
         }                                                          \
+    } while (0)
+
+/* Likewise, unless `handle` is NULL. */
+#define FY_RELEASE(device, entry, handle)          \
+    do {                                           \
+        if (handle)                                \
+            FY_RELEASE_ANY(device, entry, handle); \
     } while (0)
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "base/checked.h"
 #include "base/memory.h"
-#include "device/backend.h"
+#include "device/allocation.h"
 
 static ferry_status check_new(const ferry_device *device, int64_t bytes, ferry_buffer **buffer)
 {
@@ -16,33 +16,40 @@ static ferry_status check_new(const ferry_device *device, int64_t bytes, ferry_b
     return FERRY_OK;
 }
 
-static ferry_status adopt(ferry_device *device, void *native, int64_t bytes, bool owned,
-                          ferry_buffer **buffer)
+static ferry_status adopt(ferry_buffer prototype, ferry_buffer **buffer)
 {
     *buffer = fy_alloc(1, sizeof **buffer);
-    if (!*buffer)
+    if (!*buffer) {
+        fy_allocation_release(prototype.device, prototype.allocation);
         return FERRY_ERROR_MEMORY;
-    **buffer = (ferry_buffer){.device = fy_device_retain(device),
-                              .native = native,
-                              .bytes = bytes,
-                              .owned = owned,
-                              .references = 1};
+    }
+    **buffer = prototype;
+    (*buffer)->references = 1;
+    fy_device_retain(prototype.device);
     return FERRY_OK;
 }
 
-ferry_status ferry_buffer_create(ferry_device *device, int64_t bytes, ferry_buffer **buffer)
+ferry_status fy_buffer_create_for(ferry_device *device, int64_t bytes, const ferry_queue *queue,
+                                  ferry_buffer **buffer)
 {
     FY_TRY(check_new(device, bytes, buffer));
     if (bytes > device->info.max_buffer_bytes)
         return FY_FAIL(FERRY_ERROR_LIMIT,
                        "%s: a buffer of %" PRId64 " bytes is over the device's limit of %" PRId64,
                        device->info.name, bytes, device->info.max_buffer_bytes);
-    void *native = NULL;
-    FY_TRY(FY_CALL(device, memory_create, fy_max(bytes, 1), &native));
-    ferry_status status = adopt(device, native, bytes, true, buffer);
-    if (status != FERRY_OK)
-        FY_RELEASE(device, memory_destroy, native);
-    return status;
+    fy_allocation *allocation;
+    FY_TRY(fy_allocation_take(device, FY_MEMORY_DEVICE, bytes, queue, &allocation));
+    return adopt((ferry_buffer){.device = device,
+                                .native = allocation->memory,
+                                .bytes = bytes,
+                                .alignment = FY_BUFFER_ALIGNMENT,
+                                .allocation = allocation},
+                 buffer);
+}
+
+ferry_status ferry_buffer_create(ferry_device *device, int64_t bytes, ferry_buffer **buffer)
+{
+    return fy_buffer_create_for(device, bytes, NULL, buffer);
 }
 
 ferry_status ferry_buffer_wrap(ferry_device *device, void *native, int64_t bytes,
@@ -50,17 +57,22 @@ ferry_status ferry_buffer_wrap(ferry_device *device, void *native, int64_t bytes
 {
     FY_TRY(check_new(device, bytes, buffer));
     FY_REQUIRE(native || bytes == 0, "native is NULL");
+    uintptr_t address = 0;
     if (bytes > 0)
-        FY_TRY(FY_CALL(device, memory_check, native, bytes));
-    return adopt(device, native, bytes, false, buffer);
+        FY_TRY(FY_CALL(device, memory_check, native, bytes, &address));
+    address |= FY_BUFFER_ALIGNMENT;
+    return adopt((ferry_buffer){.device = device,
+                                .native = native,
+                                .bytes = bytes,
+                                .alignment = (int64_t)(address & -address)},
+                 buffer);
 }
 
 void ferry_buffer_destroy(ferry_buffer *buffer)
 {
     if (!buffer || --buffer->references > 0)
         return;
-    if (buffer->owned)
-        FY_RELEASE(buffer->device, memory_destroy, buffer->native);
+    fy_allocation_release(buffer->device, buffer->allocation);
     ferry_device_destroy(buffer->device);
     fy_free(buffer);
 }

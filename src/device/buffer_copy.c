@@ -1,6 +1,8 @@
-/* What buffers do through a queue. */
+/* Blocking copies between a buffer and host memory. */
 #include "base/status.h"
 #include "device/buffer.h"
+#include "device/call.h"
+#include "device/command.h"
 #include "device/queue.h"
 
 ferry_status ferry_buffer_write(ferry_buffer *buffer, int64_t offset, const void *source,
@@ -8,9 +10,12 @@ ferry_status ferry_buffer_write(ferry_buffer *buffer, int64_t offset, const void
 {
     FY_TRY(fy_buffer_check(buffer, "buffer", ferry_buffer_device(buffer), offset, bytes));
     FY_REQUIRE(source || bytes == 0, "source is NULL");
-    ferry_queue *queue;
-    FY_TRY(fy_queue_borrow(buffer->device, &queue));
-    return fy_queue_return(queue, fy_queue_write(queue, buffer, offset, source, bytes));
+    fy_call call;
+    FY_TRY(fy_call_begin(&call, buffer->device, NULL, NULL));
+    ferry_status status = fy_queue_follow_buffer(call.queue, buffer, NULL);
+    if (status == FERRY_OK)
+        status = fy_call_write(&call, buffer, offset, source, bytes);
+    return fy_call_end(&call, status);
 }
 
 ferry_status ferry_buffer_read(const ferry_buffer *buffer, int64_t offset, void *target,
@@ -18,9 +23,12 @@ ferry_status ferry_buffer_read(const ferry_buffer *buffer, int64_t offset, void 
 {
     FY_TRY(fy_buffer_check(buffer, "buffer", ferry_buffer_device(buffer), offset, bytes));
     FY_REQUIRE(target || bytes == 0, "target is NULL");
-    ferry_queue *queue;
-    FY_TRY(fy_queue_borrow(buffer->device, &queue));
-    return fy_queue_return(queue, fy_queue_read(queue, buffer, offset, target, bytes));
+    fy_call call;
+    FY_TRY(fy_call_begin(&call, buffer->device, NULL, NULL));
+    ferry_status status = fy_queue_follow_buffer(call.queue, buffer, NULL);
+    if (status == FERRY_OK)
+        status = fy_call_read(&call, target, buffer, offset, bytes);
+    return fy_call_end(&call, status);
 }
 
 ferry_status fy_buffer_create_from(ferry_device *device, const void *source, int64_t bytes,
@@ -38,7 +46,23 @@ ferry_status fy_buffer_create_from(ferry_device *device, const void *source, int
 ferry_status fy_buffer_reserve_after(ferry_queue *queue, ferry_device *device, int64_t bytes,
                                      ferry_buffer **buffer)
 {
-    if (*buffer && (*buffer)->bytes < bytes)
-        FY_TRY(ferry_queue_finish(queue));
+    (void)queue;
     return fy_buffer_reserve(device, bytes, buffer);
+}
+
+ferry_status fy_queue_write(ferry_queue *queue, ferry_buffer *target, int64_t offset,
+                            const void *source, int64_t bytes)
+{
+    fy_call call;
+    FY_TRY(fy_call_begin(&call, queue->device, queue, NULL));
+    call.waits = true;
+    return fy_call_end(&call, fy_call_write(&call, target, offset, source, bytes));
+}
+
+ferry_status fy_queue_read(ferry_queue *queue, const ferry_buffer *source, int64_t offset,
+                           void *target, int64_t bytes)
+{
+    fy_call call;
+    FY_TRY(fy_call_begin(&call, queue->device, queue, NULL));
+    return fy_call_end(&call, fy_call_read(&call, target, source, offset, bytes));
 }

@@ -64,12 +64,18 @@ bool fy_device_same(const ferry_device *a, const ferry_device *b)
     return a->backend == b->backend && a->native == b->native;
 }
 
+bool fy_device_check_process(const ferry_device *device)
+{
+    bool lost = fy_device_lost_to_fork(device);
+    if (lost)
+        fy_set_message("%s: %s", device->info.name, fy_device_forked);
+    return !lost;
+}
+
 bool fy_device_enter(const ferry_device *device)
 {
-    if (fy_device_lost_to_fork(device)) {
-        fy_set_message("%s: %s", device->info.name, fy_device_forked);
+    if (!fy_device_check_process(device))
         return false;
-    }
     return !device->backend->enter || device->backend->enter(device->context) == FERRY_OK;
 }
 

@@ -26,9 +26,8 @@ struct ferry_device {
     atomic_long references;
     void (*close)(ferry_device *device); /* once there are none */
     pthread_mutex_t module_lock;
-    struct fy_module *modules; /* most recently used first */
-    pthread_mutex_t queue_lock;
-    struct ferry_queue *queue;    /* for blocking copies; made on first use */
+    struct fy_module *modules;    /* most recently used first */
+    struct fy_pools *pools;       /* NULL unless it runs kernels */
     struct fy_timeline *timeline; /* NULL unless it runs kernels and is traced */
     pthread_mutex_t beside_lock;
     struct ferry_device *beside; /* the list of those that it keeps open, linked by... */
@@ -52,6 +51,8 @@ double fy_device_start_seconds(const ferry_device *device);
 double fy_drivers_load_seconds(void);
 
 bool fy_device_lost_to_fork(const ferry_device *device);
+bool fy_device_check_process(
+    const ferry_device *device); /* the opposite, and it sets the message */
 bool fy_drivers_lost_to_fork(void);
 extern const char fy_device_forked[]; /* the words for that */
 

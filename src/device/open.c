@@ -10,6 +10,7 @@
 #include "base/pool.h"
 #include "base/thread.h"
 #include "device/backend.h"
+#include "device/pools.h"
 #include "device/program.h"
 #include "device/queue.h"
 #include "device/timeline.h"
@@ -156,7 +157,7 @@ static void close_device(ferry_device *device)
         device->beside = other->next_beside;
         ferry_device_destroy(other);
     }
-    ferry_queue_destroy(device->queue);
+    fy_pools_detach(device);
     fy_timeline_stop(device);
     ferry_trace_destroy(device->options.trace);
     fy_program_forget_all(device);
@@ -170,8 +171,10 @@ static ferry_status start_tracing(ferry_device *device)
 {
     FY_TRY(fy_timeline_start(device));
     ferry_queue *queue;
-    FY_TRY(fy_queue_borrow(device, &queue));
-    return fy_queue_return(queue, fy_timeline_anchor(queue));
+    FY_TRY(ferry_queue_create(device, &queue));
+    ferry_status status = fy_timeline_anchor(queue);
+    fy_queue_give_back(queue);
+    return status;
 }
 
 ferry_status ferry_device_create(const char *name, const ferry_device_options *options,
@@ -201,7 +204,6 @@ ferry_status ferry_device_create(const char *name, const ferry_device_options *o
                            .references = 1,
                            .close = close_device,
                            .module_lock = PTHREAD_MUTEX_INITIALIZER,
-                           .queue_lock = PTHREAD_MUTEX_INITIALIZER,
                            .beside_lock = PTHREAD_MUTEX_INITIALIZER};
     ferry_status status = open_device(made, which, index, &own);
     if (status != FERRY_OK) {
@@ -211,7 +213,10 @@ ferry_status ferry_device_create(const char *name, const ferry_device_options *o
     made->info.is_auto = is_auto;
     made->options = own;
     made->options.isa = made->info.isa;
-    if (fy_trace_retain(own.trace) && made->info.runs_kernels)
+    fy_trace_retain(own.trace);
+    if (made->info.runs_kernels)
+        status = fy_pools_attach(made);
+    if (status == FERRY_OK && own.trace && made->info.runs_kernels)
         status = start_tracing(made);
     if (status == FERRY_OK)
         *device = made;

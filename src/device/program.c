@@ -8,10 +8,10 @@
 #include "base/options.h"
 #include "device/backend.h"
 #include "device/cache.h"
+#include "device/command.h"
 #include "device/program_launch.h"
 #include "device/program_text.h"
 #include "device/queue.h"
-#include "device/timeline.h"
 
 /* A device keeps this many modules that no program is using. */
 enum {
@@ -222,7 +222,7 @@ static ferry_status launch_locked(ferry_program *program, ferry_queue *queue,
                        kernel->name, items, kernel->max_group_size, program->device->info.name);
     if (launch->groups[0] == 0)
         return FERRY_OK;
-    return FY_ENQUEUE(queue, FERRY_LANE_COMPUTE, kernel->name, 0, launch, kernel->native, launch);
+    return fy_command_launch(queue, kernel->native, kernel->name, launch);
 }
 
 ferry_status ferry_program_launch(ferry_program *program, ferry_queue *queue,

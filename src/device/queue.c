@@ -1,28 +1,64 @@
+/* A queue's life, its events and its waits. command.c puts work on it. */
 #include "device/queue.h"
 
-#include "base/memory.h"
-#include "device/backend.h"
-#include "device/buffer.h"
-#include "device/timeline.h"
+#include <math.h>
 
-/* Completes `prototype` with an event and, if it is to be owned, a queue of the driver's. */
-static ferry_status make_queue(ferry_queue prototype, ferry_queue **queue)
+#include "base/memory.h"
+#include "base/thread.h"
+#include "device/backend.h"
+#include "device/fence.h"
+#include "device/pools.h"
+
+static ferry_status take_native(const ferry_device *device, void **native)
 {
+    fy_pools *pools = device->pools;
+    bool timed = device->timeline != NULL;
+    if (pools) {
+        FY_TRY(fy_pools_lock(device));
+        for (int64_t index = pools->idle_queue_count - 1; index >= 0; index--) {
+            if (pools->idle_queues[index].timed == timed) {
+                *native = pools->idle_queues[index].native;
+                pools->idle_queues[index] = pools->idle_queues[--pools->idle_queue_count];
+                return fy_pools_unlock(device, FERRY_OK);
+            }
+        }
+        pools->queues_created++;
+        fy_pools_unlock(device, FERRY_OK);
+    }
+    return timed ? FY_CALL(device, timed_queue_create, native)
+                 : FY_CALL(device, queue_create, native);
+}
+
+static void release_native(const ferry_device *device, void *native)
+{
+    fy_pools *pools = device->pools;
+    bool kept = false;
+    if (pools && fy_pools_lock(device) == FERRY_OK) {
+        kept = pools->idle_queue_count < FY_MAX_IDLE_QUEUES;
+        if (kept)
+            pools->idle_queues[pools->idle_queue_count++] =
+                (fy_idle_queue){.native = native, .timed = device->timeline != NULL};
+        fy_pools_unlock(device, FERRY_OK);
+    }
+    if (!kept)
+        FY_RELEASE(device, queue_destroy, native);
+}
+
+static ferry_status make_queue(ferry_device *device, void *native, bool owned, ferry_queue **queue)
+{
+    static _Atomic uint64_t queues_made;
     ferry_queue *made = fy_alloc(1, sizeof *made);
     if (!made)
         return FERRY_ERROR_MEMORY;
-    *made = prototype;
-    if (made->holds_device)
-        fy_device_retain(made->device);
-    ferry_status status = FY_CALL(made->device, event_create, &made->event);
-    if (status == FERRY_OK && made->owned)
-        status = made->device->timeline ? FY_CALL(made->device, timed_queue_create, &made->native)
-                                        : FY_CALL(made->device, queue_create, &made->native);
-    if (status == FERRY_OK)
-        *queue = made;
-    else
-        ferry_queue_destroy(made);
-    return status;
+    *made = (ferry_queue){.native = native, .id = ++queues_made, .owned = owned};
+    ferry_status status = owned ? take_native(device, &made->native) : FERRY_OK;
+    if (status != FERRY_OK) {
+        fy_free(made);
+        return status;
+    }
+    made->device = fy_device_retain(device);
+    *queue = made;
+    return FERRY_OK;
 }
 
 static ferry_status check_new(const ferry_device *device, ferry_queue **queue)
@@ -36,28 +72,37 @@ static ferry_status check_new(const ferry_device *device, ferry_queue **queue)
 ferry_status ferry_queue_create(ferry_device *device, ferry_queue **queue)
 {
     FY_TRY(check_new(device, queue));
-    return make_queue((ferry_queue){.device = device, .owned = true, .holds_device = true}, queue);
+    return make_queue(device, NULL, true, queue);
 }
 
 ferry_status ferry_queue_wrap(ferry_device *device, void *native, ferry_queue **queue)
 {
     FY_TRY(check_new(device, queue));
     FY_TRY(FY_CALL(device, queue_check, native));
-    return make_queue((ferry_queue){.device = device, .native = native, .holds_device = true},
-                      queue);
+    return make_queue(device, native, false, queue);
+}
+
+void fy_queue_give_back(ferry_queue *queue)
+{
+    if (!queue)
+        return;
+    (void)fy_fence_close(queue);
+    if (queue->owned)
+        release_native(queue->device, queue->native);
+    ferry_device_destroy(queue->device);
+    fy_free(queue);
 }
 
 void ferry_queue_destroy(ferry_queue *queue)
 {
-    if (!queue)
-        return;
-    if (queue->owned)
-        FY_RELEASE(queue->device, queue_destroy, queue->native);
-    fy_staging_destroy(queue);
-    FY_RELEASE(queue->device, event_destroy, queue->event);
-    if (queue->holds_device)
-        ferry_device_destroy(queue->device);
-    fy_free(queue);
+    if (queue && queue->owned) {
+        /* Whoever cleans up after a failure still wants its message. */
+        fy_failure earlier;
+        fy_failure_capture(&earlier, FERRY_OK);
+        (void)ferry_queue_finish(queue);
+        (void)fy_failure_raise(&earlier);
+    }
+    fy_queue_give_back(queue);
 }
 
 void *ferry_queue_native(const ferry_queue *queue)
@@ -65,62 +110,74 @@ void *ferry_queue_native(const ferry_queue *queue)
     return queue ? queue->native : NULL;
 }
 
-ferry_status ferry_queue_copy(ferry_queue *queue, ferry_buffer *target, int64_t target_offset,
-                              const ferry_buffer *source, int64_t source_offset, int64_t bytes)
-{
-    FY_REQUIRE(queue, "queue is NULL");
-    FY_TRY(fy_buffer_check(target, "target", queue->device, target_offset, bytes));
-    FY_TRY(fy_buffer_check(source, "source", queue->device, source_offset, bytes));
-    if (bytes == 0)
-        return FERRY_OK;
-    FY_REQUIRE(source->native != target->native || source_offset + bytes <= target_offset ||
-                   target_offset + bytes <= source_offset,
-               "source and target overlap");
-    return FY_ENQUEUE(queue, FERRY_LANE_COMPUTE, "copy", bytes, copy, target->native, target_offset,
-                      source->native, source_offset, bytes);
-}
-
-ferry_status ferry_queue_fill(ferry_queue *queue, ferry_buffer *target, int64_t offset,
-                              uint8_t value, int64_t bytes)
-{
-    FY_REQUIRE(queue, "queue is NULL");
-    FY_TRY(fy_buffer_check(target, "target", queue->device, offset, bytes));
-    if (bytes == 0)
-        return FERRY_OK;
-    return FY_ENQUEUE(queue, FERRY_LANE_COMPUTE, "fill", bytes, fill, target->native, offset, value,
-                      bytes);
-}
-
 ferry_status ferry_queue_wait(ferry_queue *queue, ferry_queue *other)
 {
     FY_REQUIRE(queue && other, "%s is NULL", queue ? "other" : "queue");
     FY_REQUIRE(fy_device_same(queue->device, other->device), "queue is on %s, but other is on %s",
                queue->device->info.name, other->device->info.name);
-    FY_TRY(FY_CALL(queue->device, event_record, queue->event, other->native));
-    return FY_CALL(queue->device, event_order, queue->event, queue->native);
+    fy_fence *fence;
+    FY_TRY(fy_fence_create(other, &fence));
+    ferry_status status = fy_fence_order(fence, queue);
+    fy_fence_release(queue->device, fence);
+    return status;
 }
 
 ferry_status ferry_queue_finish(ferry_queue *queue)
 {
     FY_REQUIRE(queue, "queue is NULL");
-    FY_TRY(FY_CALL(queue->device, event_record, queue->event, queue->native));
-    return FY_CALL(queue->device, event_wait, queue->event);
-}
-
-ferry_status fy_queue_borrow(ferry_device *device, ferry_queue **queue)
-{
-    pthread_mutex_lock(&device->queue_lock);
-    ferry_status status = FERRY_OK;
-    if (!device->queue)
-        status = make_queue((ferry_queue){.device = device, .owned = true}, &device->queue);
-    *queue = device->queue;
-    if (status != FERRY_OK)
-        pthread_mutex_unlock(&device->queue_lock);
+    fy_fence *fence;
+    FY_TRY(fy_fence_create(queue, &fence));
+    ferry_status status = fy_fence_wait(queue->device, fence, INFINITY);
+    if (status != FERRY_OK) /* nothing may go on using the caller's memory */
+        FY_RELEASE_ANY(queue->device, queue_drain, queue->native);
+    fy_fence_release(queue->device, fence);
     return status;
 }
 
-ferry_status fy_queue_return(ferry_queue *queue, ferry_status status)
+/* ---- Events ---- */
+
+struct ferry_event {
+    ferry_device *device;
+    fy_fence *fence;
+};
+
+ferry_status ferry_event_create(ferry_queue *queue, ferry_event **event)
 {
-    pthread_mutex_unlock(&queue->device->queue_lock);
+    FY_REQUIRE(event, "event is NULL");
+    *event = NULL;
+    FY_REQUIRE(queue, "queue is NULL");
+    ferry_event *made = fy_alloc(1, sizeof *made);
+    if (!made)
+        return FERRY_ERROR_MEMORY;
+    made->device = fy_device_retain(queue->device);
+    ferry_status status = fy_fence_create(queue, &made->fence);
+    if (status == FERRY_OK)
+        *event = made;
+    else
+        ferry_event_destroy(made);
     return status;
+}
+
+void ferry_event_destroy(ferry_event *event)
+{
+    if (!event)
+        return;
+    fy_fence_release(event->device, event->fence);
+    ferry_device_destroy(event->device);
+    fy_free(event);
+}
+
+ferry_status ferry_event_wait(ferry_event *event, double timeout)
+{
+    FY_REQUIRE(event, "event is NULL");
+    FY_REQUIRE(!isnan(timeout), "timeout is NaN");
+    return fy_fence_wait(event->device, event->fence, timeout < 0 ? INFINITY : fy_now() + timeout);
+}
+
+ferry_status ferry_queue_wait_event(ferry_queue *queue, ferry_event *event)
+{
+    FY_REQUIRE(queue && event, "%s is NULL", queue ? "event" : "queue");
+    FY_REQUIRE(fy_device_same(queue->device, event->device), "queue is on %s, but event is on %s",
+               queue->device->info.name, event->device->info.name);
+    return fy_fence_order(event->fence, queue);
 }

@@ -7,18 +7,16 @@
 struct ferry_queue {
     ferry_device *device;
     void *native;
-    void *event;
-    struct fy_staging *staging;     /* made on first use */
+    uint64_t id;                    /* never used again, unlike an address */
+    int64_t commands;               /* queued so far */
+    struct fy_fence *open_fence;    /* under the pools' lock; see fence.h */
     struct fy_timed_command *timed; /* the one that is being queued, if the device is traced */
     bool owned;
-    bool holds_device; /* all but the device's own queue do */
+    bool in_call; /* which will close the open fence as it ends */
 };
 
-/* Locks the device's own queue, for a blocking copy. Unlocking passes `status` through. */
-ferry_status fy_queue_borrow(ferry_device *device, ferry_queue **queue);
-ferry_status fy_queue_return(ferry_queue *queue, ferry_status status);
-
-void fy_staging_destroy(ferry_queue *queue);
+/* ferry_queue_destroy without its wait, for a queue of Ferry's whose work has been waited for. */
+void fy_queue_give_back(ferry_queue *queue);
 
 /* Reads into any host memory, once the work now on the queue is complete. */
 ferry_status fy_queue_read(ferry_queue *queue, const ferry_buffer *source, int64_t offset,

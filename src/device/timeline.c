@@ -1,8 +1,11 @@
 #include "device/timeline.h"
 
+#include <math.h>
+
 #include "base/memory.h"
 #include "base/thread.h"
 #include "device/queue.h"
+#include "device/wait.h"
 #include "trace/trace.h"
 
 /* CUDA gives intervals as floats, so they are measured from a recent event. */
@@ -83,7 +86,7 @@ ferry_status fy_timeline_anchor(ferry_queue *queue)
     for (int attempt = 0; attempt < 2; attempt++) {
         double recorded = fy_now();
         FY_TRY(FY_CALL(timeline->device, event_record, timeline->anchor, queue->native));
-        FY_TRY(FY_CALL(timeline->device, event_wait, timeline->anchor));
+        FY_TRY(fy_event_wait(timeline->device, timeline->anchor, INFINITY));
         timeline->anchor_time = (recorded + fy_now()) / 2;
     }
     return FERRY_OK;

@@ -149,7 +149,7 @@ static void *watch_downloads(void *context)
         fy_slot *slot = slot_of(pipeline, stream->downloaded);
         pthread_mutex_unlock(&pipeline->lock);
 
-        ferry_status status = FY_CALL(pipeline->device, event_wait, slot->done[FY_DOWNLOAD]);
+        ferry_status status = fy_fence_wait(pipeline->device, slot->done[FY_DOWNLOAD], INFINITY);
 
         pthread_mutex_lock(&pipeline->lock);
         if (status == FERRY_OK) {
@@ -473,10 +473,9 @@ ferry_status ferry_pipeline_reset(ferry_pipeline *pipeline)
 static int64_t count_past(const ferry_pipeline *pipeline, fy_step step, int64_t queued)
 {
     int64_t count = pipeline->stream.downloaded;
-    for (bool complete = true; complete && count < queued; count += complete)
-        if (FY_CALL(pipeline->device, event_query, slot_of(pipeline, count)->done[step],
-                    &complete) != FERRY_OK)
-            complete = false;
+    while (count < queued &&
+           fy_fence_wait(pipeline->device, slot_of(pipeline, count)->done[step], 0) == FERRY_OK)
+        count++;
     return count;
 }
 

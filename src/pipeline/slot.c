@@ -6,8 +6,7 @@
 #include "base/memory.h"
 #include "base/thread.h"
 #include "device/buffer.h"
-#include "device/queue.h"
-#include "device/timeline.h"
+#include "device/command.h"
 
 static bool needs_transfers(const ferry_device *device)
 {
@@ -17,8 +16,7 @@ static bool needs_transfers(const ferry_device *device)
 static void mirror_clear(fy_mirror *mirror, ferry_device *device)
 {
     ferry_buffer_destroy(mirror->buffer);
-    if (mirror->pinned.host)
-        FY_RELEASE(device, pinned_destroy, &mirror->pinned);
+    fy_allocation_release(device, mirror->pinned);
     *mirror = (fy_mirror){0};
 }
 
@@ -28,8 +26,10 @@ static ferry_status mirror_init(fy_mirror *mirror, ferry_device *device, int64_t
 {
     if (needs_transfers(device))
         FY_TRY(ferry_buffer_create(device, bytes, &mirror->buffer));
-    FY_TRY(FY_CALL(device, pinned_create, fy_size_add(bytes, FY_ALIGNMENT), &mirror->pinned));
-    char *start = mirror->pinned.host;
+    FY_TRY(fy_allocation_take(device, FY_MEMORY_PINNED, fy_size_add(bytes, FY_ALIGNMENT), NULL,
+                              &mirror->pinned));
+    mirror->pinned->is_callers = true;
+    char *start = mirror->pinned->pinned.host;
     mirror->host = start + (-((uintptr_t)start + aligned_offset) & (FY_ALIGNMENT - 1));
     if (needs_transfers(device))
         return FERRY_OK;
@@ -40,8 +40,6 @@ ferry_status fy_slot_init(fy_slot *slot, ferry_device *device,
                           const ferry_pipeline_options *options)
 {
     slot->device = device;
-    for (int step = 0; step < FY_STEPS; step++)
-        FY_TRY(FY_CALL(device, event_create, &slot->done[step]));
     int64_t input_bytes = fy_size_add(options->history_bytes, options->input_bytes);
     FY_TRY(mirror_init(&slot->input, device, input_bytes, options->history_bytes));
     return mirror_init(&slot->output, device, options->output_bytes, 0);
@@ -54,15 +52,30 @@ void fy_slot_clear(fy_slot *slot)
     mirror_clear(&slot->input, slot->device);
     mirror_clear(&slot->output, slot->device);
     for (int step = 0; step < FY_STEPS; step++)
-        FY_RELEASE(slot->device, event_destroy, slot->done[step]);
+        fy_fence_release(slot->device, slot->done[step]);
+}
+
+static ferry_status mark_step(fy_slot *slot, fy_step step, ferry_queue *queue)
+{
+    fy_fence_release(slot->device, slot->done[step]);
+    return fy_fence_create(queue, &slot->done[step]);
+}
+
+static fy_bus_copy first_bytes(const fy_mirror *mirror, int64_t bytes)
+{
+    return (fy_bus_copy){.name = "block",
+                         .buffer = mirror->buffer,
+                         .host = mirror->host,
+                         .pinned = mirror->pinned,
+                         .bytes = bytes};
 }
 
 ferry_status fy_slot_upload(fy_slot *slot, ferry_queue *queue, int64_t bytes)
 {
+    fy_bus_copy copy = first_bytes(&slot->input, bytes);
     if (needs_transfers(slot->device) && bytes > 0)
-        FY_TRY(FY_ENQUEUE(queue, FERRY_LANE_UPLOAD, "block", bytes, upload,
-                          slot->input.buffer->native, 0, slot->input.host, bytes));
-    return FY_CALL(slot->device, event_record, slot->done[FY_UPLOAD], queue->native);
+        FY_TRY(fy_command_upload(queue, &copy));
+    return mark_step(slot, FY_UPLOAD, queue);
 }
 
 ferry_status fy_slot_compute(fy_slot *slot, ferry_queue *queue, ferry_stage stage, void *user)
@@ -71,7 +84,7 @@ ferry_status fy_slot_compute(fy_slot *slot, ferry_queue *queue, ferry_stage stag
     block->queue = queue;
     block->input = slot->input.buffer;
     block->output = slot->output.buffer;
-    FY_TRY(FY_CALL(slot->device, event_order, slot->done[FY_UPLOAD], queue->native));
+    FY_TRY(fy_fence_order(slot->done[FY_UPLOAD], queue));
 
     fy_set_message("the stage failed on block %" PRId64, block->sequence); /* unless it says more */
     double start = fy_now();
@@ -81,17 +94,16 @@ ferry_status fy_slot_compute(fy_slot *slot, ferry_queue *queue, ferry_stage stag
     FY_REQUIRE(block->output_bytes >= 0 && block->output_bytes <= slot->output.buffer->bytes,
                "the stage set output_bytes to %" PRId64 ", but the output holds %" PRId64,
                block->output_bytes, slot->output.buffer->bytes);
-    return FY_CALL(slot->device, event_record, slot->done[FY_COMPUTE], queue->native);
+    return mark_step(slot, FY_COMPUTE, queue);
 }
 
 ferry_status fy_slot_download(fy_slot *slot, ferry_queue *queue)
 {
-    FY_TRY(FY_CALL(slot->device, event_order, slot->done[FY_COMPUTE], queue->native));
-    if (needs_transfers(slot->device) && slot->block.output_bytes > 0)
-        FY_TRY(FY_ENQUEUE(queue, FERRY_LANE_DOWNLOAD, "block", slot->block.output_bytes, download,
-                          slot->output.buffer->native, 0, slot->output.host,
-                          slot->block.output_bytes));
-    return FY_CALL(slot->device, event_record, slot->done[FY_DOWNLOAD], queue->native);
+    fy_bus_copy copy = first_bytes(&slot->output, slot->block.output_bytes);
+    FY_TRY(fy_fence_order(slot->done[FY_COMPUTE], queue));
+    if (needs_transfers(slot->device) && copy.bytes > 0)
+        FY_TRY(fy_command_download(queue, &copy));
+    return mark_step(slot, FY_DOWNLOAD, queue);
 }
 
 ferry_status ferry_block_reserve(ferry_block *block, int64_t bytes)
@@ -102,10 +114,9 @@ ferry_status ferry_block_reserve(ferry_block *block, int64_t bytes)
     if (bytes <= capacity)
         return FERRY_OK;
 
-    /* Growing by half at least makes it rare. Work already queued may be using the old buffer. */
+    /* Growing by half at least makes it rare. */
     int64_t roomy = fy_min(capacity + capacity / 2, slot->device->info.max_buffer_bytes);
     fy_mirror grown = {0};
-    FY_TRY(ferry_queue_finish(block->queue));
     ferry_status status = mirror_init(&grown, slot->device, fy_max(bytes, roomy), 0);
     if (status != FERRY_OK) {
         mirror_clear(&grown, slot->device);

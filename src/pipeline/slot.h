@@ -4,11 +4,11 @@
 
 #include <ferry/pipeline.h>
 
-#include "device/backend.h"
+#include "device/allocation.h"
 
 /* Pinned memory and its twin on the device. On "cpu" they are the same bytes. */
 typedef struct fy_mirror {
-    fy_pinned pinned;
+    fy_allocation *pinned;
     char *host;
     ferry_buffer *buffer;
 } fy_mirror;
@@ -25,7 +25,7 @@ typedef struct fy_slot {
     ferry_device *device;
     fy_mirror input; /* the history, then the data, which is what is aligned */
     fy_mirror output;
-    void *done[FY_STEPS]; /* an event for each step */
+    fy_fence *done[FY_STEPS];
 } fy_slot;
 
 /* `slot` starts as zeroes, and is to be cleared whether or not this succeeds. */

@@ -1,5 +1,6 @@
 /* Measuring what it takes to reach a device, whatever the job. */
 #include <math.h>
+#include <sched.h>
 #include <string.h>
 
 #include "base/checked.h"
@@ -50,6 +51,15 @@ typedef struct rig {
     } steps;
 } rig;
 
+/* A wait that never naps, which would add to the time. */
+static ferry_status watch(ferry_event *event)
+{
+    ferry_status status;
+    while ((status = ferry_event_wait(event, 0)) == FERRY_AGAIN)
+        sched_yield();
+    return status;
+}
+
 static ferry_status run_steps(void *context)
 {
     const rig *on = context;
@@ -66,15 +76,18 @@ static ferry_status run_steps(void *context)
                        on->buffers[DOWNLOAD]->native, 0, on->pinned[1].host,
                        steps->download_bytes));
 
-    /* A queue's work need not start before its event is recorded. */
+    /* A queue's work need not start before its event is made. */
+    ferry_event *events[STEPS] = {0};
+    ferry_status status = FERRY_OK;
     for (int step = 0; step < STEPS; step++)
-        if (used[step])
-            FY_TRY(FY_CALL(on->device, event_record, on->queues[step]->event,
-                           on->queues[step]->native));
-    for (int step = 0; step < STEPS; step++)
-        if (used[step])
-            FY_TRY(FY_CALL(on->device, event_wait, on->queues[step]->event));
-    return FERRY_OK;
+        if (used[step] && status == FERRY_OK)
+            status = ferry_event_create(on->queues[step], &events[step]);
+    for (int step = 0; step < STEPS; step++) {
+        if (used[step] && status == FERRY_OK)
+            status = watch(events[step]);
+        ferry_event_destroy(events[step]);
+    }
+    return status;
 }
 
 static ferry_status time_steps(rig *on, struct steps steps, int64_t rounds, double *seconds)

@@ -119,14 +119,24 @@ static bool has_any(const char *name, const char *const *words)
 
 #define HAS_ANY(name, ...) has_any(name, (const char *const[]){__VA_ARGS__, NULL})
 
+/* A wait asks its event any number of times, which count as one chance while the device works. */
+static bool repeats_a_poll(const char *name)
+{
+    static _Thread_local bool polling;
+    bool repeats = polling;
+    if (!HAS_ANY(name, "Current"))
+        polling = HAS_ANY(name, "clGetEventInfo", "cuEventQuery");
+    return repeats && polling && (armed != FAULT_LOST_DEVICE || countdown > 0);
+}
+
 static word intercept(const hook *call, const word *w)
 {
     const char *name = call->name;
     bool frees = HAS_ANY(name, "Release", "Free", "Destroy", "Unload");
     /* These need only the host, and so work on after a device is lost. */
     bool survives = HAS_ANY(name, "Current", "ErrorString");
-    bool fails =
-        strikes(FAULT_DRIVER_CALL, name) || (!survives && strikes(FAULT_LOST_DEVICE, name));
+    bool fails = !repeats_a_poll(name) && (strikes(FAULT_DRIVER_CALL, name) ||
+                                           (!survives && strikes(FAULT_LOST_DEVICE, name)));
 
     /* What cleans up does its work even when it reports an error. */
     word result = 0;

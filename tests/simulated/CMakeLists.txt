@@ -1,6 +1,7 @@
 # The static library on a simulated machine; see clock.h and machine.h.
-set(wrapped clock_gettime pthread_cond_wait pthread_cond_timedwait pthread_cond_signal
-            pthread_cond_broadcast pthread_create pthread_join fy_tiles_cpu_create)
+set(wrapped clock_gettime nanosleep sched_yield pthread_cond_wait pthread_cond_timedwait
+            pthread_cond_signal pthread_cond_broadcast pthread_create pthread_join
+            fy_tiles_cpu_create)
 list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
 
 add_library(simulated-machine OBJECT clock.c machine.c)

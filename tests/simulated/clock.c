@@ -9,6 +9,7 @@
 #define WRAP(name) __typeof__(name) __wrap_##name, __real_##name
 
 WRAP(clock_gettime);
+WRAP(nanosleep);
 WRAP(pthread_cond_wait);
 WRAP(pthread_cond_timedwait);
 WRAP(pthread_cond_signal);
@@ -87,6 +88,13 @@ int __wrap_clock_gettime(clockid_t clock, struct timespec *time)
     (void)clock;
     long long nanoseconds = llround(now * 1e9);
     *time = (struct timespec){nanoseconds / 1000000000, nanoseconds % 1000000000};
+    return 0;
+}
+
+int __wrap_nanosleep(const struct timespec *length, struct timespec *left)
+{
+    (void)left;
+    clock_sleep((double)length->tv_sec + 1e-9 * (double)(length->tv_nsec + 1));
     return 0;
 }
 

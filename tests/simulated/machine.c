@@ -3,6 +3,7 @@
 #include "simulated/machine.h"
 
 #include <math.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -159,17 +160,24 @@ static ferry_status event_order(fy_context *context, void *event, void *waiting_
     return occupy(&passed, waiting_queue, 0);
 }
 
+/* Polling would never end on a clock that stands still. So the pause between two looks lasts until
+ * the event passes, or for as long as many real looks take. */
+#define POLLS_SECONDS 250e-6
+static _Thread_local double polled;
+
+__typeof__(sched_yield) __wrap_sched_yield;
+
+int __wrap_sched_yield(void)
+{
+    clock_sleep_until(fmin(polled, clock_now() + POLLS_SECONDS));
+    return 0;
+}
+
 static ferry_status event_query(fy_context *context, void *event, bool *complete)
 {
     (void)context;
+    polled = *(moment *)event;
     *complete = *(moment *)event <= clock_now();
-    return FERRY_OK;
-}
-
-static ferry_status event_wait(fy_context *context, void *event)
-{
-    (void)context;
-    clock_sleep_until(*(moment *)event);
     return FERRY_OK;
 }
 
@@ -235,6 +243,7 @@ const fy_backend fy_cuda_backend = {
     .pinned_destroy = pinned_destroy,
     .queue_create = moment_create,
     .queue_destroy = moment_destroy,
+    .queue_drain = forget,
     .upload = upload,
     .download = download,
     .copy = copy,
@@ -244,7 +253,6 @@ const fy_backend fy_cuda_backend = {
     .event_record = event_record,
     .event_order = event_order,
     .event_query = event_query,
-    .event_wait = event_wait,
     .timed_queue_create = moment_create,
     .timed_event_create = moment_create,
     .event_interval = event_interval,

@@ -10,6 +10,9 @@ enum {
     ITEMS = 1000,
 };
 
+/* How much longer than the work a wait may take. */
+#define NAP_SHARE (1.0 / 16)
+
 /* The milliseconds that a block spends in each. */
 typedef struct steps {
     double upload;
@@ -83,8 +86,8 @@ static void one_slot_takes_the_sum_of_the_steps(void **state)
     (void)state;
     for (const steps *mix = mixes; mix < mixes + sizeof mixes / sizeof *mixes; mix++) {
         set_machine(*mix);
-        assert_near(milliseconds_a_block(1, NULL), mix->upload + mix->compute + mix->download,
-                    1e-6);
+        double sum = mix->upload + mix->compute + mix->download;
+        assert_between(milliseconds_a_block(1, NULL), sum, sum * (1 + NAP_SHARE));
     }
 }
 
@@ -124,7 +127,7 @@ static void a_trace_has_the_devices_own_times_and_the_overlap(void **state)
     assert_int_equal(ring.stalls, BLOCKS);
 
     ferry_trace_counters alone = trace_with(1);
-    assert_near(alone.elapsed_seconds, BLOCKS * 7e-3, 1e-4);
+    assert_between(alone.elapsed_seconds, BLOCKS * 7e-3, BLOCKS * 7e-3 * (1 + NAP_SHARE));
     assert_between(alone.overlap_seconds, 0, 1e-6);
 }
 

@@ -72,9 +72,11 @@ static void cpu_free(fy_context *context, void *memory)
     fy_free(memory);
 }
 
-static ferry_status cpu_memory_check(fy_context *context, void *memory, int64_t bytes)
+static ferry_status cpu_memory_check(fy_context *context, void *memory, int64_t bytes,
+                                     uintptr_t *address)
 {
-    (void)context, (void)memory, (void)bytes;
+    (void)context, (void)bytes;
+    *address = (uintptr_t)memory;
     return FERRY_OK;
 }
 
@@ -157,6 +159,7 @@ const fy_backend fy_cpu_backend = {
     .pinned_destroy = cpu_pinned_destroy,
     .queue_create = cpu_no_handle,
     .queue_destroy = cpu_free,
+    .queue_drain = cpu_free,
     .queue_check = cpu_nothing_to_do,
     .upload = cpu_upload,
     .download = cpu_download,
@@ -167,5 +170,4 @@ const fy_backend fy_cpu_backend = {
     .event_record = cpu_nothing_to_order,
     .event_order = cpu_nothing_to_order,
     .event_query = cpu_event_query,
-    .event_wait = cpu_nothing_to_do,
 };

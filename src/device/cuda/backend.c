@@ -37,9 +37,11 @@ static void cuda_memory_destroy(fy_context *context, void *memory)
     fy_cu.cuMemFree(address_of(memory, 0));
 }
 
-static ferry_status cuda_memory_check(fy_context *context, void *memory, int64_t bytes)
+static ferry_status cuda_memory_check(fy_context *context, void *memory, int64_t bytes,
+                                      uintptr_t *pointer)
 {
     CUdeviceptr address = address_of(memory, 0);
+    *pointer = (uintptr_t)memory;
     int ordinal = -1;
     CUresult result =
         fy_cu.cuPointerGetAttribute(&ordinal, FY_CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address);
@@ -71,6 +73,24 @@ static void cuda_pinned_destroy(fy_context *context, const fy_pinned *pinned)
     fy_cu.cuMemFreeHost(pinned->host);
 }
 
+/* The driver knows nothing of pageable memory, and refuses the question. */
+static ferry_status cuda_pinned_check(fy_context *context, const void *host, int64_t bytes,
+                                      bool *pinned)
+{
+    (void)context;
+    CUdeviceptr address = address_of(host, 0);
+    unsigned type = 0;
+    CUdeviceptr start = 0;
+    size_t size = 0;
+    fy_cu.cuPointerGetAttribute(&type, FY_CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address);
+    if (type == FY_CU_MEMORYTYPE_HOST) {
+        fy_cu.cuPointerGetAttribute(&start, FY_CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, address);
+        fy_cu.cuPointerGetAttribute(&size, FY_CU_POINTER_ATTRIBUTE_RANGE_SIZE, address);
+    }
+    *pinned = start != 0 && start <= address && address + bytes <= start + size;
+    return FERRY_OK;
+}
+
 /* Other streams would take turns with the default stream, on which other libraries work. */
 static ferry_status cuda_queue_create(fy_context *context, void **queue)
 {
@@ -81,10 +101,15 @@ static ferry_status cuda_queue_create(fy_context *context, void **queue)
     return FERRY_OK;
 }
 
-static void cuda_queue_destroy(fy_context *context, void *queue)
+static void cuda_queue_drain(fy_context *context, void *queue)
 {
     (void)context;
     fy_cu.cuStreamSynchronize(queue);
+}
+
+static void cuda_queue_destroy(fy_context *context, void *queue)
+{
+    cuda_queue_drain(context, queue);
     fy_cu.cuStreamDestroy(queue);
 }
 
@@ -125,11 +150,10 @@ static ferry_status cuda_fill(fy_context *context, void *queue, void *target, in
     return CU(cuMemsetD8Async, address_of(target, offset), value, bytes, queue);
 }
 
-/* Without BLOCKING_SYNC, a wait for the event spins. */
 static ferry_status create_event(unsigned flags, void **event)
 {
     CUevent made;
-    FY_TRY(CU(cuEventCreate, &made, FY_CU_EVENT_BLOCKING_SYNC | flags));
+    FY_TRY(CU(cuEventCreate, &made, flags));
     *event = made;
     return FERRY_OK;
 }
@@ -172,12 +196,6 @@ static ferry_status cuda_event_query(fy_context *context, void *event, bool *com
     return result == FY_CUDA_ERROR_NOT_READY ? FERRY_OK : fy_cuda_check(result, "cuEventQuery");
 }
 
-static ferry_status cuda_event_wait(fy_context *context, void *event)
-{
-    (void)context;
-    return CU(cuEventSynchronize, event);
-}
-
 static ferry_status cuda_event_interval(fy_context *context, void *from, void *to, double *seconds)
 {
     (void)context;
@@ -200,8 +218,10 @@ const fy_backend fy_cuda_backend = {
     .memory_check = cuda_memory_check,
     .pinned_create = cuda_pinned_create,
     .pinned_destroy = cuda_pinned_destroy,
+    .pinned_check = cuda_pinned_check,
     .queue_create = cuda_queue_create,
     .queue_destroy = cuda_queue_destroy,
+    .queue_drain = cuda_queue_drain,
     .queue_check = cuda_queue_check,
     .upload = cuda_upload,
     .download = cuda_download,
@@ -212,7 +232,6 @@ const fy_backend fy_cuda_backend = {
     .event_record = cuda_event_record,
     .event_order = cuda_event_order,
     .event_query = cuda_event_query,
-    .event_wait = cuda_event_wait,
     .timed_queue_create = cuda_queue_create,
     .timed_event_create = cuda_timed_event_create,
     .event_interval = cuda_event_interval,

@@ -56,6 +56,7 @@ typedef struct _cl_event *cl_event;
     X(MEM_READ_WRITE, 1) \
     X(MEM_ALLOC_HOST_PTR, 16) \
     X(MEM_SIZE, 0x1102) \
+    X(MEM_HOST_PTR, 0x1103) \
     X(MEM_CONTEXT, 0x1106) \
     X(MAP_READ, 1) \
     X(MAP_WRITE, 2) \
@@ -102,7 +103,6 @@ typedef struct _cl_event *cl_event;
     X(cl_int, clEnqueueBarrierWithWaitList, (cl_command_queue, FY_OPENCL_EVENTS)) \
     X(cl_int, clGetEventInfo, (cl_event, FY_OPENCL_QUERY)) \
     X(cl_int, clGetEventProfilingInfo, (cl_event, FY_OPENCL_QUERY)) \
-    X(cl_int, clSetEventCallback, (cl_event, cl_int, void (*)(cl_event, cl_int, void *), void *)) \
     X(cl_int, clReleaseEvent, (cl_event)) \
     X(cl_program, clCreateProgramWithSource, (cl_context, cl_uint, const char **, const size_t *, \
         cl_int *)) \

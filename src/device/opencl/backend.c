@@ -26,10 +26,13 @@ static void opencl_memory_destroy(fy_context *context, void *memory)
     fy_cl.clReleaseMemObject(memory);
 }
 
-static ferry_status opencl_memory_check(fy_context *context, void *memory, int64_t bytes)
+static ferry_status opencl_memory_check(fy_context *context, void *memory, int64_t bytes,
+                                        uintptr_t *address)
 {
     void *owner = NULL;
     size_t size = 0;
+    /* Drivers align their own buffers, but may use a caller's host memory where it lies. */
+    fy_cl.clGetMemObjectInfo(memory, FY_CL_MEM_HOST_PTR, sizeof *address, address, NULL);
     fy_cl.clGetMemObjectInfo(memory, FY_CL_MEM_CONTEXT, sizeof owner, &owner, NULL);
     fy_cl.clGetMemObjectInfo(memory, FY_CL_MEM_SIZE, sizeof size, &size, NULL);
     FY_REQUIRE(owner == context->native, "native is not a cl_mem of this device's context");
@@ -79,10 +82,15 @@ static ferry_status opencl_timed_queue_create(fy_context *context, void **queue)
     return create_queue(context, FY_CL_QUEUE_PROFILING_ENABLE, queue);
 }
 
-static void opencl_queue_destroy(fy_context *context, void *queue)
+static void opencl_queue_drain(fy_context *context, void *queue)
 {
     (void)context;
     fy_cl.clFinish(queue);
+}
+
+static void opencl_queue_destroy(fy_context *context, void *queue)
+{
+    opencl_queue_drain(context, queue);
     fy_cl.clReleaseCommandQueue(queue);
 }
 
@@ -150,6 +158,7 @@ const fy_backend fy_opencl_backend = {
     .pinned_destroy = opencl_pinned_destroy,
     .queue_create = opencl_queue_create,
     .queue_destroy = opencl_queue_destroy,
+    .queue_drain = opencl_queue_drain,
     .queue_check = opencl_queue_check,
     .upload = opencl_upload,
     .download = opencl_download,
@@ -160,7 +169,6 @@ const fy_backend fy_opencl_backend = {
     .event_record = fy_opencl_event_record,
     .event_order = fy_opencl_event_order,
     .event_query = fy_opencl_event_query,
-    .event_wait = fy_opencl_event_wait,
     .timed_queue_create = opencl_timed_queue_create,
     .timed_event_create = fy_opencl_event_create,
     .event_interval = fy_opencl_event_interval,

@@ -38,7 +38,6 @@ void fy_opencl_event_destroy(fy_context *context, void *event);
 ferry_status fy_opencl_event_record(fy_context *context, void *event, void *queue);
 ferry_status fy_opencl_event_order(fy_context *context, void *event, void *waiting_queue);
 ferry_status fy_opencl_event_query(fy_context *context, void *event, bool *complete);
-ferry_status fy_opencl_event_wait(fy_context *context, void *event);
 ferry_status fy_opencl_event_interval(fy_context *context, void *from, void *to, double *seconds);
 
 /* program.c */

@@ -14,6 +14,7 @@
 enum {
     PAGE = 64 << 10,
     VECTOR_BYTES = 16,
+    DEVICE_MEMORY_TYPE = 2,
     PADDING = 0x6B
 };
 
@@ -119,6 +120,8 @@ CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdev
     const region *found = region_at(address, 1);
     if (found && attribute == FY_CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
         *(int *)value = 0;
+    else if (found && attribute == FY_CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+        *(unsigned *)value = is_pinned(found) ? FY_CU_MEMORYTYPE_HOST : DEVICE_MEMORY_TYPE;
     else if (found && attribute == FY_CU_POINTER_ATTRIBUTE_RANGE_START_ADDR)
         *(CUdeviceptr *)value = (uintptr_t)found->address;
     else if (found && attribute == FY_CU_POINTER_ATTRIBUTE_RANGE_SIZE)

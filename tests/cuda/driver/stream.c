@@ -30,6 +30,7 @@ struct CUstream_st {
 
 struct CUevent_st {
     point at;
+    int64_t patience; /* the steps that the next query will run */
     bool sleeps;
     bool keeps_time;
     double milliseconds; /* at which it passed, if it keeps time */
@@ -186,6 +187,7 @@ CUresult cuEventRecord(CUevent event, CUstream stream)
         enqueue(stream, note_time, place);
     }
     event->at = end_of(stream);
+    event->patience = 0;
     return SUCCESS;
 }
 
@@ -194,7 +196,11 @@ CUresult cuEventQuery(CUevent event)
     IN_CONTEXT();
     if (has_passed(event->at))
         return SUCCESS;
-    advance_toward(event->at); /* so that polling ends */
+    /* The first look finds nothing done. Each later one does twice as much, so that polling ends.
+     */
+    for (int64_t steps = event->patience; steps > 0 && !has_passed(event->at); steps--)
+        advance_toward(event->at);
+    event->patience = 2 * event->patience + 1;
     return FY_CUDA_ERROR_NOT_READY;
 }
 
