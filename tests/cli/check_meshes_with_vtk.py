@@ -246,7 +246,7 @@ def test_probing_a_sample_equals_vtk(ferry, data):
 @pytest.mark.parametrize("pieces", [1, 3])
 def test_structured_xml_files(ferry, pieces):
     kinds = {".vti": "ImageData", ".vtr": "RectilinearGrid", ".vts": "StructuredGrid"}
-    for grid, (suffix, kind) in zip(structured_grids(), kinds.items()):
+    for grid, (suffix, kind) in zip(structured_grids(), kinds.items(), strict=True):
         writer = getattr(vtkIOXML, f"vtkXML{kind}Writer")()
         writer.SetNumberOfPieces(pieces)
         path = write(writer, grid, ferry.folder / f"grid{suffix}")

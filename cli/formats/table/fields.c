@@ -70,7 +70,8 @@ bool field_is_spoilt(span field)
         letters += isalpha((uint8_t)*c) || (uint8_t)*c >= 0xc0;
         digits += is_digit(*c);
     }
-    if (digits > 0 && letters <= 1 && span_holds(field, '.')) /* such as O.25, or ~0.25 */
+    if (digits > 0 && letters <= 1 && span_holds(field, '.') &&
+        !span_starts_with(field, "v")) /* O.25 or ~0.25, but not v1.0 */
         return true;
     while (span_size(field) > 0 && strchr("+-.$", *field.begin))
         field.begin++;

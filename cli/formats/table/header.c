@@ -145,11 +145,13 @@ static header_kind judge_order(record fields, const table_form *form, const head
     bool misplaced = false;
     bool unknown = false;
     bool any_named = false;
+    bool only_x = true; /* as in X1, X2, X3, which only number the columns */
     int column = 0;
     for (span field; record_next(&fields, &field); column++) {
         const char *names = form->names[column];
         char axis = axis_of(field);
         char usual = axis_of((span){names, names + strcspn(names, "|")});
+        only_x &= axis == 'x';
         all_axes &= axis || !usual;
         shuffled |= usual && axis != usual;
         any_named |= found->places[column] >= 0;
@@ -158,7 +160,7 @@ static header_kind judge_order(record fields, const table_form *form, const head
         unknown |= usual && axis != usual && !header_field_is(field, stand_ins);
     }
     if (all_axes && axis_of(span_of(form->names[0])))
-        return shuffled ? HEADER_SHUFFLED : HEADER_NONE;
+        return shuffled && !only_x ? HEADER_SHUFFLED : HEADER_NONE;
     return misplaced || (any_named && unknown) ? HEADER_LACKING : HEADER_NONE;
 }
 

@@ -61,9 +61,9 @@ static bool ends_field(char c, char separator)
     return separates(c, separator) || c == '\n' || c == '\r';
 }
 
-static const char *skip_blanks(const char *c, const char *end, char separator)
+static const char *skip(const char *set, const char *c, const char *end, char separator)
 {
-    while (c < end && (*c == ' ' || *c == '\t') && !separates(*c, separator))
+    while (c < end && strchr(set, *c) && !separates(*c, separator))
         c++;
     return c;
 }
@@ -76,14 +76,15 @@ static const char *closing_quote(const char *opening, const char *end, char sepa
         c += 2;
     if (!c)
         return NULL;
-    c = skip_blanks(c + 1, end, separator);
-    return c == end || ends_field(*c, separator) ? c : NULL;
+    c = skip(" \t]})", c + 1, end, separator);
+    const char *next = skip(",;", c, end, separator); /* as at the end of a row in brackets */
+    return next == end || ends_field(*next, separator) ? next : NULL;
 }
 
 /* Any other quote, such as the mark for inches, is a character like the rest. */
 static const char *field_end(const char *begin, const char *end, char separator)
 {
-    const char *c = skip_blanks(begin, end, separator);
+    const char *c = skip(" \t[{(", begin, end, separator);
     const char *closed = c < end && *c == '"' ? closing_quote(c, end, separator) : NULL;
     if (closed)
         return closed;
