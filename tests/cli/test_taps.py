@@ -12,7 +12,9 @@ EXPECTED = channelize(decode(PARTS), 8)
 
 def taps_refusal(ferry, name):
     (ferry.folder / "in.ci16").write_bytes(DATA)
-    return ferry.refuses(name, "channelize", "in.ci16", "--channels", 8, "-o", "y.npy", "--taps", name)
+    return ferry.refuses(
+        name, "channelize", "in.ci16", "--channels", 8, "-o", "y.npy", "--taps", name
+    )
 
 
 WORDS = [repr(float(tap)) for tap in TAPS]
@@ -26,7 +28,9 @@ def lines(separator, ending="", style="{}", words=WORDS):
 
 def display():
     rows = lines("   ", words=[repr(1e3 * float(tap)) for tap in TAPS]).splitlines()
-    groups = [f"  Columns {8 * n + 1} through {8 * n + 8}\n\n   {row}\n\n" for n, row in enumerate(rows)]
+    groups = [
+        f"  Columns {8 * n + 1} through {8 * n + 8}\n\n   {row}\n\n" for n, row in enumerate(rows)
+    ]
     return ">> h\n\nh =\n\n   1.0e-03 *\n\n" + "".join(groups)
 
 
@@ -98,6 +102,7 @@ def test_unusable_taps(ferry, taps, words):
         (b"0.1\n#WERT!\n0.3\n", "line 2"),
         (b"0.1 #NV 0.3\n", "line 1"),
         (b'0.1\n""\n0.3\n', "line 2"),
+        (b"taps\nabout 0.1\n0.2\n0.3\n", "line 2"),
         (b"O.1\n0.2\n0.3\n", "line 1"),
         (b"[0.1 0.2 0.3 ... 0.3 0.2 0.1]", "not printed"),
         (b"[0.1 0.2 0.3 ...\n 0.3 0.2 0.1]", "not printed"),
@@ -121,3 +126,15 @@ def test_ambiguous_or_damaged_taps(ferry, contents, words):
 def test_too_many_taps_are_refused_before_they_are_converted(ferry):
     name = write_sparse(ferry.folder / "taps.npy", npy_header((2**28,)), 2**28)
     assert "give from 1 to 67108864" in taps_refusal(ferry, name)
+
+
+def test_a_blank_line_among_taps_gets_a_warning(ferry):
+    (ferry.folder / "in.ci16").write_bytes(DATA)
+    for text, warned in [
+        ("\n".join([*WORDS[:3], "", *WORDS[3:]]), True),
+        ("\n\n".join(WORDS), False),
+    ]:
+        (ferry.folder / "taps").write_text(text)
+        actual, result = split(ferry, "in.ci16", "--taps", "taps")
+        assert_close(actual, EXPECTED)
+        assert ("line 4 is blank" in result.stderr) == warned

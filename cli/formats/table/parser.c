@@ -83,10 +83,21 @@ static bool deliver(parser *p, const table_row *row)
     return p->take(p->user, row);
 }
 
+static bool is_total(record fields)
+{
+    span label;
+    return record_next(&fields, &label) &&
+           span_is_among(label, "total|totals|total:|grand total|sum");
+}
+
 /* A remark may follow a row only if the row is whole without it, so it hides no field. */
 static bool take_row(parser *p, record fields)
 {
     table_row row;
+    if (p->rows > 1 && !is_digit(*fields.rest.begin) && is_named(p) && is_total(fields))
+        return REJECT(p, fields.line,
+                      "this looks like a total, and not a %s; remove it, or give it another name",
+                      p->form.row);
     if (read_row(p, fields, &row))
         return deliver(p, &row);
     char failure[CONSOLE_LINE_BYTES];
@@ -181,10 +192,17 @@ static bool repeats_header(const parser *p, record fields)
            memcmp(fields.rest.begin, p->header_text.begin, size) == 0;
 }
 
+static bool is_list_name(const parser *p, record fields)
+{
+    return header_field_is(fields.rest, p->form.names[0]);
+}
+
 static bool is_above_rows(const parser *p, record fields)
 {
     if (p->lines_read > 0)
         return false;
+    if (p->is_list && p->header_line) /* its name has stood on a line of its own */
+        return is_list_name(p, fields) || header_is_continued(&p->head, &p->form, fields);
     if (!is_named(p))
         return !survey_is_row(fields, &p->form);
     if (header_read(fields, &p->form).kind == HEADER_NAMED ||
@@ -243,10 +261,13 @@ static bool read_record(parser *p, record fields)
         return p->lines_read > 0 || p->is_list || (is_named(p) && !p->header_is_comment) ||
                take_header(p, fields, true);
     }
-    if (repeats_header(p, fields))
+    if (repeats_header(p, fields) ||
+        (*fields.rest.begin == '`' && span_starts_with(fields.rest, "```")))
         return true;
     if (mark == 0 && is_above_rows(p, fields)) {
         p->has_title = true;
+        if (p->is_list && is_list_name(p, fields))
+            p->header_line = fields.line;
         return p->is_list || take_header(p, fields, false);
     }
     if (p->lines_read == 0 && is_named(p))
@@ -255,6 +276,8 @@ static bool read_record(parser *p, record fields)
         console_warn("%s: line %" PRId64 " has only empty fields, and is no %s", p->name,
                      p->empty_line, p->form.row);
     p->empty_line = 0;
+    if (p->blank_line && (p->lines_read > 0 || p->header_line) && p->gaps++ == 0)
+        p->first_gap = p->blank_line;
     bool ok = p->is_list ? take_list_line(p, fields) : take_row(p, fields);
     p->lines_read++;
     return ok;
@@ -316,8 +339,10 @@ bool parser_read(parser *p, int64_t lines)
          p->lines_read - before < lines && records_next(&p->rest, &fields, &had_separators);) {
         if (had_separators && !p->empty_line)
             p->empty_line = fields.line;
-        if (!is_blank(fields) && !read_record(p, fields))
+        bool blank = is_blank(fields);
+        if (!blank && !read_record(p, fields))
             return false;
+        p->blank_line = blank ? fields.line : 0;
     }
     return true;
 }
@@ -335,5 +360,9 @@ bool parser_finish(const parser *p)
     if (p->rows == 0 && p->has_title && !is_named(p))
         return FAIL("%s: no line holds a row of numbers; write one %s a line, as %s", p->name,
                     p->form.row, p->is_list ? "a number" : p->layout);
+    /* A spreadsheet saves an empty cell of one column as a blank line. */
+    if (p->is_list && !p->form.wrapped && p->gaps > 0 && p->gaps < p->lines_read / 2)
+        console_warn("%s: line %" PRId64 " is blank, and is no %s", p->name, p->first_gap,
+                     p->form.row);
     return check_decimal_marks(p);
 }

@@ -24,6 +24,9 @@ typedef struct parser {
     int64_t rows;
     bool has_title;
     int64_t empty_line; /* the first since the last row that has separators and nothing else */
+    int64_t blank_line; /* the line before this one, if that is blank */
+    int64_t gaps;       /* rows that came after such a line */
+    int64_t first_gap;
     bool warned;
 } parser;
 
