@@ -35,7 +35,7 @@ test:
 	$(ctest)
 
 test-cuda:
-	@scripts/need $(TEST_PACKAGES)
+	@scripts/need $(TEST_PACKAGES) clang
 	$(call build,test-cuda,$(with_nvrtc))
 	$(ctest) --label-regex cuda
 

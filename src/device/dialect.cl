@@ -23,6 +23,10 @@ typedef int i32;
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
 
+#if COMPUTE_CAPABILITY > 0
+#define asm __asm__ /* strict OpenCL knows only this spelling, and NVRTC only the other */
+#endif
+
 typedef ulong u64;
 typedef long i64;
 

@@ -27,8 +27,9 @@ typedef struct kernel_entry {
 
 /* Compiled text. Programs with the same text share one. */
 typedef struct fy_module {
-    struct fy_module *next; /* this and `users` are under the device's module_lock */
+    struct fy_module *next; /* this, `users` and `key` are under the device's module_lock */
     int64_t users;
+    char *key; /* see fy_program_recall; may be NULL */
     char *text;
     void *native;
     pthread_mutex_t lock; /* for what follows, and round each launch */
@@ -50,6 +51,7 @@ static void module_destroy(ferry_device *device, fy_module *module)
         fy_free(kernel);
     }
     FY_RELEASE(device, module_destroy, module->native);
+    fy_free(module->key);
     fy_free(module->text);
     fy_free(module);
 }
@@ -92,31 +94,61 @@ static ferry_status load_or_compile(ferry_device *device, const char *text, void
     return status;
 }
 
+/* Puts a module that is not in the device's list at its head, with one more user. */
+static fy_module *use(ferry_device *device, fy_module *module)
+{
+    module->users++;
+    module->next = device->modules;
+    return device->modules = module;
+}
+
+static fy_module *unlink_module(fy_module **link)
+{
+    fy_module *module = *link;
+    *link = module->next;
+    return module;
+}
+
 /* Finds or builds the module for `*text`, and takes that text if it is new. */
 static ferry_status use_module(ferry_device *device, char **text, fy_module **used)
 {
-    fy_module **link = &device->modules;
-    while (*link && strcmp((*link)->text, *text) != 0)
-        link = &(*link)->next;
-    fy_module *module = *link;
-    if (module) {
-        *link = module->next;
-    } else {
-        module = fy_alloc(1, sizeof *module);
-        if (!module)
-            return FERRY_ERROR_MEMORY;
-        *module = (fy_module){.text = *text, .lock = PTHREAD_MUTEX_INITIALIZER};
-        *text = NULL;
-        ferry_status status = load_or_compile(device, module->text, &module->native);
-        if (status != FERRY_OK) {
-            module_destroy(device, module);
-            return status;
+    for (fy_module **link = &device->modules; *link; link = &(*link)->next) {
+        if (!strcmp((*link)->text, *text)) {
+            *used = use(device, unlink_module(link));
+            return FERRY_OK;
         }
     }
-    module->users++;
-    module->next = device->modules;
-    device->modules = *used = module;
+    fy_module *module = fy_alloc(1, sizeof *module);
+    if (!module)
+        return FERRY_ERROR_MEMORY;
+    *module = (fy_module){.text = *text, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *text = NULL;
+    ferry_status status = load_or_compile(device, module->text, &module->native);
+    if (status != FERRY_OK) {
+        module_destroy(device, module);
+        return status;
+    }
+    *used = use(device, module);
     forget_idle_modules(device, IDLE_MODULES);
+    return FERRY_OK;
+}
+
+static void stop_using(ferry_device *device, fy_module *module)
+{
+    pthread_mutex_lock(&device->module_lock);
+    module->users--;
+    pthread_mutex_unlock(&device->module_lock);
+}
+
+/* Takes over one use of the module. */
+static ferry_status program_of(ferry_device *device, fy_module *module, ferry_program **program)
+{
+    *program = fy_alloc(1, sizeof **program);
+    if (!*program) {
+        stop_using(device, module);
+        return FERRY_ERROR_MEMORY;
+    }
+    **program = (ferry_program){.device = fy_device_retain(device), .module = module};
     return FERRY_OK;
 }
 
@@ -124,31 +156,46 @@ ferry_status fy_program_compile(ferry_device *device, const ferry_program_option
                                 const char *dialect_defines, ferry_program **program)
 {
     char *text;
+    fy_module *module;
     FY_TRY(fy_program_text(device, options, dialect_defines, &text));
-    ferry_program *made = fy_alloc(1, sizeof *made);
-    ferry_status status = FERRY_ERROR_MEMORY;
-    if (made) {
-        pthread_mutex_lock(&device->module_lock);
-        status = use_module(device, &text, &made->module);
-        pthread_mutex_unlock(&device->module_lock);
-    }
+    pthread_mutex_lock(&device->module_lock);
+    ferry_status status = use_module(device, &text, &module);
+    pthread_mutex_unlock(&device->module_lock);
     fy_free(text);
-    if (status != FERRY_OK) {
-        fy_free(made);
-        return status;
-    }
-    made->device = fy_device_retain(device);
-    *program = made;
+    FY_TRY(status);
+    return program_of(device, module, program);
+}
+
+ferry_status fy_program_remember(ferry_program *program, const char *key)
+{
+    char *copy = fy_alloc((int64_t)strlen(key) + 1, 1);
+    if (!copy)
+        return FERRY_ERROR_MEMORY;
+    memcpy(copy, key, strlen(key) + 1);
+    pthread_mutex_lock(&program->device->module_lock);
+    fy_free(program->module->key);
+    program->module->key = copy;
+    pthread_mutex_unlock(&program->device->module_lock);
     return FERRY_OK;
+}
+
+ferry_status fy_program_recall(ferry_device *device, const char *key, ferry_program **program)
+{
+    *program = NULL;
+    pthread_mutex_lock(&device->module_lock);
+    fy_module **link = &device->modules;
+    while (*link && !((*link)->key && !strcmp((*link)->key, key)))
+        link = &(*link)->next;
+    fy_module *module = *link ? use(device, unlink_module(link)) : NULL;
+    pthread_mutex_unlock(&device->module_lock);
+    return module ? program_of(device, module, program) : FERRY_OK;
 }
 
 void ferry_program_destroy(ferry_program *program)
 {
     if (!program)
         return;
-    pthread_mutex_lock(&program->device->module_lock);
-    program->module->users--;
-    pthread_mutex_unlock(&program->device->module_lock);
+    stop_using(program->device, program->module);
     ferry_device_destroy(program->device);
     fy_free(program);
 }

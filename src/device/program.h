@@ -8,7 +8,8 @@
 
 #include <ferry/program.h>
 
-/* ferry_program_create, with every word of the dialect and the defines written as by printf. */
+/* ferry_program_create for embedded sources, with every word of the dialect and the defines written
+ * as by printf. To build a program again takes a microsecond, and asks the driver nothing. */
 __attribute__((format(printf, 5, 6))) ferry_status
 fy_program_build(ferry_device *device, const ferry_source *sources, int64_t source_count,
                  ferry_program **program, const char *defines, ...);
@@ -27,6 +28,11 @@ ferry_status fy_program_group_limit(ferry_program *program, int64_t *limit);
 /* What lies under those: it checks nothing, and leaves the choice of instructions to the caller. */
 ferry_status fy_program_compile(ferry_device *device, const ferry_program_options *options,
                                 const char *dialect_defines, ferry_program **program);
+
+/* A key stands for a text that is slow to write out. The second gives NULL if the device has no
+ * program with that key. */
+ferry_status fy_program_remember(ferry_program *program, const char *key);
+ferry_status fy_program_recall(ferry_device *device, const char *key, ferry_program **program);
 
 /* Frees the programs that a device remembers, as it closes. */
 void fy_program_forget_all(ferry_device *device);

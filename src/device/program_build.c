@@ -11,7 +11,8 @@
 #include "device/self_test.h"
 
 enum {
-    DEFINES_BYTES = 4096
+    DEFINES_BYTES = 4096,
+    MOST_SOURCES = 32
 };
 
 ferry_status ferry_program_create(ferry_device *device, const ferry_program_options *options,
@@ -34,18 +35,34 @@ ferry_status ferry_program_create(ferry_device *device, const ferry_program_opti
     return fy_program_compile(device, &own, instructions, program);
 }
 
-/* Defines GROUP unless `group_size` is 0. */
+/* Defines GROUP unless `group_size` is 0. An embedded text never changes, so its address can stand
+ * for it in the key. */
 static ferry_status build(ferry_device *device, const ferry_source *sources, int64_t source_count,
                           int64_t group_size, const char *defines, ferry_program **program)
 {
-    char text[DEFINES_BYTES + 64];
-    int length = snprintf(text, sizeof text, "FERRY_DIALECT=2 %s", defines);
+    FY_REQUIRE(source_count <= MOST_SOURCES, "a program has too many sources");
+    char key[DEFINES_BYTES + (MOST_SOURCES + 4) * 20];
+    int length = snprintf(key, sizeof key, "%" PRIx64, device->salt);
+    for (int64_t i = 0; i < source_count; i++)
+        length += snprintf(key + length, sizeof key - length, " %p", (const void *)sources[i].text);
+    const char *all_defines = key + length;
+    length += snprintf(key + length, sizeof key - length, " FERRY_DIALECT=2 %s", defines);
     if (group_size > 0)
-        snprintf(text + length, sizeof text - length, " GROUP=%" PRId64, group_size);
-    return ferry_program_create(device,
+        snprintf(key + length, sizeof key - length, " GROUP=%" PRId64, group_size);
+
+    FY_TRY(fy_program_recall(device, key, program));
+    if (*program)
+        return FERRY_OK;
+    FY_TRY(ferry_program_create(device,
                                 &FERRY_INIT(ferry_program_options, .sources = sources,
-                                            .source_count = source_count, .defines = text),
-                                program);
+                                            .source_count = source_count, .defines = all_defines),
+                                program));
+    ferry_status status = fy_program_remember(*program, key);
+    if (status != FERRY_OK) {
+        ferry_program_destroy(*program);
+        *program = NULL;
+    }
+    return status;
 }
 
 ferry_status fy_program_build(ferry_device *device, const ferry_source *sources,

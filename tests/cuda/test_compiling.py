@@ -78,3 +78,39 @@ def test_the_portable_forms_can_be_asked_for():
     families = instructions(FERRY_INSTRUCTIONS="portable")
     assert set(families) == FAMILIES
     assert those_with("native", families) == those_with("failed", families) == set()
+
+
+@pytest.mark.parametrize(
+    ("defines", "wanted"),
+    [
+        ([], []),
+        (
+            ["NATIVE_BYTES", "NATIVE_TEAMS", "NATIVE_MATRIX"],
+            ["vabsdiff4", "dp4a", "shfl.sync", "vote.sync", "redux.sync", "mma.sync"],
+        ),
+    ],
+    ids=["portable", "native"],
+)
+def test_the_dialect_compiles_as_opencl_for_nvidias_cards(defines, wanted):
+    """NVIDIA's OpenCL is clang underneath, and recent ones define __CUDA_ARCH__ for OpenCL too."""
+    device = Path(__file__).resolve().parents[2] / "src" / "device"
+    parts = ["dialect.cl", "kernels/bytes.cl", "kernels/teams.cl", "kernels/self_test.cl"]
+    common = [
+        "__OPENCL_VERSION__=120",
+        "__CUDA_ARCH__=800",
+        "COMPUTE_CAPABILITY=80",
+        "FERRY_DIALECT=2",
+        "GROUP=64",
+        "RESULTS=9",
+    ]
+    target = ["-target", "nvptx64-nvidia-nvcl", "-march=sm_80", "-cl-std=CL1.2", "-O1", "-S"]
+    result = subprocess.run(
+        ["clang", *target, *(f"-D{name}" for name in common + defines), "-xcl", "-", "-o-"],
+        input="".join((device / part).read_text() for part in parts),
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stderr
+    assert ".entry try_matrix" in result.stdout
+    assert [name for name in wanted if name in result.stdout] == wanted
+    assert bool(wanted) == ("inline asm" in result.stdout)

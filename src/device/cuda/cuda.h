@@ -45,6 +45,7 @@ void fy_cuda_close(fy_context *context);
 
 /* nvrtc.c. `driver_version` is 12040 for 12.4, and `capability` 90 for 9.0. */
 ferry_status fy_nvrtc_find(int driver_version, int capability, fy_nvrtc *nvrtc);
+void fy_nvrtc_choose_architecture(fy_nvrtc *nvrtc, const int *known, int count, int capability);
 
 /* program.c */
 ferry_status fy_cuda_target(fy_context *context, char *text, size_t capacity);

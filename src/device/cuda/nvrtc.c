@@ -29,13 +29,9 @@ static bool is_jetson(int architecture)
 
 /* Machine code runs on later cards of its generation. Beyond that only PTX does, and a Jetson takes
  * no machine code but its own. */
-static ferry_status choose_architecture(fy_nvrtc *nvrtc, int capability)
+void fy_nvrtc_choose_architecture(fy_nvrtc *nvrtc, const int *known, int count, int capability)
 {
-    int known[256];
-    int count = 0;
-    if (nvrtc->nvrtcGetNumSupportedArchs(&count) != FY_NVRTC_SUCCESS || count > FY_COUNT(known) ||
-        nvrtc->nvrtcGetSupportedArchs(known) != FY_NVRTC_SUCCESS)
-        count = 0;
+    nvrtc->architecture = 0;
     for (int i = 0; i < count; i++) {
         bool suits = known[i] == capability || (known[i] < capability && !is_jetson(known[i]));
         if (suits && known[i] > nvrtc->architecture)
@@ -43,6 +39,16 @@ static ferry_status choose_architecture(fy_nvrtc *nvrtc, int capability)
     }
     nvrtc->emits_ptx = is_jetson(capability) ? nvrtc->architecture != capability
                                              : nvrtc->architecture / 10 != capability / 10;
+}
+
+static ferry_status choose_architecture(fy_nvrtc *nvrtc, int capability)
+{
+    int known[256];
+    int count = 0;
+    if (nvrtc->nvrtcGetNumSupportedArchs(&count) != FY_NVRTC_SUCCESS || count > FY_COUNT(known) ||
+        nvrtc->nvrtcGetSupportedArchs(known) != FY_NVRTC_SUCCESS)
+        count = 0;
+    fy_nvrtc_choose_architecture(nvrtc, known, count, capability);
     if (nvrtc->architecture == 0)
         return FY_FAIL(FERRY_ERROR_UNAVAILABLE, "NVRTC %d.%d no longer compiles for sm_%d",
                        nvrtc->major, nvrtc->minor, capability);
