@@ -12,6 +12,7 @@
 #define FERRY_TILES_H
 
 #include <ferry/array.h>
+#include <ferry/queue.h>
 
 FERRY_BEGIN_DECLS
 
@@ -86,19 +87,44 @@ typedef struct ferry_tiles_options {
     ferry_tiles_method method;
     ferry_progress progress;
 
-    /* The rest is for ferry_tiles_search, and applies to each query on its own. */
+    /* These are for searches, and apply to each query on its own unless `joint` is set. */
 
     /* At most this many matches. Default: 1, or with a threshold every match. */
     int64_t top;
     /* With has_threshold, only scores that are this good or better. */
     double threshold;
     /* Going from the best down, a window is dropped if a match already kept in its image is less
-     * than this far away along both x and y. */
+     * than this far away along both x and y, centre to centre. */
     int64_t min_distance;
     bool has_threshold;
     bool per_image; /* `top` counts within each image */
     bool subpixel;  /* refines each match's subpixel_y and subpixel_x */
     uint8_t reserved[5];
+
+    /* For maps and ferry_tiles_search_into: the work goes on this queue, and the call returns at
+     * once. The images and the results must be on its device, and stay until the work is done.
+     * Queries in host memory may go at once; one on the device makes the call wait to read it,
+     * except in pairs. */
+    ferry_queue *queue;
+
+    /* The rest is for ferry_tiles_search. */
+
+    /* Each, unless 0, takes the place of min_distance along its axis. */
+    int64_t min_distance_y;
+    int64_t min_distance_x;
+    /* With has_max_overlap, a window is also dropped if its intersection over union with a match
+     * already kept is more than this, from 0 to 1. */
+    double max_overlap;
+    bool has_max_overlap;
+    bool joint;      /* one ranking over all the queries */
+    bool skip_flat;  /* a flat query gets no matches; under ncc it is otherwise an error */
+    bool skip_large; /* likewise for a query that fits none of the images */
+    /* Each query is tried at every angle and scale, in one ranking. Angles are in degrees,
+     * anticlockwise with y pointing down. A list is NULL or not empty. */
+    const double *angles;
+    int64_t angle_count;
+    const double *scales;
+    int64_t scale_count;
 } ferry_tiles_options;
 
 /* The type of the map that ferry_tiles_scores gives for `query`: uint32 or uint64 where the
@@ -119,24 +145,70 @@ typedef struct ferry_match {
     int64_t y; /* of the window's first pixel */
     int64_t x;
     double score;
-    /* With the subpixel option, the peak of a parabola through the scores on either side, at most
-     * half a pixel away. Otherwise, and at the edge of the map, the same as y and x. */
+    /* With the subpixel option, the peak of a curve through the scores on either side, at most half
+     * a pixel away. Otherwise, and at the edge of the map, the same as y and x. */
     double subpixel_y;
     double subpixel_x;
 } ferry_match;
 
+/* Where a query lies in a match, once resized and turned. The match's window is the upright
+ * rectangle around it. Whole coordinates are the centres of pixels. */
+typedef struct ferry_match_box {
+    double angle;
+    double scale;
+    double centre_y;
+    double centre_x;
+    double height; /* before turning */
+    double width;
+} ferry_match_box;
+
 typedef struct ferry_matches ferry_matches;
 
-/* Finds the best windows without storing the map. Matches come query by query, best first; ties
- * go by image, then y, then x. An image smaller than a query has no windows for it, but a query
- * that fits none of the set's images is an error. The caller destroys `matches`. */
+/* Finds the best windows without storing the map. Matches come query by query, unless they are
+ * ranked jointly, and best first; ties go by query, image, y, x, scale and angle. An image smaller
+ * than a query has no windows for it, but a query that fits none of the set's images is an error.
+ * The caller destroys `matches`. */
 FERRY_API ferry_status ferry_tiles_search(ferry_image_set *set, const ferry_tiles_query *queries,
                                           int64_t query_count, const ferry_tiles_options *options,
                                           ferry_matches **matches);
 
 FERRY_API int64_t ferry_matches_count(const ferry_matches *matches);
 FERRY_API const ferry_match *ferry_matches_data(const ferry_matches *matches); /* borrowed */
+/* One for each match of a search with angles or scales, and otherwise NULL. Borrowed. */
+FERRY_API const ferry_match_box *ferry_matches_boxes(const ferry_matches *matches);
 FERRY_API void ferry_matches_destroy(ferry_matches *matches);
+
+/* Ranks the matches of several searches, with these options, as one search of all their images
+ * would. Number the images through the whole collection first. Writes the indices of the `kept`
+ * matches that remain to `order`, which has room for `count`. */
+FERRY_API ferry_status ferry_tiles_merge(const ferry_match *matches, int64_t count,
+                                         const ferry_tiles_options *options, int64_t *order,
+                                         int64_t *kept);
+
+/* A search that leaves its matches on the set's device, with `top` and a threshold as its only
+ * rules. With neither, it fills the capacity. The first axis may be left out for one query.
+ *
+ *     positions    int64 [query_count, capacity, 3]: image, y and x; -1 beyond the count
+ *     scores       [query_count, capacity] of ferry_tiles_score_type; 0 beyond the count
+ *     counts       int64 [query_count]: how many matches there are, even beyond the capacity
+ */
+FERRY_API ferry_status
+ferry_tiles_search_into(ferry_image_set *set, const ferry_tiles_query *queries, int64_t query_count,
+                        const ferry_tiles_options *options, const ferry_array *positions,
+                        const ferry_array *scores, const ferry_array *counts);
+
+/* Pairs: query n meets the set's image n alone. `queries` is [N, h, w] or [N, h, w, C], with any
+ * strides, in host memory or on the set's device. A query may be flat or hold NaN. `scores` is
+ * [N, H - h + 1, W - w + 1], as for ferry_tiles_scores. */
+FERRY_API ferry_status ferry_tiles_scores_pairs(ferry_image_set *set, const ferry_array *queries,
+                                                const ferry_tiles_options *options,
+                                                const ferry_array *scores);
+
+/* Gives one match for each pair, in their order, and takes no option of a search but `subpixel`. A
+ * pair with nothing to match has NaN for its score and its subpixel position. */
+FERRY_API ferry_status ferry_tiles_search_pairs(ferry_image_set *set, const ferry_array *queries,
+                                                const ferry_tiles_options *options,
+                                                ferry_matches **matches);
 
 FERRY_END_DECLS
 

@@ -96,8 +96,4 @@ fy_tiles_method_cost fy_tiles_cpu_cost(const fy_image_list *images, const fy_que
 fy_tiles_method_cost fy_tiles_gpu_cost(const ferry_device_info *info, const fy_image_list *images,
                                        const fy_query *query, bool maps);
 
-/* Sets subpixel_y and subpixel_x in the matches of one query. */
-ferry_status fy_tiles_refine(ferry_image_set *set, const fy_query *query,
-                             const ferry_progress *progress, ferry_match *matches, int64_t count);
-
 #endif

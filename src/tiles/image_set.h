@@ -38,6 +38,9 @@ const fy_image_part *fy_tiles_image_list_find(const fy_image_list *list, int64_t
 /* Views an [H, W], [H, W, C] or [N, H, W, C] array as [N, H, W, C]. */
 ferry_status fy_tiles_images_view(const ferry_array *array, const char *name, ferry_array *view);
 
+/* The part of that which checks the type and the sides of an [N, H, W, C] view. */
+ferry_status fy_tiles_images_check(const ferry_array *view, const char *name);
+
 /* An array of the shape of `images` with no gaps and no memory yet. It is planar if they are, and
  * otherwise interleaved, so that a copy runs along memory on both sides. */
 ferry_array fy_tiles_images_packed_like(const ferry_array *images);

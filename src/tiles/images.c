@@ -26,14 +26,19 @@ ferry_status fy_tiles_images_view(const ferry_array *array, const char *name, fe
     FY_REQUIRE(view->rank >= 2 && view->rank <= 4,
                "%s: the shape must be [H, W], [H, W, C] or [N, H, W, C], but has %d axes", name,
                view->rank);
-    FY_REQUIRE(view->type == FERRY_UINT8 || view->type == FERRY_UINT16 ||
-                   view->type == FERRY_FLOAT32 || view->type == FERRY_FLOAT64,
-               "%s: the type must be uint8, uint16, float32 or float64, not %s", name,
-               ferry_type_name(view->type));
     if (view->rank == 2)
         fy_array_insert_axis(view, 2);
     if (view->rank == 3)
         fy_array_insert_axis(view, 0);
+    return fy_tiles_images_check(view, name);
+}
+
+ferry_status fy_tiles_images_check(const ferry_array *view, const char *name)
+{
+    FY_REQUIRE(view->type == FERRY_UINT8 || view->type == FERRY_UINT16 ||
+                   view->type == FERRY_FLOAT32 || view->type == FERRY_FLOAT64,
+               "%s: the type must be uint8, uint16, float32 or float64, not %s", name,
+               ferry_type_name(view->type));
     for (int axis = FY_AXIS_Y; axis <= FY_AXIS_CHANNEL; axis++) {
         FY_REQUIRE(view->shape[axis] > 0, "%s: the height, width or channel count is 0", name);
         if (view->shape[axis] > INT32_MAX)

@@ -13,7 +13,7 @@
 static ferry_status view_mask(const ferry_array *given, const char *query_name,
                               const ferry_array *pixels, ferry_array *mask)
 {
-    char name[64];
+    char name[128];
     snprintf(name, sizeof name, "the mask of %s", query_name);
     FY_REQUIRE(given->type == FERRY_UINT8 || given->type == FERRY_FLOAT32 ||
                    given->type == FERRY_FLOAT64,
@@ -44,44 +44,60 @@ ferry_type fy_tiles_query_score_type(const fy_query *query, bool weighted)
     return fy_size_mul(worst_term, query->terms) <= UINT32_MAX ? FERRY_UINT32 : FERRY_UINT64;
 }
 
+ferry_status fy_tiles_query_outline_like(const ferry_array *pixels, const char *name,
+                                         ferry_metric metric, fy_query *outline)
+{
+    FY_REQUIRE(ferry_metric_name(metric), "metric: %d is not a ferry_metric", (int)metric);
+    const int64_t *shape = pixels->shape;
+    *outline = (fy_query){
+        .metric = metric,
+        .pixel_type = pixels->type,
+        .binary = true,
+        .height = shape[FY_AXIS_Y],
+        .width = shape[FY_AXIS_X],
+        .channels = shape[FY_AXIS_CHANNEL],
+        .terms = fy_size_mul(shape[FY_AXIS_Y] * shape[FY_AXIS_X], shape[FY_AXIS_CHANNEL]),
+    };
+    if (outline->terms > MAX_TERMS)
+        return FY_FAIL(FERRY_ERROR_LIMIT, "%s: %" PRId64 " values are over the limit of %d", name,
+                       outline->terms, MAX_TERMS);
+    outline->score_type = fy_tiles_query_score_type(outline, false);
+    return FERRY_OK;
+}
+
 /* Checks all but the values of the elements, and fills in all but the taps. */
 static ferry_status describe(const ferry_tiles_query *given, const char *name, ferry_metric metric,
                              fy_query *query, ferry_array *pixels, ferry_array *mask)
 {
     FY_REQUIRE(given, "%s: the pointer is null", name);
-    FY_REQUIRE(ferry_metric_name(metric), "metric: %d is not a ferry_metric", (int)metric);
     FY_REQUIRE(given->pixels.rank == 2 || given->pixels.rank == 3,
                "%s: the shape must be [h, w] or [h, w, C], but has %d axes", name,
                given->pixels.rank);
     FY_TRY(fy_tiles_images_view(&given->pixels, name, pixels));
-    *query = (fy_query){
-        .metric = metric,
-        .pixel_type = pixels->type,
-        .masked = given->mask.type != 0 || given->mask.data || given->mask.buffer,
-        .height = pixels->shape[FY_AXIS_Y],
-        .width = pixels->shape[FY_AXIS_X],
-        .channels = pixels->shape[FY_AXIS_CHANNEL],
-        .terms = fy_array_count(pixels),
-    };
-    if (query->terms > MAX_TERMS)
-        return FY_FAIL(FERRY_ERROR_LIMIT, "%s: %" PRId64 " values are over the limit of %d", name,
-                       query->terms, MAX_TERMS);
-    if (query->masked)
-        FY_TRY(view_mask(&given->mask, name, pixels, mask));
-    query->score_type =
-        fy_tiles_query_score_type(query, query->masked && mask->type != FERRY_UINT8);
+    FY_TRY(fy_tiles_query_outline_like(pixels, name, metric, query));
+    query->masked = given->mask.type != 0 || given->mask.data || given->mask.buffer;
+    if (!query->masked)
+        return FERRY_OK;
+    FY_TRY(view_mask(&given->mask, name, pixels, mask));
+    query->score_type = fy_tiles_query_score_type(query, mask->type != FERRY_UINT8);
     return FERRY_OK;
+}
+
+ferry_status fy_tiles_query_outline(const ferry_tiles_query *given, const char *name,
+                                    ferry_metric metric, fy_query *outline)
+{
+    ferry_array pixels;
+    ferry_array mask;
+    return describe(given, name, metric, outline, &pixels, &mask);
 }
 
 ferry_status ferry_tiles_score_type(const ferry_tiles_query *query, ferry_metric metric,
                                     ferry_type *type)
 {
     FY_REQUIRE(type, "type: the pointer is null");
-    fy_query described;
-    ferry_array pixels;
-    ferry_array mask;
-    FY_TRY(describe(query, "query", metric, &described, &pixels, &mask));
-    *type = described.score_type;
+    fy_query outline;
+    FY_TRY(fy_tiles_query_outline(query, "query", metric, &outline));
+    *type = outline.score_type;
     return FERRY_OK;
 }
 
@@ -114,7 +130,6 @@ static ferry_status read_taps(fy_query *query, const char *name, const ferry_arr
     if (query->masked)
         FY_TRY(read_planes(query, mask, query->weights));
     bool any = false;
-    query->binary = true;
     for (int64_t tap = 0; tap < query->terms; tap++) {
         double weight = query->masked ? query->weights[tap] : 1;
         FY_REQUIRE(isfinite(weight) && weight >= 0,
@@ -134,6 +149,22 @@ static ferry_status read_taps(fy_query *query, const char *name, const ferry_arr
     }
     FY_REQUIRE(any, "the mask of %s: it is zero everywhere, which leaves nothing to compare", name);
     return FERRY_OK;
+}
+
+static bool is_flat(const fy_query *query)
+{
+    int64_t area = query->height * query->width;
+    for (int64_t first = 0; first < query->terms; first += area) {
+        const double *level = NULL;
+        for (int64_t tap = first; tap < first + area; tap++) {
+            if (query->weights[tap] == 0)
+                continue;
+            if (level && *level != query->pixels[tap])
+                return false;
+            level = &query->pixels[tap];
+        }
+    }
+    return true;
 }
 
 /* Takes one channel's weighted mean from it. Going by way of one of its own pixels leaves a flat
@@ -200,9 +231,9 @@ ferry_status fy_tiles_query_prepare(const ferry_tiles_query *given, const char *
     query->channel_weights = query->shares + query->terms;
     query->pixels = query->channel_weights + query->channels;
     FY_TRY(read_taps(query, name, &pixels, &mask));
+    query->flat = is_flat(query);
     fold_metric(query);
-    FY_REQUIRE(metric != FERRY_METRIC_NCC || query->norm > 0,
-               "%s: it is flat, and ncc compares only how pixels vary; use ssd or sad", name);
+    query->flat |= metric == FERRY_METRIC_NCC && query->norm == 0; /* its squares are too small */
     return FERRY_OK;
 }
 

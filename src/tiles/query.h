@@ -30,6 +30,7 @@ typedef struct fy_query {
     ferry_type score_type;
     bool masked;
     bool binary; /* every weight is 0 or 1 */
+    bool flat;   /* each channel has one value wherever the mask is not zero */
     int64_t height;
     int64_t width;
     int64_t channels;
@@ -46,7 +47,14 @@ typedef struct fy_query {
     double *pixels;          /* as given, but 0 where the mask is */
 } fy_query;
 
-/* Messages call it `name`. Destroy it even if this fails. */
+/* Messages call the query `name`. The second is for queries without masks, in an [N, h, w, C] view
+ * that has been checked. */
+ferry_status fy_tiles_query_outline(const ferry_tiles_query *given, const char *name,
+                                    ferry_metric metric, fy_query *outline);
+ferry_status fy_tiles_query_outline_like(const ferry_array *pixels, const char *name,
+                                         ferry_metric metric, fy_query *outline);
+
+/* Destroy it even if this fails. */
 ferry_status fy_tiles_query_prepare(const ferry_tiles_query *given, const char *name,
                                     ferry_metric metric, fy_query *query);
 void fy_tiles_query_destroy(fy_query *query);

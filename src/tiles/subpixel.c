@@ -1,10 +1,7 @@
-/* Sub-pixel peaks. A search keeps no map, so the scores around its matches are computed again, as
- * the maps of small crops of the images, on the device that holds them. */
-#include <math.h>
+#include "tiles/subpixel.h"
 
 #include "base/memory.h"
 #include "device/array.h"
-#include "tiles/engine.h"
 
 #define SIDE 3 /* of a crop's map */
 #define CROPS_AT_ONCE 1024
@@ -28,39 +25,23 @@ static ferry_array crop_around(const fy_image_list *images, const fy_query *quer
                           fy_min(columns, SIDE) + query->width - 1);
 }
 
-/* The offset of the vertex of the parabola through a score and those `stride` bytes to either
- * side. It is 0 unless the parabola has a best point. */
-static double vertex(const fy_query *query, const char *middle, int64_t stride)
-{
-    double before = ferry_element_value(query->score_type, middle - stride);
-    double after = ferry_element_value(query->score_type, middle + stride);
-    double curvature = before + after - 2 * ferry_element_value(query->score_type, middle);
-    if (!isfinite(curvature) || curvature * fy_query_sign(query) <= 0)
-        return 0;
-    return fmax(-0.5, fmin(0.5, (before - after) / (2 * curvature)));
-}
-
 static void refine(const fy_image_list *images, const fy_query *query, const ferry_array *maps,
                    int64_t index, ferry_match *match)
 {
     const ferry_array *view = &fy_tiles_image_list_find(images, match->image)->view;
     int64_t y = match->y - crop_start(match->y, fy_map_rows(query, view));
     int64_t x = match->x - crop_start(match->x, fy_map_columns(query, view));
-    const int64_t *strides = maps->strides;
-    const char *middle = (char *)maps->data + index * strides[0] + y * strides[1] + x * strides[2];
-    if (y == 1 && maps->shape[1] == SIDE)
-        match->subpixel_y += vertex(query, middle, strides[1]);
-    if (x == 1 && maps->shape[2] == SIDE)
-        match->subpixel_x += vertex(query, middle, strides[2]);
+    fy_peak peak = fy_tiles_peak_at(maps, index, y, x);
+    fy_tiles_peak_refine(query->metric, &peak, fy_query_perfect_score(query), match);
 }
 
 /* Lists the crops of the first matches, for as long as they are of one size. */
 static void list_crops(const fy_image_list *images, const fy_query *query,
-                       const ferry_match *matches, int64_t count, fy_image_list *crops)
+                       const fy_refinement *list, int64_t count, fy_image_list *crops)
 {
     int64_t listed = 0;
     for (; listed < fy_min(count, CROPS_AT_ONCE); listed++) {
-        ferry_array crop = crop_around(images, query, &matches[listed]);
+        ferry_array crop = crop_around(images, query, list[listed].match);
         crops->parts[listed] = (fy_image_part){.view = crop, .first = listed};
         const int64_t *wanted = crops->parts[0].view.shape;
         if (crop.shape[FY_AXIS_Y] != wanted[FY_AXIS_Y] ||
@@ -71,16 +52,17 @@ static void list_crops(const fy_image_list *images, const fy_query *query,
     crops->image_count = listed;
 }
 
-ferry_status fy_tiles_refine(ferry_image_set *set, const fy_query *query,
-                             const ferry_progress *progress, ferry_match *matches, int64_t count)
+ferry_status fy_tiles_refine(const fy_tiles_call *call, const fy_query *query,
+                             const fy_refinement *list, int64_t count)
 {
+    ferry_image_set *set = call->set;
     int64_t room = fy_min(count, CROPS_AT_ONCE);
     fy_image_list crops = {.parts = fy_alloc(room, sizeof(fy_image_part))};
     void *scores = fy_alloc(room * SIDE * SIDE, sizeof(double));
     ferry_status status = crops.parts && scores ? FERRY_OK : FERRY_ERROR_MEMORY;
 
     for (int64_t done = 0; done < count && status == FERRY_OK; done += crops.image_count) {
-        list_crops(&set->images, query, matches + done, count - done, &crops);
+        list_crops(&set->images, query, list + done, count - done, &crops);
         const ferry_array *crop = &crops.parts[0].view;
         int64_t shape[] = {crops.image_count, fy_map_rows(query, crop),
                            fy_map_columns(query, crop)};
@@ -94,9 +76,9 @@ ferry_status fy_tiles_refine(ferry_image_set *set, const fy_query *query,
             .maps = &maps,
         });
         for (int64_t index = 0; index < crops.image_count && status == FERRY_OK; index++)
-            refine(&set->images, query, &maps, index, &matches[done + index]);
+            refine(&set->images, query, &maps, index, list[done + index].match);
         if (status == FERRY_OK)
-            status = fy_progress_report(progress, FY_TILES_PROGRESS, FY_TILES_PROGRESS);
+            status = fy_progress_report(&call->options.progress, call->progress, FY_TILES_PROGRESS);
     }
     fy_free(scores);
     fy_free(crops.parts);

@@ -18,23 +18,29 @@ static int64_t most_held(int64_t image_count, const ferry_tiles_options *options
 {
     fy_image_part part = {.view = {.rank = 4, .shape = {image_count, SIDE, SIDE, 1}}};
     fy_image_list images = {&part, 1, image_count};
-    fy_query query = {.height = 1, .width = 1};
-    fy_shortlist shortlist;
-    assert_int_equal(fy_tiles_shortlist_create(&images, &query, options, &shortlist), FERRY_OK);
+    fy_pose pose = {.cosine = 1, .box = {1, 1}, .window = {1, 1}};
+    fy_selection selection;
+    fy_selection_rules rules = {&images, options, &pose, 0, 1};
+    assert_int_equal(fy_tiles_selection_create(&rules, &selection), FERRY_OK);
+    fy_shortlist shortlist = fy_tiles_shortlist_of(&selection, 0, 0);
     rng noise = {1};
     int64_t most = 0;
     for (int64_t image = 0; image < image_count; image++) {
         for (int32_t at = 0; at < SIDE * SIDE; at++) {
-            fy_candidate window = {rng_uniform(&noise, 0, 1), image, at / SIDE, at % SIDE};
+            fy_candidate window = {
+                .cost = rng_uniform(&noise, 0, 1), .image = image, .y = at / SIDE, .x = at % SIDE};
             assert_int_equal(fy_tiles_shortlist_offer(&shortlist, &window, 1), FERRY_OK);
-            most = fy_max(most, shortlist.rankings[0].best.count);
+            most = fy_max(most, selection.rankings[0].best.count);
         }
-        assert_int_equal(fy_tiles_shortlist_cover(&shortlist, image, SIDE * SIDE), FERRY_OK);
+        assert_int_equal(fy_tiles_shortlist_cover(&shortlist, image, 1, SIDE * SIDE), FERRY_OK);
     }
     const fy_candidates *found;
-    assert_int_equal(fy_tiles_shortlist_finish(&shortlist, &found), FERRY_OK);
+    bool again;
+    assert_int_equal(fy_tiles_selection_end_round(&selection, &again), FERRY_OK);
+    assert_false(again);
+    assert_int_equal(fy_tiles_selection_finish(&selection, &found), FERRY_OK);
     *matches = found->count;
-    fy_tiles_shortlist_destroy(&shortlist);
+    fy_tiles_selection_destroy(&selection);
     return most;
 }
 
@@ -52,7 +58,7 @@ static void finished_images_keep_only_their_matches(void **state)
     (void)state;
     int64_t matches;
     ferry_tiles_options options = {.has_threshold = true, .threshold = 1, .min_distance = DISTANCE};
-    assert_in_range(most_held(12, &options, &matches), SIDE * SIDE, 3 * SIDE * SIDE);
+    assert_in_range(most_held(12, &options, &matches), 13 * 13, SIDE * SIDE / 2);
     assert_in_range(matches, 12 * 13 * 13, 12 * 25 * 25);
 }
 

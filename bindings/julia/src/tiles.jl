@@ -15,6 +15,18 @@ struct CTilesOptions
     per_image::Bool
     subpixel::Bool
     reserved::NTuple{5,UInt8}
+    queue::Ptr{Cvoid}
+    min_distance_y::Int64
+    min_distance_x::Int64
+    max_overlap::Float64
+    has_max_overlap::Bool
+    joint::Bool
+    skip_flat::Bool
+    skip_large::Bool
+    angles::Ptr{Float64}
+    angle_count::Int64
+    scales::Ptr{Float64}
+    scale_count::Int64
 end
 
 struct CMatch
@@ -63,7 +75,8 @@ function tiles_options(progress; metric, method, top=nothing, threshold=nothing,
     per_image=false, subpixel=false)
     return CTilesOptions(sizeof(CTilesOptions), metric_code(metric),
         choose("method", METHODS, method), progress, positive(:top, top), something(threshold, 0),
-        min_distance, threshold !== nothing, per_image, subpixel, reserved(5))
+        min_distance, threshold !== nothing, per_image, subpixel, reserved(5), C_NULL, 0, 0, 0,
+        false, false, false, false, C_NULL, 0, C_NULL, 0)
 end
 
 "How many axes a map has: 2 for one image, and 3 for several."

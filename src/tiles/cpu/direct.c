@@ -96,7 +96,7 @@ static void fill_spare_lanes(fy_batch *batch)
 static ferry_status cover_tile(const fy_cpu_run *run, const fy_tile_shape *shape,
                                const fy_tile *tile)
 {
-    return fy_tiles_shortlist_cover(run->shortlist, tile->image,
+    return fy_tiles_shortlist_cover(run->shortlist, tile->image, 1,
                                     (shape->rows - tile->skip_y) * (shape->columns - tile->skip_x));
 }
 
@@ -142,8 +142,8 @@ static ferry_status offer_tile(const fy_cpu_run *run, fy_cpu_worker *worker, con
             double cost =
                 sign * ferry_element_value(type, (char *)worker->memory.scores + at * bytes);
             if (cost <= cutoff)
-                found[count++] = (fy_candidate){cost, tile->image, (int32_t)(tile->y + y),
-                                                (int32_t)(tile->x + x)};
+                found[count++] = (fy_candidate){
+                    cost, tile->image, (int32_t)(tile->y + y), (int32_t)(tile->x + x), 0, 0};
         }
     }
     return fy_tiles_shortlist_offer(run->shortlist, found, count);

@@ -278,7 +278,7 @@ static void load_tile(const fy_sweep *sweep, const fy_tile *tile, int place,
 static void list_window(fy_candidates *list, const fy_tile *tile, int64_t y, int64_t x, double cost)
 {
     list->items[list->count++] =
-        (fy_candidate){cost, tile->image, (int32_t)(tile->y + y), (int32_t)(tile->x + x)};
+        (fy_candidate){cost, tile->image, (int32_t)(tile->y + y), (int32_t)(tile->x + x), 0, 0};
 }
 
 /* Writes the scores of a row that are within the tolerance, and lists the others as unsure. */
@@ -364,8 +364,8 @@ static ferry_status deliver_tile(const fy_cpu_run *run, fy_cpu_worker *worker,
         return redo_tile(run, worker, shape, tile);
     if (run->shortlist) {
         FY_TRY(fy_tiles_shortlist_offer(run->shortlist, worker->found.items, found));
-        FY_TRY(
-            fy_tiles_shortlist_cover(run->shortlist, tile->image, windows - worker->unsure.count));
+        FY_TRY(fy_tiles_shortlist_cover(run->shortlist, tile->image, 1,
+                                        windows - worker->unsure.count));
     }
     return fy_tiles_score_windows(run, worker, &worker->unsure);
 }

@@ -177,9 +177,8 @@ static ferry_status receive_winners(const fy_tiles_trip *trip, const fy_tiles_bl
             };
             FY_TRY(fy_tiles_shortlist_offer(shortlist, &candidate, 1));
         }
-        for (int64_t image = 0; image < shape[0] && shortlist->windows_left; image++)
-            FY_TRY(fy_tiles_shortlist_cover(shortlist, block->first_image + image,
-                                            shape[1] * shape[2]));
+        FY_TRY(
+            fy_tiles_shortlist_cover(shortlist, block->first_image, shape[0], shape[1] * shape[2]));
     }
     return FERRY_OK;
 }

@@ -1,0 +1,233 @@
+#include "tiles/dense.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+/* A patch is about as wide as a match's reach, between these powers of two. */
+#define LEAST_PATCH_BITS 2
+#define MOST_PATCH_BITS 5
+
+#define SIGN_BIT ((uint64_t)1 << 63)
+
+/* The higher the better. No cost has a merit of 0, which stands for no window, so the pages of the
+ * map that hold none are never touched. */
+typedef uint64_t merit;
+
+/* No window of the patch is better than this, or as good and earlier. */
+typedef struct patch {
+    merit best;
+    int32_t y;
+    int32_t x;
+} patch;
+
+struct fy_dense_map {
+    const fy_spacing *spacing;
+    int64_t rows;
+    int64_t columns;
+    merit *merits;
+    int patch_bits;
+    int64_t patches_across;
+    int64_t patch_count;
+    patch *patches; /* row by row, until they become a heap */
+    /* Since the last sample. */
+    int64_t stored;
+    merit highest;
+    fy_candidate sample;
+};
+
+static merit merit_of(double cost)
+{
+    uint64_t bits;
+    cost += 0.0; /* minus zero ties with zero */
+    memcpy(&bits, &cost, sizeof bits);
+    return bits & SIGN_BIT ? bits : ~bits ^ SIGN_BIT;
+}
+
+static double cost_of(merit value)
+{
+    uint64_t bits = value & SIGN_BIT ? value : ~value ^ SIGN_BIT;
+    double cost;
+    memcpy(&cost, &bits, sizeof cost);
+    return cost;
+}
+
+ferry_status fy_tiles_dense_create(const fy_spacing *spacing, int64_t rows, int64_t columns,
+                                   fy_dense_map **map)
+{
+    int bits = LEAST_PATCH_BITS;
+    while (bits < MOST_PATCH_BITS && (4 << 2 * bits) / spacing->reach[0] <= spacing->reach[1])
+        bits++;
+    fy_dense_map *made = fy_alloc(1, sizeof *made);
+    if (!made)
+        return FERRY_ERROR_MEMORY;
+    *made = (fy_dense_map){
+        .spacing = spacing,
+        .rows = rows,
+        .columns = columns,
+        .merits = fy_alloc_zeroed(rows * columns, sizeof(merit)),
+        .patch_bits = bits,
+        .patches_across = fy_ceil_div(columns, 1 << bits),
+    };
+    made->patch_count = fy_ceil_div(rows, 1 << bits) * made->patches_across;
+    made->patches = fy_alloc_zeroed(made->patch_count, sizeof(patch));
+    if (!made->merits || !made->patches) {
+        fy_tiles_dense_destroy(made);
+        return FERRY_ERROR_MEMORY;
+    }
+    *map = made;
+    return FERRY_OK;
+}
+
+void fy_tiles_dense_destroy(fy_dense_map *map)
+{
+    if (map) {
+        fy_free(map->merits);
+        fy_free(map->patches);
+    }
+    fy_free(map);
+}
+
+void fy_tiles_dense_store(fy_dense_map *map, const fy_candidate *windows, int64_t count)
+{
+    fy_dense_map own = *map; /* which the stores below cannot alias */
+    for (const fy_candidate *window = windows; window < windows + count; window++) {
+        merit value = merit_of(window->cost);
+        own.merits[window->y * own.columns + window->x] = value;
+        patch *home = &own.patches[(window->y >> own.patch_bits) * own.patches_across +
+                                   (window->x >> own.patch_bits)];
+        if (value > home->best)
+            home->best = value;
+        if (value > own.highest) {
+            own.highest = value;
+            own.sample = *window;
+        }
+    }
+    own.stored += count;
+    *map = own;
+}
+
+bool fy_tiles_dense_sample(fy_dense_map *map, int64_t interval, fy_candidate *sample)
+{
+    if (map->stored < interval)
+        return false;
+    *sample = map->sample;
+    map->stored = 0;
+    map->highest = 0;
+    return true;
+}
+
+static bool precedes(const patch *a, const patch *b)
+{
+    if (a->best != b->best)
+        return a->best > b->best;
+    return a->y != b->y ? a->y < b->y : a->x < b->x;
+}
+
+static void sift_down(patch *heap, int64_t count, int64_t at)
+{
+    patch moved = heap[at];
+    for (int64_t child = 2 * at + 1; child < count; at = child, child = 2 * at + 1) {
+        child += child + 1 < count && precedes(&heap[child + 1], &heap[child]);
+        if (!precedes(&heap[child], &moved))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = moved;
+}
+
+static void form_heap(fy_dense_map *map)
+{
+    for (int64_t index = 0; index < map->patch_count; index++) {
+        map->patches[index].y = (int32_t)(index / map->patches_across << map->patch_bits);
+        map->patches[index].x = (int32_t)(index % map->patches_across << map->patch_bits);
+    }
+    for (int64_t index = map->patch_count / 2; index-- > 0;)
+        sift_down(map->patches, map->patch_count, index);
+}
+
+static void find_best(const fy_dense_map *map, patch *area)
+{
+    int64_t side = 1 << map->patch_bits;
+    int64_t top = area->y & -side;
+    int64_t left = area->x & -side;
+    int64_t right = fy_min(left + side, map->columns);
+    patch found = {0, area->y, area->x};
+    for (int64_t y = top; y < fy_min(top + side, map->rows); y++) {
+        const merit *row = map->merits + y * map->columns;
+        for (int64_t x = left; x < right; x++)
+            if (__builtin_expect(row[x] > found.best, 0))
+                found = (patch){row[x], (int32_t)y, (int32_t)x};
+    }
+    *area = found;
+}
+
+/* What a match suppresses in each row, from `rows` - 1 above it to as many below: the columns from
+ * spans[row][0] up to spans[row][1], counted from its own. */
+typedef struct footprint {
+    int64_t rows;
+    int64_t (*spans)[2];
+} footprint;
+
+static ferry_status trace_footprint(const fy_dense_map *map, fy_candidate match, footprint *shape)
+{
+    shape->rows = fy_min(map->spacing->reach[0], map->rows);
+    shape->spans = fy_alloc(2 * shape->rows - 1, sizeof *shape->spans);
+    if (!shape->spans)
+        return FERRY_ERROR_MEMORY;
+    int64_t columns = fy_min(map->spacing->reach[1], map->columns);
+    match.y = match.x = 0;
+    for (int64_t row = 0; row < 2 * shape->rows - 1; row++) {
+        fy_candidate window = match;
+        window.y = (int32_t)(row - shape->rows + 1);
+        int64_t *span = shape->spans[row];
+        span[0] = span[1] = 0;
+        for (window.x = (int32_t)(1 - columns); window.x < columns; window.x++) {
+            if (!fy_tiles_are_too_close(map->spacing, &match, &window))
+                continue;
+            span[0] = span[0] == span[1] ? window.x : span[0];
+            span[1] = window.x + 1;
+        }
+    }
+    return FERRY_OK;
+}
+
+static void erase_around(const fy_dense_map *map, const footprint *shape, int64_t y, int64_t x)
+{
+    map->merits[y * map->columns + x] = 0;
+    for (int64_t row = fy_max(0, y - shape->rows + 1); row < fy_min(y + shape->rows, map->rows);
+         row++) {
+        const int64_t *span = shape->spans[row - y + shape->rows - 1];
+        int64_t first = fy_clamp(x + span[0], 0, map->columns);
+        int64_t end = fy_clamp(x + span[1], 0, map->columns);
+        memset(map->merits + row * map->columns + first, 0, (size_t)(end - first) * sizeof(merit));
+    }
+}
+
+ferry_status fy_tiles_dense_take_matches(fy_dense_map *map, fy_candidate model, int64_t top,
+                                         const fy_candidate *last, fy_candidates *matches)
+{
+    footprint shape;
+    ferry_status status = trace_footprint(map, model, &shape);
+    form_heap(map);
+    patch *first = map->patches;
+    while (top > 0 && first->best > 0 && status == FERRY_OK) {
+        if (map->merits[first->y * map->columns + first->x] != first->best) {
+            find_best(map, first);
+            sift_down(map->patches, map->patch_count, 0);
+            continue;
+        }
+        model.cost = cost_of(first->best);
+        model.y = first->y;
+        model.x = first->x;
+        if (fy_candidate_precedes(last, &model))
+            break;
+        erase_around(map, &shape, model.y, model.x);
+        status = fy_tiles_candidates_reserve(matches, 1);
+        if (status == FERRY_OK)
+            matches->items[matches->count++] = model;
+        top--;
+    }
+    fy_free(shape.spans);
+    return status;
+}

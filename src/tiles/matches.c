@@ -1,0 +1,115 @@
+#include "tiles/matches.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/options.h"
+#include "tiles/shortlist.h"
+
+ferry_status fy_tiles_matches_extend(ferry_matches *matches, int64_t more, bool with_boxes)
+{
+    int64_t count = fy_size_add(matches->count, more);
+    ferry_match *items = fy_realloc(matches->items, count, sizeof *items);
+    if (!items)
+        return FERRY_ERROR_MEMORY;
+    matches->items = items;
+    if (with_boxes) {
+        ferry_match_box *boxes = fy_realloc(matches->boxes, count, sizeof *boxes);
+        if (!boxes)
+            return FERRY_ERROR_MEMORY;
+        matches->boxes = boxes;
+    }
+    matches->count = count;
+    return FERRY_OK;
+}
+
+ferry_status fy_tiles_matches_hand_over(ferry_status status, ferry_matches *made,
+                                        ferry_matches **matches)
+{
+    if (status == FERRY_OK)
+        *matches = made;
+    else
+        ferry_matches_destroy(made);
+    return status;
+}
+
+int64_t ferry_matches_count(const ferry_matches *matches)
+{
+    return matches ? matches->count : 0;
+}
+
+const ferry_match *ferry_matches_data(const ferry_matches *matches)
+{
+    return matches ? matches->items : NULL;
+}
+
+const ferry_match_box *ferry_matches_boxes(const ferry_matches *matches)
+{
+    return matches ? matches->boxes : NULL;
+}
+
+void ferry_matches_destroy(ferry_matches *matches)
+{
+    if (matches) {
+        fy_free(matches->items);
+        fy_free(matches->boxes);
+    }
+    fy_free(matches);
+}
+
+typedef struct merge_entry {
+    int64_t ranking; /* the query, unless all are ranked together */
+    double cost;
+    const ferry_match *match;
+} merge_entry;
+
+static int compare_entries(const void *left, const void *right)
+{
+    const merge_entry *a = left;
+    const merge_entry *b = right;
+    if (a->ranking == b->ranking && a->cost != b->cost)
+        return a->cost < b->cost ? -1 : 1;
+    const int64_t keys[][2] = {{a->match->query, b->match->query},
+                               {a->match->image, b->match->image},
+                               {a->match->y, b->match->y},
+                               {a->match->x, b->match->x},
+                               {a->match - b->match, 0}};
+    for (int key = 0; key < FY_COUNT(keys); key++)
+        if (keys[key][0] != keys[key][1])
+            return keys[key][0] < keys[key][1] ? -1 : 1;
+    return 0;
+}
+
+ferry_status ferry_tiles_merge(const ferry_match *matches, int64_t count,
+                               const ferry_tiles_options *options, int64_t *order, int64_t *kept)
+{
+    ferry_tiles_options own;
+    FY_TRY(FY_OPTIONS_READ(&own, options));
+    FY_REQUIRE(count >= 0, "count: %" PRId64 " is negative", count);
+    FY_REQUIRE(own.top >= 0, "top: %" PRId64 " is negative", own.top);
+    FY_REQUIRE(kept && ((matches && order) || count == 0), "%s: the pointer is null",
+               !kept     ? "kept"
+               : matches ? "order"
+                         : "matches");
+    for (int64_t index = 0; index < count; index++)
+        FY_REQUIRE(!isnan(matches[index].score), "matches: the score of %" PRId64 " is NaN", index);
+    merge_entry *entries = fy_alloc(count, sizeof *entries);
+    if (!entries)
+        return FERRY_ERROR_MEMORY;
+    double sign = fy_metric_is_difference(own.metric) ? 1 : -1;
+    for (int64_t index = 0; index < count; index++) {
+        const ferry_match *match = &matches[index];
+        entries[index] = (merge_entry){own.joint ? 0 : match->query, sign * match->score, match};
+    }
+    qsort(entries, (size_t)count, sizeof *entries, compare_entries);
+
+    int64_t top = own.per_image ? INT64_MAX : fy_tiles_top_of(&own);
+    *kept = 0;
+    for (int64_t index = 0; index < count; index++)
+        if (index < top || entries[index - top].ranking != entries[index].ranking)
+            order[(*kept)++] = entries[index].match - matches;
+    fy_free(entries);
+    return FERRY_OK;
+}
