@@ -127,7 +127,7 @@ ferry_status ferry_locator_get_info(const ferry_locator *locator, ferry_locator_
         .geometry_bytes = fy_cells_geometry_bytes(&locator->geometry),
         .device_bytes = locator->engine->device_bytes,
     };
-    memcpy(own.bounds, tree->frame.bounds, sizeof own.bounds);
+    memcpy(own.bounds, locator->bounds, sizeof own.bounds);
     return FY_OPTIONS_WRITE(info, &own);
 }
 

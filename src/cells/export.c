@@ -1,4 +1,5 @@
-/* Writing the tree that ferry/cells_openmp.h searches. */
+/* Writing the tree that ferry/cells_openmp.h searches: the host's order of the cells, under nodes
+ * of four children instead of sixteen. */
 #include <ferry/cells_openmp.h>
 
 #include <inttypes.h>
@@ -6,26 +7,73 @@
 
 #include "base/checked.h"
 #include "base/status.h"
-#include "cells/flat.h"
 #include "cells/locator.h"
 
-_Static_assert(sizeof(ferry_tree_node) == sizeof(fy_flat_node),
-               "version 1 has the kernels' nodes; if those change, convert them here");
+#include "cells/kernels/probe.cl"
 
 enum {
+    FANOUT = 4,
     WORD = sizeof(uint64_t),
     NODE_WORDS = sizeof(ferry_tree_node) / WORD,
     /* The nodes start a whole number of 32-byte sectors in. */
     HEADER_WORDS = (sizeof(ferry_tree_header) + 31) / 32 * 32 / WORD,
 };
 
+/* Sets where everything is, and gives the length of it all. */
+static int64_t lay_out(ferry_tree_header *header)
+{
+    int64_t slots = FANOUT; /* under one node */
+    for (header->depth = 1; slots < header->cells; slots *= FANOUT)
+        header->depth++;
+    int64_t end = HEADER_WORDS;
+    for (int level = 0; level < header->depth; level++, slots /= FANOUT) {
+        header->levels[level] = end;
+        end += fy_ceil_div(fy_max(header->cells, 1), slots) * NODE_WORDS;
+    }
+    header->slot_cells = end;
+    header->slot_bounds = end + fy_ceil_div(header->cells, 2);
+    return header->slot_bounds + 6 * header->cells;
+}
+
+static void fit_level(ferry_tree_node *parents, const ferry_tree_node *children, int64_t count)
+{
+    for (int64_t child = 0; child < fy_round_up(count, FANOUT); child++) {
+        ferry_tree_node *parent = &parents[child / FANOUT];
+        for (int low = 0; low < 6; low += 2) {
+            float least = LOCAL_EMPTY;
+            float most = -LOCAL_EMPTY;
+            for (int lane = 0; lane < FANOUT && child < count; lane++) {
+                least = smaller(least, children[child].side[low][lane]);
+                most = larger(most, children[child].side[low + 1][lane]);
+            }
+            parent->side[low][child % FANOUT] = least;
+            parent->side[low + 1][child % FANOUT] = most;
+        }
+    }
+}
+
+static void write_nodes(const fy_tree *tree, const ferry_tree_header *header, uint64_t *words)
+{
+    ferry_tree_node *nodes = (ferry_tree_node *)(words + header->levels[header->depth - 1]);
+    int64_t count = fy_ceil_div(fy_max(tree->cells, 1), FANOUT);
+    for (int64_t leaf = 0; leaf < count; leaf++) {
+        int64_t slot = leaf * FANOUT;
+        const fy_node *wide = &tree->levels[tree->depth - 1][slot / FY_FANOUT];
+        for (int side = 0; side < 6; side++)
+            memcpy(nodes[leaf].side[side], &wide->side[side][slot % FY_FANOUT],
+                   sizeof nodes->side[side]);
+    }
+    for (int64_t level = header->depth - 2; level >= 0; level--) {
+        ferry_tree_node *parents = (ferry_tree_node *)(words + header->levels[level]);
+        fit_level(parents, nodes, count);
+        nodes = parents;
+        count = fy_ceil_div(count, FANOUT);
+    }
+}
+
 static void write_tree(const fy_tree *tree, ferry_tree_header header, uint64_t *words)
 {
-    struct flat_header flat;
-    fy_cells_flat_write(tree, &flat, (fy_flat_node *)(words + HEADER_WORDS));
-    header.depth = flat.depth;
-    for (int level = 0; level < flat.depth; level++)
-        header.levels[level] = HEADER_WORDS + (int64_t)flat.level_starts[level] * NODE_WORDS;
+    write_nodes(tree, &header, words);
     memcpy(header.bounds, tree->frame.bounds, sizeof header.bounds);
     memcpy(header.origin, tree->frame.origin, sizeof header.origin);
     header.scale = tree->frame.scale;
@@ -46,11 +94,8 @@ ferry_status ferry_locator_export(const ferry_locator *locator, int64_t version,
         return FY_FAIL(FERRY_ERROR_UNSUPPORTED,
                        "version is %" PRId64 ", but this library writes trees of version %d",
                        version, FERRY_TREE_VERSION);
-    int64_t cells = locator->tree.cells;
-    ferry_tree_header header = {.version = version, .cells = cells};
-    header.slot_cells = HEADER_WORDS + fy_cells_flat_nodes(cells) * NODE_WORDS;
-    header.slot_bounds = header.slot_cells + fy_ceil_div(cells, 2);
-    *words = header.slot_bounds + 6 * cells;
+    ferry_tree_header header = {.version = version, .cells = locator->tree.cells};
+    *words = lay_out(&header);
     if (!tree)
         return FERRY_OK;
     FY_REQUIRE(capacity >= *words, "capacity is %" PRId64 " words, but the tree has %" PRId64,

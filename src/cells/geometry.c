@@ -264,6 +264,11 @@ static ferry_status copy_cells(const ferry_mesh *mesh, int threads, struct sourc
 ferry_status fy_cells_geometry_copy(const ferry_mesh *mesh, int threads, fy_geometry *geometry)
 {
     FY_TRY(fy_cells_points_copy(&mesh->points, "mesh.points", &geometry->points));
+    return fy_cells_topology_copy(mesh, threads, geometry);
+}
+
+ferry_status fy_cells_topology_copy(const ferry_mesh *mesh, int threads, fy_geometry *geometry)
+{
     struct source source = {.geometry = geometry};
     ferry_status status = copy_cells(mesh, threads, &source);
     fy_free(source.connectivity.copy);

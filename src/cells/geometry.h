@@ -28,6 +28,9 @@ typedef struct fy_geometry {
 ferry_status fy_cells_points_copy(const ferry_array *array, const char *name, fy_points *points);
 ferry_status fy_cells_geometry_copy(const ferry_mesh *mesh, int threads, fy_geometry *geometry);
 
+/* All but the points, of which `geometry` has the number. */
+ferry_status fy_cells_topology_copy(const ferry_mesh *mesh, int threads, fy_geometry *geometry);
+
 void fy_cells_geometry_free(fy_geometry *geometry);
 int64_t fy_cells_geometry_bytes(const fy_geometry *geometry);
 

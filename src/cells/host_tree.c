@@ -16,6 +16,7 @@ static ferry_status build(ferry_locator *locator, const fy_cell_source *source,
     const ferry_device *device = locator->device;
     double start = fy_now();
     FY_TRY(fy_cells_tree_build(&locator->tree, source, device->isa, device->threads, progress));
+    memcpy(locator->bounds, locator->tree.frame.bounds, sizeof locator->bounds);
     atomic_store(&locator->on_host, true);
     return fy_device_trace(device, FERRY_LANE_COMPUTE, "build", start, FERRY_OK);
 }
@@ -23,6 +24,7 @@ static ferry_status build(ferry_locator *locator, const fy_cell_source *source,
 static void fit(ferry_locator *locator, const fy_cell_source *source)
 {
     fy_cells_tree_fit(&locator->tree, source, locator->device->isa, locator->device->threads);
+    memcpy(locator->bounds, locator->tree.frame.bounds, sizeof locator->bounds);
 }
 
 /* Checked bounds in host memory. The caller frees `array.copy`, after a failure too. */

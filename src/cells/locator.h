@@ -15,7 +15,8 @@ struct ferry_locator {
     ferry_choice choice;
     fy_cells_engine *engine;
     bool has_geometry;
-    /* The host's copy. Its counts and its bounds always hold; its arrays only if `on_host`. */
+    double bounds[6]; /* of all the cells */
+    /* The host's copy. Its counts always hold; its frame and its arrays only if `on_host`. */
     fy_tree tree;
     fy_geometry geometry;
     atomic_bool on_host;

@@ -9,6 +9,7 @@ static ferry_status walk_one(const ferry_locator *locator, ferry_shape shape, co
 {
     FY_TRY(fy_cells_check_shape(locator, shape, margin));
     FY_REQUIRE(query, "query is NULL");
+    FY_TRY(fy_cells_need_host(locator));
     double padded[6] = {0};
     for (int number = 0; number < shape_numbers((int)shape); number++)
         padded[number] = query[number];
@@ -88,6 +89,7 @@ ferry_status ferry_locator_visit_nearest(const ferry_locator *locator, const dou
     FY_REQUIRE(locator, "locator is NULL");
     FY_REQUIRE(point, "point is NULL");
     FY_REQUIRE(visit, "visit is NULL");
+    FY_TRY(fy_cells_need_host(locator));
     fy_walk_kernels_of(locator)->walk_nearest(&locator->tree, point, radius, visit, user);
     return FERRY_OK;
 }
@@ -98,6 +100,7 @@ ferry_status ferry_locator_locate_one(const ferry_locator *locator, const double
     FY_TRY(fy_cells_check_locatable(locator, tolerance));
     FY_REQUIRE(point, "point is NULL");
     FY_REQUIRE(location, "location is NULL");
+    FY_TRY(fy_cells_need_host(locator));
     fy_cells_cpu_locate_one(locator, point, tolerance, location);
     return FERRY_OK;
 }

@@ -248,7 +248,7 @@ static int64_t count_nodes(const fy_tree *tree)
 }
 
 /* Even a tree without cells has a leaf. */
-static ferry_status allocate(fy_tree *tree, int64_t cells)
+ferry_status fy_cells_tree_allocate(fy_tree *tree, int64_t cells)
 {
     tree->cells = cells;
     tree->depth = 1;
@@ -273,7 +273,7 @@ ferry_status fy_cells_tree_build(fy_tree *tree, const fy_cell_source *source, fy
                                  int threads, const ferry_progress *progress)
 {
     FY_TRY(fy_progress_report(progress, 1, 4));
-    FY_TRY(allocate(tree, source->cells));
+    FY_TRY(fy_cells_tree_allocate(tree, source->cells));
     FY_TRY(order_cells(tree, source, isa, threads, progress));
     FY_TRY(fy_progress_report(progress, 3, 4));
     fy_cells_tree_fit(tree, source, isa, threads);

@@ -44,6 +44,9 @@ typedef struct fy_cell_source {
 ferry_status fy_cells_tree_build(fy_tree *tree, const fy_cell_source *source, fy_isa isa,
                                  int threads, const ferry_progress *progress);
 
+/* The start of a build, for a tree that takes its order from a device's. */
+ferry_status fy_cells_tree_allocate(fy_tree *tree, int64_t cells);
+
 /* Keeps the order of the cells, and works out everything else anew. */
 void fy_cells_tree_fit(fy_tree *tree, const fy_cell_source *source, fy_isa isa, int threads);
 

@@ -1,289 +1,261 @@
-/* Finding and counting on a device that runs kernels: sort the queries, count, scan, and list. The
- * total is the one number that the host reads on the way, to make room for the ids. */
+/* Finding and counting on a device that runs kernels. One search counts each query's hits and keeps
+ * them as records; a scan turns the counts into offsets; and the records become ids. */
 #include <inttypes.h>
-#include <string.h>
 
-#include "base/checked.h"
 #include "base/status.h"
-#include "cells/gpu/gpu.h"
+#include "cells/gpu/batch.h"
 #include "device/array.h"
 #include "device/buffer.h"
-#include "device/queue.h"
 
 enum {
-    SHORT_LIST = 32, /* ids that a work-item sorts by itself */
-    MOST_RESULT_BYTES = 128 << 20,
+    RECORD_BYTES = RECORDS * 8,
+    FEW_HITS = 32,                  /* for a query, on average */
+    MOST_PASSING_BYTES = 256 << 20, /* of ids on their way to the host */
+    LONG_LIST_GROUPS = 16,          /* for each compute unit */
 };
 
-static fy_cells_program program_for(const fy_request *request)
+static ferry_status run_batch(const fy_request *request, int64_t row_bytes,
+                              ferry_status (*run)(void *, fy_gpu_block *), void *context)
 {
-    return request->shape == SHAPE_BOX ? FY_PROGRAM_BOXES : FY_PROGRAM_CANDIDATES;
+    fy_cells_program program =
+        request->shape == SHAPE_BOX ? FY_PROGRAM_BOXES : FY_PROGRAM_CANDIDATES;
+    return fy_cells_gpu_batch_run(&(fy_gpu_batch){request, program, row_bytes, run, context});
 }
 
-/* The arguments with which both kernels start. */
-#define SEARCH_ARGUMENTS(gpu, rows)                                                                \
-    FERRY_BUFFER((gpu)->buffers[FY_BUFFER_HEADER]), FERRY_BUFFER((gpu)->buffers[FY_BUFFER_NODES]), \
-        FERRY_BUFFER((gpu)->buffers[FY_BUFFER_EXACT]), FERRY_BUFFER((rows)->buffer),               \
-        fy_row_layout_argument(&(rows)->at), FERRY_BUFFER((rows)->order),                          \
-        FERRY_VALUE(uint32_t, (rows)->count), FERRY_VALUE(int32_t, (rows)->request->shape),        \
-        FERRY_VALUE(double, (rows)->request->margin)
-
-static ferry_status count_hits(const fy_gpu_rows *rows, const ferry_buffer *counts,
-                               struct row_layout at)
+/* A packet pays only if its boxes lie close enough together to share their leaves. */
+static bool suits_packets(const fy_gpu_block *block)
 {
-    const fy_cells_gpu *gpu = fy_cells_gpu_of(rows->request->locator);
-    return FY_LAUNCH(gpu->programs[program_for(rows->request)], rows->queue, "count_hits",
-                     fy_gpu_groups(gpu, rows->count), gpu->group_size, SEARCH_ARGUMENTS(gpu, rows),
-                     FERRY_BUFFER(counts), fy_row_layout_argument(&at));
+    return block->request->shape == SHAPE_BOX && block->order &&
+           block->count >= block->gpu->header.cells / 4;
 }
 
-static ferry_status find_offsets(const fy_gpu_rows *rows, ferry_buffer *offsets, int64_t *total)
+/* Without records, it only counts. */
+static ferry_status search(const fy_gpu_block *block, const ferry_array *counts,
+                           const ferry_buffer *records, const ferry_buffer *used)
 {
-    const fy_cells_gpu *gpu = fy_cells_gpu_of(rows->request->locator);
-    FY_TRY(count_hits(rows, gpu->buffers[FY_BUFFER_COUNTS],
-                      (struct row_layout){.row_stride = 4, .element_bytes = 4}));
-    FY_TRY(fy_cells_gpu_scan(gpu, rows->queue, rows->count, offsets));
-    return fy_queue_read(rows->queue, offsets, 8 * rows->count, total, sizeof *total);
+    bool packets = suits_packets(block);
+    fy_kernels kernels = {block->kernels->program, packets ? PACKET : block->kernels->group};
+    return FY_RUN(&kernels, &block->call, packets ? "find_packets" : "find_hits", block->count,
+                  FY_TREE(block->gpu), FY_QUERIES(block), FERRY_BUFFER(block->order),
+                  FY_ROWS(counts), FERRY_BUFFER(records), FERRY_BUFFER(used));
 }
 
-static ferry_status list_hits(const fy_gpu_rows *rows, const ferry_buffer *offsets, int64_t total,
-                              const ferry_buffer *ids, int64_t first_id)
+static ferry_status count_block(void *context, fy_gpu_block *block)
 {
-    const fy_cells_gpu *gpu = fy_cells_gpu_of(rows->request->locator);
-    bool ascending = rows->request->ascending;
-    if (total == 0)
-        return FERRY_OK;
-    FY_TRY(FY_LAUNCH(gpu->programs[program_for(rows->request)], rows->queue, "list_hits",
-                     fy_gpu_groups(gpu, rows->count), gpu->group_size, SEARCH_ARGUMENTS(gpu, rows),
-                     FERRY_BUFFER(gpu->buffers[FY_BUFFER_SLOT_CELLS]), FERRY_BUFFER(offsets),
-                     FERRY_BUFFER(ids), FERRY_VALUE(int64_t, first_id),
-                     FERRY_VALUE(uint32_t, ascending ? SHORT_LIST : 0)));
-    if (!ascending || total <= SHORT_LIST)
-        return FERRY_OK;
-    return FY_LAUNCH(gpu->programs[FY_PROGRAM_ORDER], rows->queue, "sort_lists", rows->count,
-                     gpu->group_size, FERRY_BUFFER(offsets), FERRY_BUFFER(ids),
-                     FERRY_VALUE(int64_t, first_id), FERRY_VALUE(uint32_t, SHORT_LIST));
-}
-
-/* Counting. */
-
-static ferry_status count_block(void *context, const fy_gpu_rows *rows, ferry_block *block)
-{
-    const ferry_array *counts = context;
-    if (counts->buffer)
-        return count_hits(rows, counts->buffer, fy_cells_row_layout(counts, rows->first));
-    FY_TRY(fy_stream_size_result(rows->request->locator->device, block, 8 * rows->count));
-    return count_hits(rows, block->output,
-                      (struct row_layout){.row_stride = 8, .element_bytes = 8});
-}
-
-static ferry_status collect_counts(void *context, int64_t first, int64_t count,
-                                   const ferry_slot *result)
-{
-    ferry_array source = fy_array_packed(result->data, FERRY_INT64, 1, &count);
-    ferry_array target = fy_array_slice(context, 0, first, count);
-    fy_array_repack(&source, &target);
-    return FERRY_OK;
+    ferry_array counts;
+    FY_TRY(fy_cells_gpu_block_output(block, context, &counts));
+    return search(block, &counts, NULL, NULL);
 }
 
 ferry_status fy_cells_gpu_count(const fy_request *request, const ferry_array *counts)
 {
-    fy_gpu_stream stream = {
-        .request = request,
-        .program = program_for(request),
-        .downloads = !counts->buffer,
-        .compute = count_block,
-        .collect = collect_counts,
-        .context = (void *)counts,
-    };
-    return fy_cells_gpu_stream_run_alone(&stream);
+    return run_batch(request, sizeof(int64_t), count_block, (void *)counts);
 }
 
-/* Finding, for the host. A block's result is its offsets, and then its ids.
- *
- * If some block's ids are too many for a slot, it and all later blocks give only their offsets. A
- * second pass then goes over those queries, in blocks that are cut to fit. */
-
-struct find {
-    ferry_hits *hits;
-    int64_t most_bytes; /* of a result with more than one query */
-    bool overflowed;    /* the pipeline's thread alone uses this while a pass runs */
-    int64_t listed;     /* queries whose ids have arrived */
+/* What a block's search leaves for its lists. */
+struct found {
+    ferry_buffer *records;
+    ferry_buffer *used;
+    ferry_buffer *offsets; /* given by the caller of `record` */
+    int64_t first_offset;
 };
 
-static int64_t result_bytes(int64_t queries, int64_t ids)
+/* `start` is as for fy_cells_gpu_scan. */
+static ferry_status record(fy_gpu_block *block, int64_t start, struct found *found)
 {
-    return 8 * (queries + 1) + 4 * ids;
+    fy_call *call = &block->call;
+    ferry_array counts = fy_array_packed(NULL, FERRY_INT32, 1, &block->count);
+    FY_TRY(fy_call_scratch(call, 4 * block->count, &counts.buffer));
+    FY_TRY(fy_call_scratch(call, RECORD_BYTES * block->count, &found->records));
+    FY_TRY(fy_call_scratch(call, block->count, &found->used));
+    FY_TRY(search(block, &counts, found->records, found->used));
+    return fy_cells_gpu_scan(block->gpu, call, counts.buffer, block->count, found->offsets,
+                             found->first_offset, start);
 }
 
-static ferry_status find_block(void *context, const fy_gpu_rows *rows, ferry_block *block)
+static ferry_status sort_lists(const fy_gpu_block *block, const struct found *found,
+                               struct listing listing, const ferry_buffer *ids)
 {
-    struct find *find = context;
-    const fy_cells_gpu *gpu = fy_cells_gpu_of(rows->request->locator);
-    int64_t offset_bytes = result_bytes(rows->count, 0);
-    int64_t total;
-    FY_TRY(fy_stream_size_result(gpu->device, block, offset_bytes));
-    FY_TRY(find_offsets(rows, block->output, &total));
-    int64_t bytes = result_bytes(rows->count, total);
-    if (rows->count > 1 && bytes > find->most_bytes)
-        find->overflowed = true;
-    if (find->overflowed)
-        return FERRY_OK;
-
-    /* A result that grows loses its offsets, but the counts are still there. */
-    bool grows = bytes > ferry_buffer_bytes(block->output);
-    FY_TRY(fy_stream_size_result(gpu->device, block, bytes));
-    if (grows)
-        FY_TRY(fy_cells_gpu_scan(gpu, rows->queue, rows->count, block->output));
-    return list_hits(rows, block->output, total, block->output, offset_bytes / 4);
+    const fy_kernels *order = &block->gpu->kernels[FY_PROGRAM_ORDER];
+    const fy_call *call = &block->call;
+    int64_t rows = listing.end_row - listing.first_row;
+    int64_t groups = fy_clamp(LONG_LIST_GROUPS * call->device->info.compute_units, 1, rows);
+    FY_TRY(FY_RUN(order, call, "sort_short_lists", rows * LIST_TEAM, FERRY_BUFFER(found->offsets),
+                  FY_STRUCT(struct listing, listing), FERRY_BUFFER(ids)));
+    return FY_RUN(order, call, "sort_long_lists", groups * order->group,
+                  FERRY_BUFFER(found->offsets), FY_STRUCT(struct listing, listing),
+                  FERRY_BUFFER(ids));
 }
 
-static ferry_status collect_hits(void *context, int64_t first, int64_t count,
-                                 const ferry_slot *result)
+/* `hits_each` need only be a guess: it sets how many work-items share a query's records. */
+static ferry_status list(const fy_gpu_block *block, const struct found *found,
+                         struct listing listing, int64_t hits_each, const ferry_buffer *ids)
 {
-    struct find *find = context;
-    const int64_t *own = result->data;
-    int64_t *offsets = (int64_t *)find->hits->offsets.data + first;
-    for (int64_t query = 1; query <= count; query++)
-        offsets[query] = offsets[0] + own[query];
-    if (find->listed != first || result->bytes != result_bytes(count, own[count]))
+    if (listing.capacity == 0)
         return FERRY_OK;
+    const fy_cells_gpu *gpu = block->gpu;
+    const fy_call *call = &block->call;
+    int64_t rows = listing.end_row - listing.first_row;
+    int team_bits = hits_each <= FEW_HITS ? 1 : 3;
+    FY_TRY(FY_RUN(&gpu->kernels[FY_PROGRAM_ORDER], call, "list_records", rows << team_bits,
+                  FY_KEPT(gpu, HEADER), FY_KEPT(gpu, SLOT_CELLS), FERRY_BUFFER(found->records),
+                  FERRY_BUFFER(found->used), FERRY_BUFFER(found->offsets),
+                  FY_STRUCT(struct listing, listing), FERRY_VALUE(uint32_t, team_bits),
+                  FERRY_BUFFER(ids)));
+    FY_TRY(FY_RUN(block->kernels, call, "list_long", rows, FY_TREE(gpu), FY_QUERIES(block),
+                  FERRY_BUFFER(found->used), FERRY_BUFFER(found->offsets),
+                  FY_STRUCT(struct listing, listing), FERRY_BUFFER(ids)));
+    return block->request->ascending ? sort_lists(block, found, listing, ids) : FERRY_OK;
+}
 
-    FY_TRY(fy_scratch_reserve(&find->hits->ids, offsets[count], sizeof(int32_t)));
-    memcpy((int32_t *)find->hits->ids.data + offsets[0], own + count + 1,
-           (size_t)own[count] * sizeof(int32_t));
-    find->listed += count;
+/* Finding, for the host. It reads the offsets, and then the ids, in runs of whole lists. */
+
+/* The end of the longest run of lists from `first` that has at most `room` ids. */
+static int64_t end_of_run(const int64_t *offsets, int64_t first, int64_t count, int64_t room)
+{
+    int64_t low = first + 1;
+    for (int64_t high = count; low < high;) {
+        int64_t middle = high - (high - low) / 2;
+        if (offsets[middle] - offsets[first] <= room)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return low;
+}
+
+static ferry_status bring_ids(fy_gpu_block *block, const struct found *found,
+                              const int64_t *offsets, int32_t *target)
+{
+    fy_call *call = &block->call;
+    /* No list has more ids than there are cells, so one always fits. */
+    int64_t most_bytes = fy_min(MOST_PASSING_BYTES, call->device->info.max_buffer_bytes);
+    int64_t room = fy_min(offsets[block->count] - offsets[0],
+                          fy_max(most_bytes / 4, block->gpu->header.cells));
+    ferry_buffer *ids;
+    FY_TRY(fy_call_scratch(call, 4 * room, &ids));
+    for (int64_t first = 0, end = 0; first < block->count; first = end) {
+        end = end_of_run(offsets, first, block->count, room);
+        int64_t count = offsets[end] - offsets[first];
+        struct listing listing = {0, offsets[first], count, (uint32_t)first, (uint32_t)end};
+        FY_TRY(list(block, found, listing, count / (end - first), ids));
+        FY_TRY(fy_call_read(call, target + offsets[first], ids, 0, 4 * count));
+    }
     return FERRY_OK;
 }
 
-static int64_t cut_to_fit(void *context, int64_t first, int64_t most)
+static ferry_status find_block(void *context, fy_gpu_block *block)
 {
-    const struct find *find = context;
-    const int64_t *offsets = (const int64_t *)find->hits->offsets.data + first;
-    int64_t count = 1;
-    while (count < most &&
-           result_bytes(count + 1, offsets[count + 1] - offsets[0]) <= find->most_bytes)
-        count++;
-    return count;
-}
+    ferry_hits *hits = context;
+    fy_call *call = &block->call;
+    int64_t *offsets = (int64_t *)hits->offsets.data + block->first;
+    struct found found = {0};
+    FY_TRY(fy_call_scratch(call, 8 * (block->count + 1), &found.offsets));
+    FY_TRY(record(block, hits->total, &found));
+    FY_TRY(fy_call_read(call, offsets + 1, found.offsets, 8, 8 * block->count));
+    FY_TRY(fy_call_wait(call));
 
-/* Progress is the number of queries whose ids have arrived, which rises through both passes. */
-struct listing_progress {
-    const ferry_progress *caller;
-    const struct find *find;
-};
-
-static bool report_listed(void *user, int64_t done, int64_t total)
-{
-    (void)done;
-    const struct listing_progress *progress = user;
-    return fy_progress_report(progress->caller, progress->find->listed, total) == FERRY_OK;
-}
-
-static ferry_status find_for_host(const fy_request *given, ferry_hits *hits)
-{
-    struct find find = {
-        .hits = hits,
-        .most_bytes = fy_min(MOST_RESULT_BYTES, given->locator->device->info.max_buffer_bytes),
-    };
-    struct listing_progress progress = {&given->progress, &find};
-    fy_request request = *given;
-    request.progress = (ferry_progress){report_listed, &progress};
-    fy_gpu_stream stream = {
-        .request = &request,
-        .program = program_for(given),
-        .downloads = true,
-        .compute = find_block,
-        .collect = collect_hits,
-        .context = &find,
-    };
-    FY_TRY(fy_cells_gpu_stream_run(&stream));
-
-    hits->total = ((const int64_t *)hits->offsets.data)[request.count];
+    hits->total = offsets[block->count];
     FY_TRY(fy_scratch_reserve(&hits->ids, hits->total, sizeof(int32_t)));
-    find.overflowed = false;
-    stream.first = find.listed;
-    stream.cut = cut_to_fit;
-    return fy_cells_gpu_stream_run(&stream);
+    return bring_ids(block, &found, offsets, hits->ids.data);
 }
 
 ferry_status fy_cells_gpu_find(const fy_request *request, ferry_hits *hits)
 {
     FY_TRY(fy_cells_hits_reserve(hits, request->count));
-    fy_cells_gpu *gpu = fy_cells_gpu_of(request->locator);
-    pthread_mutex_lock(&gpu->lock);
-    ferry_status status = find_for_host(request, hits);
-    pthread_mutex_unlock(&gpu->lock);
-    return status;
+    return run_batch(request, RECORD_BYTES, find_block, hits);
 }
 
-/* Finding, with the hits left on the device: the whole batch is one block, outside the pipeline. */
+/* Finding, with the hits left on the device. The ids are written before their number is known. On
+ * the caller's queue they have the caller's capacity. Otherwise their room is a guess, and in the
+ * rare case that it was too little, they are written again from the same records. */
 
-static ferry_status reserve_hits(ferry_device *device, const char *what, int64_t bytes,
-                                 ferry_buffer **buffer)
+static ferry_status check_room(const ferry_device *device, const char *what, int64_t bytes)
 {
     if (bytes > device->info.max_buffer_bytes)
         return FY_FAIL(FERRY_ERROR_LIMIT,
                        "resident hits need a buffer of %" PRId64 " bytes for their %s, but %s "
                        "allows %" PRId64 "; find them in parts",
                        bytes, what, device->info.name, device->info.max_buffer_bytes);
-    if (*buffer && (*buffer)->device != device) {
-        ferry_buffer_destroy(*buffer);
-        *buffer = NULL;
-    }
-    return fy_buffer_reserve(device, bytes, buffer);
+    return FERRY_OK;
 }
 
-static ferry_status find_resident(const fy_request *request, const ferry_array *queries,
-                                  ferry_hits *hits)
+/* Makes sure of room for `bytes`, with a little over if the buffer must grow. It keeps the first
+ * `kept` of them. */
+static ferry_status make_room(fy_call *call, const char *what, int64_t bytes, int64_t kept,
+                              ferry_buffer **buffer)
 {
-    fy_cells_gpu *gpu = fy_cells_gpu_of(request->locator);
-    fy_gpu_rows rows = {
-        .request = request,
-        .queue = gpu->queue,
-        .buffer = queries->buffer,
-        .at = fy_cells_row_layout(queries, 0),
-        .count = request->count,
+    ferry_buffer *old = *buffer;
+    if (old && old->device == call->device && old->bytes >= bytes)
+        return FERRY_OK;
+    FY_TRY(check_room(call->device, what, bytes));
+    int64_t ample = fy_min(bytes + fy_max(bytes / 8, kept), call->device->info.max_buffer_bytes);
+    ferry_status status = fy_buffer_create_for(call->device, ample, call->queue, buffer);
+    if (status == FERRY_OK && kept > 0)
+        status = ferry_queue_copy(call->queue, *buffer, 0, old, 0, kept);
+    ferry_buffer_destroy(old);
+    return status;
+}
+
+/* As many as last time, or fewer for fewer queries. */
+static int64_t likely_hits(const fy_cells_gpu *gpu, int64_t queries)
+{
+    if (queries >= gpu->latest_queries)
+        return gpu->latest_hits;
+    return (int64_t)((double)gpu->latest_hits * (double)queries / (double)gpu->latest_queries);
+}
+
+static ferry_status make_first_room(fy_call *call, const fy_request *request, int64_t ids,
+                                    ferry_hits *hits)
+{
+    FY_TRY(make_room(call, "offsets", fy_size_mul(8, request->count + 1), 0, &hits->offset_buffer));
+    return make_room(call, "ids", fy_size_mul(4, ids), 0, &hits->id_buffer);
+}
+
+static ferry_status find_resident_block(void *context, fy_gpu_block *block)
+{
+    ferry_hits *hits = context;
+    const fy_request *request = block->request;
+    fy_call *call = &block->call;
+    int64_t likely = request->queue ? request->capacity : likely_hits(block->gpu, request->count);
+    if (block->first == 0)
+        FY_TRY(make_first_room(call, request, likely, hits));
+    struct found found = {.offsets = hits->offset_buffer, .first_offset = block->first};
+    struct listing listing = {
+        .first_offset = block->first,
+        .capacity = request->queue ? request->capacity : hits->id_buffer->bytes / 4,
+        .end_row = (uint32_t)block->count,
     };
-    FY_TRY(reserve_hits(gpu->device, "offsets", result_bytes(rows.count, 0), &hits->offset_buffer));
-    FY_TRY(fy_cells_gpu_prepare(gpu, program_for(request)));
-    FY_TRY(fy_cells_gpu_reserve_scratch(gpu, rows.count));
-    if (rows.count == 0) {
-        FY_TRY(ferry_queue_fill(gpu->queue, hits->offset_buffer, 0, 0, 8));
-    } else {
-        FY_TRY(fy_cells_gpu_sort_rows(&rows));
-        FY_TRY(find_offsets(&rows, hits->offset_buffer, &hits->total));
+    FY_TRY(record(block, 0, &found));
+    FY_TRY(list(block, &found, listing, likely / request->count, hits->id_buffer));
+    if (request->queue)
+        return FERRY_OK;
+
+    int64_t before = hits->total;
+    int64_t done = block->first + block->count;
+    FY_TRY(fy_call_read(call, &hits->total, found.offsets, 8 * done, sizeof hits->total));
+    FY_TRY(fy_call_wait(call));
+    if (hits->total > listing.capacity) {
+        FY_TRY(make_room(call, "ids", 4 * hits->total, 4 * before, &hits->id_buffer));
+        listing.capacity = hits->total;
+        FY_TRY(list(block, &found, listing, hits->total / done, hits->id_buffer));
     }
-    FY_TRY(reserve_hits(gpu->device, "ids", 4 * hits->total, &hits->id_buffer));
-    FY_TRY(list_hits(&rows, hits->offset_buffer, hits->total, hits->id_buffer, 0));
-    FY_TRY(ferry_queue_finish(gpu->queue));
-    return fy_progress_report(&request->progress, rows.count, rows.count);
+    block->gpu->latest_queries = done;
+    block->gpu->latest_hits = hits->total;
+    return FERRY_OK;
+}
+
+static ferry_status find_nothing(fy_call *call, const fy_request *request, ferry_hits *hits)
+{
+    FY_TRY(make_first_room(call, request, request->capacity, hits));
+    return ferry_queue_fill(call->queue, hits->offset_buffer, 0, 0, sizeof(int64_t));
 }
 
 ferry_status fy_cells_gpu_find_resident(const fy_request *request, ferry_hits *hits)
 {
-    fy_cells_gpu *gpu = fy_cells_gpu_of(request->locator);
-    if (request->count > INT32_MAX)
-        return FY_FAIL(FERRY_ERROR_LIMIT,
-                       "queries has %" PRId64 " rows; resident hits hold at most %d",
-                       request->count, INT32_MAX);
-    ferry_array uploaded = {0};
-    ferry_array queries = request->queries;
-    ferry_status status = FERRY_OK;
-    if (!queries.buffer) {
-        FY_TRY(ferry_array_upload(gpu->device, &request->queries, &uploaded));
-        status = fy_array_view(&uploaded, "queries", &queries);
-    }
-    pthread_mutex_lock(&gpu->lock);
-    if (status == FERRY_OK)
-        status = find_resident(request, &queries, hits);
-    if (status != FERRY_OK) {
-        fy_failure failure;
-        fy_failure_capture(&failure, status);
-        (void)ferry_queue_finish(gpu->queue); /* nothing may go on using the buffers */
-        (void)fy_failure_raise(&failure);
-    }
-    pthread_mutex_unlock(&gpu->lock);
-    ferry_buffer_destroy(uploaded.buffer);
-    return status;
+    if (request->count > 0)
+        return run_batch(request, RECORD_BYTES, find_resident_block, hits);
+    fy_call call;
+    FY_TRY(fy_call_begin(&call, request->locator->device, request->queue, NULL));
+    return fy_call_end(&call, find_nothing(&call, request, hits));
 }

@@ -1,52 +1,63 @@
-/* What the locator's jobs on a device that runs kernels have in common. */
+/* What the parts of the engine for devices that run kernels have in common. docs/cells-gpu.md
+ * describes its methods. */
 #ifndef FY_CELLS_GPU_GPU_H
 #define FY_CELLS_GPU_GPU_H
 
-#include <ferry/pipeline.h>
-
+#include "base/checked.h"
 #include "cells/locator.h"
+#include "device/call.h"
 #include "device/program.h"
-#include "job/stream.h"
 
-#define FY_SCAN_PER_ITEM 8
+#include "cells/kernels/probe.cl"
+
+#include "cells/kernels/curve.cl"
+#include "cells/kernels/gpu_layout.cl"
 
 typedef enum fy_cells_program {
-    FY_PROGRAM_ORDER,
+    FY_PROGRAM_ORDER, /* scans, sorts and lists */
+    FY_PROGRAM_BUILD,
     FY_PROGRAM_BOXES,
     FY_PROGRAM_CANDIDATES,
     FY_PROGRAM_LOCATE,
     FY_PROGRAMS,
 } fy_cells_program;
 
+typedef struct fy_kernels {
+    ferry_program *program;
+    int64_t group; /* their GROUP */
+} fy_kernels;
+
 enum {
-    /* The locator. The last four are NULL where the host's copy has none. */
     FY_BUFFER_HEADER,
-    FY_BUFFER_NODES,
+    FY_BUFFER_BOXES,
     FY_BUFFER_SLOT_CELLS,
     FY_BUFFER_EXACT,
+    FY_BUFFER_MARKS,
+    FY_BUFFER_DIRECTORY,
+    /* The mesh. These are NULL where the host's copy has none. */
     FY_BUFFER_POINTS,
     FY_BUFFER_CORNERS,
     FY_BUFFER_STARTS,
     FY_BUFFER_TYPES,
-    /* Scratch. Blocks share it, as their kernels run one after another. */
-    FY_BUFFER_RANKS,     /* uint64 for each query */
-    FY_BUFFER_ORDER,     /* uint32 */
-    FY_BUFFER_COUNTS,    /* uint32 */
-    FY_BUFFER_OFFSETS,   /* int64, and one more */
-    FY_BUFFER_TILE_SUMS, /* int64 */
-    FY_BUFFER_FLAG,      /* one uint32 */
     FY_BUFFERS,
 };
 
 typedef struct fy_cells_gpu {
     fy_cells_engine base;
-    ferry_device *device; /* the locator's reference */
-    int64_t group_size;
-    pthread_mutex_t lock; /* one batch at a time has the rest */
+    ferry_locator *locator;
+    struct tree_header header; /* of which the host knows only the tree's shape */
+    bool imported;             /* the mesh's cells were checked here, and not by the host */
+    bool sorts_queries;        /* false if the cells' keys are too coarse to sort them by */
+
+    fy_guard guard; /* for what follows */
     ferry_buffer *buffers[FY_BUFFERS];
-    ferry_program *programs[FY_PROGRAMS]; /* each built on first use */
-    ferry_queue *queue;                   /* for work that passes through no slot */
-    fy_stream stream;
+    fy_kernels kernels[FY_PROGRAMS];
+    /* The latest resident find, from which the next one guesses how much room its ids need. */
+    int64_t latest_queries;
+    int64_t latest_hits;
+
+    pthread_mutex_t fetching; /* for the host's copy, and... */
+    bool has_order;           /* ...whether that has what no refit changes */
 } fy_cells_gpu;
 
 static inline fy_cells_gpu *fy_cells_gpu_of(const ferry_locator *locator)
@@ -54,68 +65,68 @@ static inline fy_cells_gpu *fy_cells_gpu_of(const ferry_locator *locator)
     return (fy_cells_gpu *)locator->engine;
 }
 
-/* The engine's queries. */
+/* The engine's functions. */
+ferry_status fy_cells_gpu_build(ferry_locator *locator, const ferry_mesh *mesh,
+                                const ferry_array *bounds, const ferry_progress *progress);
+ferry_status fy_cells_gpu_refit(ferry_locator *locator, const ferry_array *moved);
+ferry_status fy_cells_gpu_fetch(const ferry_locator *locator);
 ferry_status fy_cells_gpu_find(const fy_request *request, ferry_hits *hits);
 ferry_status fy_cells_gpu_find_resident(const fy_request *request, ferry_hits *hits);
 ferry_status fy_cells_gpu_count(const fy_request *request, const ferry_array *counts);
 ferry_status fy_cells_gpu_locate(const fy_request *request, const ferry_array outputs[FY_OUTPUTS]);
 
-/* Some of a request's queries, on the device. */
-typedef struct fy_gpu_rows {
-    const fy_request *request;
-    ferry_queue *queue;
-    const ferry_buffer *buffer;
-    struct row_layout at;
-    const ferry_buffer *order; /* NULL if they are not sorted */
-    int64_t first;
-    int64_t count;
-} fy_gpu_rows;
+/* The rest run inside a call that has the guard. */
 
-/* A request's way through the pipeline, a block of queries at a time. */
-typedef struct fy_gpu_stream {
-    const fy_request *request;
-    fy_cells_program program;
-    int64_t first;  /* the query to start from */
-    bool downloads; /* whether `compute` leaves anything in the block */
-    /* How many queries from `first`, at least 1, make the next block. If NULL, it is `most`. */
-    int64_t (*cut)(void *context, int64_t first, int64_t most);
-    /* Runs on the pipeline's thread, with the rows sorted. */
-    ferry_status (*compute)(void *context, const fy_gpu_rows *rows, ferry_block *block);
-    ferry_status (*collect)(void *context, int64_t first, int64_t count, const ferry_slot *result);
-    void *context;
-} fy_gpu_stream;
-
-/* The most bytes that a block's result may have for each of its queries, apart from ids. */
-#define FY_RESULT_ROW_BYTES 160
-
-/* Takes the lock for one stream. */
-ferry_status fy_cells_gpu_stream_run_alone(const fy_gpu_stream *stream);
-
-/* For the rest, the caller holds it. */
-
-/* Builds `program`, and the one that sorts and scans, if that is still to do. */
+/* Builds a program, and FY_PROGRAM_ORDER, if that is still to do. */
 ferry_status fy_cells_gpu_prepare(fy_cells_gpu *gpu, fy_cells_program program);
-ferry_status fy_cells_gpu_reserve_scratch(fy_cells_gpu *gpu, int64_t rows);
-ferry_status fy_cells_gpu_stream_run(const fy_gpu_stream *stream);
 
-/* Sets rows->order, using the scratch buffers, unless the rows make only one work-group. */
-ferry_status fy_cells_gpu_sort_rows(fy_gpu_rows *rows);
+/* Makes one of the locator's own buffers. */
+ferry_status fy_cells_gpu_keep(fy_cells_gpu *gpu, const fy_call *call, int buffer, int64_t bytes);
 
-/* Turns the first `count` of FY_BUFFER_COUNTS into count + 1 offsets. */
-ferry_status fy_cells_gpu_scan(const fy_cells_gpu *gpu, ferry_queue *queue, int64_t count,
-                               ferry_buffer *offsets);
+/* Turns `count` counts of 32 bits into count + 1 offsets of 64, which it writes from
+ * offsets[first] on. They go on from the one that is there, or if `first` is 0 begin at `start`. */
+ferry_status fy_cells_gpu_scan(const fy_cells_gpu *gpu, fy_call *call, const ferry_buffer *counts,
+                               int64_t count, ferry_buffer *offsets, int64_t first, int64_t start);
 
-/* Where the rows of a resident view are, from `first` on. */
-struct row_layout fy_cells_row_layout(const ferry_array *view, int64_t first);
+/* Sorts 64-bit items, stably, by the low `bits` of their upper halves. It may exchange the two
+ * buffers. */
+ferry_status fy_cells_gpu_sort(const fy_cells_gpu *gpu, fy_call *call, ferry_buffer **items,
+                               ferry_buffer **spare, int64_t count, int bits);
 
-static inline int64_t fy_gpu_groups(const fy_cells_gpu *gpu, int64_t items)
+/* Kernels' arguments. */
+
+static inline struct row_layout fy_row_layout_of(const ferry_array *view)
 {
-    return (items + gpu->group_size - 1) / gpu->group_size;
+    return (struct row_layout){
+        .offset = view->offset,
+        .row_stride = view->strides[0],
+        .column_stride = view->rank > 1 ? view->strides[1] : 0,
+        .element_bytes = view->type != 0 ? ferry_type_bytes(view->type) : 0,
+    };
 }
 
-static inline ferry_argument fy_row_layout_argument(const struct row_layout *at)
+#define FY_STRUCT(type, object) \
+    ((ferry_argument){.value = (type[1]){object}, .bytes = sizeof(type)})
+
+/* A resident view, as a pointer and a row_layout. One with no type gives a null pointer. */
+#define FY_ROWS(view) \
+    FERRY_BUFFER((view)->buffer), FY_STRUCT(struct row_layout, fy_row_layout_of(view))
+
+#define FY_KEPT(gpu, name) FERRY_BUFFER((gpu)->buffers[FY_BUFFER_##name])
+
+/* For TREE_PARAMETERS. */
+#define FY_TREE(gpu) \
+    FY_KEPT(gpu, HEADER), FY_KEPT(gpu, BOXES), FY_KEPT(gpu, SLOT_CELLS), FY_KEPT(gpu, EXACT)
+
+/* Launches at least `items` work-items, in groups of the kernels' own size. */
+#define FY_RUN(kernels, call, name, items, ...)                                              \
+    FY_LAUNCH((kernels)->program, (call)->queue, name, fy_ceil_div(items, (kernels)->group), \
+              (kernels)->group, __VA_ARGS__)
+
+/* The bits that the numbers up to `most` need. */
+static inline int fy_bits_for(int64_t most)
 {
-    return (ferry_argument){.value = at, .bytes = sizeof *at};
+    return most > 0 ? 64 - __builtin_clzll((uint64_t)most) : 0;
 }
 
 #endif

@@ -11,21 +11,23 @@ DEVICE i64 position_of(struct row_layout at, i64 row, int column)
     return at.offset + row * at.row_stride + column * at.column_stride;
 }
 
-/* Reads one query, of floats or doubles. The numbers that its shape does not have are 0. */
+/* Of an array of floats or doubles. */
+DEVICE coordinate load_coordinate(GLOBAL const u8 *array, struct row_layout at, i64 row, int column)
+{
+    GLOBAL const u8 *source = array + position_of(at, row, column);
+    if (at.element_bytes == 8)
+        return *(GLOBAL const coordinate *)source;
+    return widen(*(GLOBAL const float *)source);
+}
+
+/* The numbers that its shape does not have are 0. */
 DEVICE void load_query(GLOBAL const u8 *queries, struct row_layout at, i64 row, int shape,
                        coordinate *query)
 {
     UNROLL
-    for (int column = 0; column < 6; column++) {
-        query[column] = 0;
-        if (column >= shape_numbers(shape))
-            continue;
-        GLOBAL const u8 *source = queries + position_of(at, row, column);
-        if (at.element_bytes == 8)
-            query[column] = *(GLOBAL const coordinate *)source;
-        else
-            query[column] = widen(*(GLOBAL const float *)source);
-    }
+    for (int column = 0; column < 6; column++)
+        query[column] =
+            column < shape_numbers(shape) ? load_coordinate(queries, at, row, column) : 0;
 }
 
 DEVICE void store_integer(GLOBAL u8 *array, struct row_layout at, i64 row, int column, i32 value)

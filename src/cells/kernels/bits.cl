@@ -14,16 +14,32 @@ DEVICE coordinate widen(real value)
 
 #else
 
-DEVICE bool bits_are_nan(u64 bits)
+DEVICE coordinate negated(coordinate value)
 {
-    return (bits & ~SIGN_BIT) > INFINITE_BITS;
+    return value ^ SIGN_BIT;
 }
 
-/* An integer in the same order as the double, with the two zeroes equal. */
-DEVICE i64 rank_of(u64 bits)
+DEVICE coordinate magnitude_of(coordinate value)
 {
-    i64 size = (i64)(bits & ~SIGN_BIT);
-    return (bits & SIGN_BIT) != 0 ? -size : size;
+    return value & ~SIGN_BIT;
+}
+
+DEVICE bool bits_are_nan(u64 bits)
+{
+    return magnitude_of(bits) > INFINITE_BITS;
+}
+
+/* An integer in the same order as the double, with the two zeroes equal. NaN ranks beyond the
+ * infinity of its sign. */
+DEVICE i64 rank_of(coordinate value)
+{
+    i64 size = (i64)magnitude_of(value);
+    return (value & SIGN_BIT) != 0 ? -size : size;
+}
+
+DEVICE coordinate with_rank(i64 rank)
+{
+    return rank < 0 ? negated((u64)-rank) : (u64)rank;
 }
 
 DEVICE bool at_most(coordinate a, coordinate b)
@@ -31,33 +47,71 @@ DEVICE bool at_most(coordinate a, coordinate b)
     return rank_of(a) <= rank_of(b) && !bits_are_nan(a) && !bits_are_nan(b);
 }
 
-/* The biased exponent; a subnormal number has that of the smallest normal one. */
+/* A finite double is its digits times 2^(exponent - 1075), apart from its sign. */
 DEVICE int exponent_of(u64 bits)
 {
     return max((int)(bits >> 52 & 0x7ff), 1);
 }
 
-/* The double in units of 2^(exponent - 1084), where `exponent` is at least its own. The nine spare
- * bits keep this exact unless the number is much smaller than that. */
-DEVICE i64 aligned_to(u64 bits, int exponent)
+DEVICE u64 digits_of(u64 bits)
 {
-    u64 digits = (bits & (HIDDEN_BIT - 1)) | ((bits & INFINITE_BITS) != 0 ? HIDDEN_BIT : 0);
-    i64 size = (i64)(digits << 9 >> min(exponent - exponent_of(bits), 63));
-    return (bits & SIGN_BIT) != 0 ? -size : size;
+    return (bits & (HIDDEN_BIT - 1)) | ((bits & INFINITE_BITS) != 0 ? HIDDEN_BIT : 0);
 }
 
-/* (a - b) * 2^shift, where b is finite. Converting the integer is the one rounding. */
-DEVICE float shifted_difference(u64 a, u64 b, int shift)
+/* The exponent that frexp gives, but no less than -1022. */
+DEVICE int binade_of(coordinate value)
 {
-    if ((a & INFINITE_BITS) == INFINITE_BITS)
-        return bits_are_nan(a) ? NAN : (a & SIGN_BIT) != 0 ? -INFINITY : INFINITY;
-    int exponent = max(exponent_of(a), exponent_of(b));
-    float digits = (float)(aligned_to(a, exponent) - aligned_to(b, exponent));
+    return magnitude_of(value) == 0 ? 0 : (int)(value >> 52 & 0x7ff) - 1022;
+}
+
+DEVICE coordinate power_of_two(int exponent)
+{
+    return (u64)(exponent + 1023) << 52;
+}
+
+DEVICE coordinate half_of(coordinate value)
+{
+    u64 size = magnitude_of(value);
+    if (size >= 2 * HIDDEN_BIT)
+        return value - HIDDEN_BIT;
+    return (value & SIGN_BIT) | ((size >> 1) + (size & size >> 1 & 1));
+}
+
+/* Of finite numbers, rounded as IEEE 754 has it. The digits get nine spare bits, of which the last
+ * records whether anything was shifted out. */
+DEVICE coordinate sum_of(coordinate a, coordinate b)
+{
+    u64 large = magnitude_of(a) > magnitude_of(b) ? a : b;
+    u64 small = a ^ b ^ large;
+    int exponent = exponent_of(large);
+    int gap = min(exponent - exponent_of(small), 63);
+    u64 addend = digits_of(small) << 9;
+    addend = addend >> gap | (u64)(addend >> gap << gap != addend);
+    u64 sum = (digits_of(large) << 9) + (((a ^ b) & SIGN_BIT) != 0 ? -addend : addend);
+    if (sum == 0)
+        return 0;
+
+    u32 upper = (u32)(sum >> 32);
+    int zeros = (int)(upper != 0 ? leading_zeros(upper) : 32 + leading_zeros((u32)sum));
+    int shift = min(zeros - 1, exponent);
+    sum <<= shift;
+    u64 size = ((u64)(exponent - shift) << 52) + ((sum + 511 + (sum >> 10 & 1)) >> 10);
+    return (large & SIGN_BIT) | (size < INFINITE_BITS ? size : INFINITE_BITS);
+}
+
+/* (float)((a - b) * 2^shift), where b is finite. */
+DEVICE float shifted_difference(coordinate a, coordinate b, int shift)
+{
+    if (b != 0 && magnitude_of(a) < INFINITE_BITS)
+        a = sum_of(a, negated(b));
     /* Two powers of two, as one may be out of a float's range. */
-    int power = max(-252, min(exponent - 1084 + shift, 254));
+    int power = max(-252, min(exponent_of(a) - 1075 + shift, 254));
     float first = float_of_bits((u32)(power / 2 + 127) << 23);
     float second = float_of_bits((u32)(power - power / 2 + 127) << 23);
-    return digits * first * second;
+    float size = (float)digits_of(a) * first * second;
+    if (magnitude_of(a) >= INFINITE_BITS)
+        size = bits_are_nan(a) ? NAN : INFINITY;
+    return (a & SIGN_BIT) != 0 ? -size : size;
 }
 
 DEVICE real scaled_difference(GLOBAL const struct frame *frame, coordinate a, coordinate b)

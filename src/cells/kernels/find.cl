@@ -1,87 +1,143 @@
-/* Counting and listing the cells that queries find. Both search the tree in the same way; between
- * them a scan turns the counts into offsets. Boxes, as the commonest shape, have a program of their
+/* Finding the cells that queries touch, with one work-item to a query.
+ *
+ * A search counts its hits and keeps them as records, from which gpu_lists.cl writes the ids once a
+ * scan has turned the counts into offsets. Boxes, as the commonest shape, have a program of their
  * own, which ONLY_BOXES selects. */
 
-struct search {
-    struct walk walk;
-    struct probe probe;
-    coordinate query[6];
-    int shape;
+#ifdef ONLY_BOXES
+#define shape_in(batch) SHAPE_BOX
+#else
+#define shape_in(batch) ((batch).shape)
+#endif
+
+/* A record stands for a run of 32 slots with a hit. Its first word is the run, and below that the
+ * number of hits before it; its second has a bit for each slot. A query whose hits do not fit its
+ * records has `used` above RECORDS, and is searched again. */
+struct recorder {
+    GLOBAL uint2 *records; /* null for counts alone */
+    u32 before_bits;
+    u32 used;
+    u32 count;
 };
 
-DEVICE void start_search(struct search *search, GLOBAL const struct flat_header *header,
-                         GLOBAL const float4 *nodes, GLOBAL const u8 *queries, struct row_layout at,
-                         u32 row, int shape, coordinate margin)
+DEVICE struct recorder start_records(const struct tree *tree, GLOBAL uint2 *records, u32 row)
 {
-#ifdef ONLY_BOXES
-    shape = SHAPE_BOX;
-#endif
-    search->shape = shape;
-    load_query(queries, at, row, shape, search->query);
-    bool can_find = make_probe(&header->frame, shape, search->query, margin, &search->probe);
-    start_walk(&search->walk, header, nodes, can_find);
+    struct recorder recorder = {records ? records + (i64)row * RECORDS : 0,
+                                tree->header->before_bits, 0, 0};
+    return recorder;
 }
 
-/* Of the lanes that next_leaf gave, those that are hits. */
-DEVICE u32 settle_ties(const struct search *search, GLOBAL const coordinate *exact, u32 touched)
+DEVICE void record(struct recorder *recorder, u32 run, u32 hits)
 {
-#ifdef ONLY_BOXES
-    for (u32 ties = touched & ~search->walk.clear; ties != 0; ties &= ties - 1) {
-        u32 lane = lowest_bit(ties);
-        if (!overlaps_exactly(search->query, exact + 6 * (i64)(4 * search->walk.node + lane)))
-            touched &= ~(1U << lane);
+    if (hits == 0)
+        return;
+    bool fits = recorder->used < RECORDS && recorder->count >> recorder->before_bits == 0;
+    if (fits && recorder->records)
+        recorder->records[recorder->used] =
+            make_uint2(run << recorder->before_bits | recorder->count, hits);
+    recorder->used = fits ? recorder->used + 1 : RECORDS + 1;
+    recorder->count += count_ones(hits);
+}
+
+/* The parameters with which a kernel that records ends. Counts are integers of 4 or 8 bytes. */
+#define RECORD_PARAMETERS                                                                    \
+    GLOBAL u8 *RESTRICT counts, struct row_layout counts_at, GLOBAL uint2 *RESTRICT records, \
+        GLOBAL u8 *RESTRICT used
+
+DEVICE void finish_records(const struct recorder *recorder, u32 row, GLOBAL u8 *counts,
+                           struct row_layout counts_at, GLOBAL u8 *used)
+{
+    store_integer(counts, counts_at, row, 0, (i32)recorder->count);
+    if (used)
+        used[row] = (u8)recorder->used;
+}
+
+DEVICE bool load_probe(const struct tree *tree, GLOBAL const u8 *queries, struct batch batch,
+                       u32 row, struct probe *probe)
+{
+    coordinate query[6];
+    load_query(queries, batch.at, row, shape_in(batch), query);
+    return make_probe(&tree->header->frame, shape_in(batch), query, batch.margin, probe);
+}
+
+/* Of the slots from `first` that a box touches as floats, those that it truly overlaps. Ties are
+ * rare, so the box's doubles are read again here, and take no registers the rest of the time. */
+DEVICE u32 settle_ties(const struct tree *tree, GLOBAL const u8 *queries, struct batch batch,
+                       u32 row, const struct probe *probe, u32 first, u32 touched)
+{
+    for (u32 left = touched; left != 0 && shape_in(batch) == SHAPE_BOX; left &= left - 1) {
+        u32 lane = trailing_zeros(left);
+        float side[6];
+        load_box(tree, first + lane, side);
+        GLOBAL const coordinate *bounds = tree->exact + 6 * (i64)(first + lane);
+        UNROLL
+        for (int own = 0; own < 6; own++) {
+            if (probe->side[own] != side[own ^ 1])
+                continue;
+            i64 query = rank_of(load_coordinate(queries, batch.at, row, own));
+            i64 cell = rank_of(bounds[own ^ 1]);
+            if (own % 2 == 0 ? query > cell : query < cell)
+                touched &= ~(1U << lane);
+        }
     }
-#endif
     return touched;
 }
 
-/* Writes each query's count to `counts`, as an integer of 4 or 8 bytes. */
-KERNEL GROUP_SIZE(GROUP) void count_hits(GLOBAL const struct flat_header *RESTRICT header,
-                                         GLOBAL const float4 *RESTRICT nodes,
-                                         GLOBAL const coordinate *RESTRICT exact,
-                                         GLOBAL const u8 *RESTRICT queries, struct row_layout at,
-                                         GLOBAL const u32 *RESTRICT order, u32 rows, i32 shape,
-                                         u64 margin, GLOBAL u8 *RESTRICT counts,
-                                         struct row_layout counts_at)
+KERNEL GROUP_SIZE(GROUP) void find_hits(TREE_PARAMETERS, GLOBAL const u8 *RESTRICT queries,
+                                        struct batch batch, GLOBAL const u32 *RESTRICT order,
+                                        RECORD_PARAMETERS)
 {
-    if (global_id(0) >= rows)
+    if (global_id(0) >= batch.rows)
         return;
+    const struct tree tree = GIVEN_TREE;
     u32 row = row_of(order);
-    struct search search;
-    start_search(&search, header, nodes, queries, at, row, shape, margin);
-    u32 count = 0;
-    for (u32 touched; (touched = next_leaf(&search.walk, search.shape, &search.probe)) != 0;)
-        count += count_ones(settle_ties(&search, exact, touched));
-    store_integer(counts, counts_at, row, 0, (i32)count);
+    struct probe probe;
+    struct walk walk;
+    start_walk(&tree, load_probe(&tree, queries, batch, row, &probe), &walk);
+    struct recorder recorder = start_records(&tree, records, row);
+    u32 run = 0;
+    u32 hits = 0;
+    while (walk.pending != 0) {
+        bool tied;
+        u32 touched = test_next_node(&tree, shape_in(batch), &probe, &walk, &tied);
+        if (touched == 0)
+            continue;
+        u32 first = 4 * walk.node;
+        if (tied)
+            touched = settle_ties(&tree, queries, batch, row, &probe, first, touched);
+        if (first / 32 != run) {
+            record(&recorder, run, hits);
+            run = first / 32;
+            hits = 0;
+        }
+        hits |= touched << first % 32;
+    }
+    record(&recorder, run, hits);
+    finish_records(&recorder, row, counts, counts_at, used);
 }
 
-/* Writes each query's ids from its offset on. A list of up to `short_list` ids is kept sorted as it
- * grows; sort_lists sees to the longer ones. */
-KERNEL GROUP_SIZE(GROUP) void list_hits(GLOBAL const struct flat_header *RESTRICT header,
-                                        GLOBAL const float4 *RESTRICT nodes,
-                                        GLOBAL const coordinate *RESTRICT exact,
-                                        GLOBAL const u8 *RESTRICT queries, struct row_layout at,
-                                        GLOBAL const u32 *RESTRICT order, u32 rows, i32 shape,
-                                        u64 margin, GLOBAL const i32 *RESTRICT slot_cells,
-                                        GLOBAL const i64 *RESTRICT offsets,
-                                        GLOBAL i32 *RESTRICT ids, i64 first_id, u32 short_list)
+/* Searches again for the queries whose hits did not fit their records, and writes their ids. */
+KERNEL GROUP_SIZE(GROUP) void list_long(TREE_PARAMETERS, GLOBAL const u8 *RESTRICT queries,
+                                        struct batch batch, GLOBAL const u8 *RESTRICT used,
+                                        GLOBAL const i64 *RESTRICT offsets, struct listing listing,
+                                        GLOBAL i32 *RESTRICT ids)
 {
-    if (global_id(0) >= rows)
+    u32 row = listing.first_row + (u32)global_id(0);
+    if (row >= listing.end_row || used[row] <= RECORDS)
         return;
-    u32 row = row_of(order);
-    u32 total = (u32)(offsets[row + 1] - offsets[row]);
-    GLOBAL i32 *list = ids + first_id + offsets[row];
-    struct search search;
-    start_search(&search, header, nodes, queries, at, row, shape, margin);
-    u32 count = 0;
-    for (u32 touched;
-         count < total && (touched = next_leaf(&search.walk, search.shape, &search.probe)) != 0;) {
-        for (u32 hits = settle_ties(&search, exact, touched); hits != 0; hits &= hits - 1) {
-            i32 cell = slot_cells[4 * search.walk.node + lowest_bit(hits)];
-            u32 place = count++;
-            for (; total <= short_list && place > 0 && list[place - 1] > cell; place--)
-                list[place] = list[place - 1];
-            list[place] = cell;
-        }
+    const struct tree tree = GIVEN_TREE;
+    i64 place = offsets[listing.first_offset + row] - listing.base;
+    i64 end = min(offsets[listing.first_offset + row + 1] - listing.base, listing.capacity);
+    struct probe probe;
+    struct walk walk;
+    start_walk(&tree, load_probe(&tree, queries, batch, row, &probe), &walk);
+    while (place < end && walk.pending != 0) {
+        bool tied;
+        u32 hits = next_leaf(&tree, shape_in(batch), &probe, &walk, &tied);
+        u32 first = 4 * walk.node;
+        if (tied)
+            hits = settle_ties(&tree, queries, batch, row, &probe, first, hits);
+        for (; hits != 0 && place < end; hits &= hits - 1)
+            ids[place++] = slot_cells[first + trailing_zeros(hits)];
     }
 }

@@ -52,14 +52,6 @@ struct frame {
 /* An empty place in a tree has the bounds [LOCAL_EMPTY, -LOCAL_EMPTY]. */
 #define LOCAL_EMPTY 0x1p60F
 
-/* The four-wide tree of flat.c. Level 0 is the root. */
-#define FLAT_MAX_DEPTH 16
-struct flat_header {
-    struct frame frame;
-    u32 level_starts[FLAT_MAX_DEPTH];
-    i64 depth;
-};
-
 /* Where an array's elements are in a buffer, in bytes. */
 struct row_layout {
     i64 offset;

@@ -2,38 +2,38 @@
 
 /* An output that is not wanted is null. `first_undecided` receives the lowest such row. */
 KERNEL GROUP_SIZE(GROUP) void locate_points(
-    GLOBAL const struct flat_header *RESTRICT header, GLOBAL const float4 *RESTRICT nodes,
-    GLOBAL const i32 *RESTRICT slot_cells, GLOBAL const coordinate *RESTRICT mesh_points,
+    TREE_PARAMETERS, GLOBAL const coordinate *RESTRICT mesh_points,
     GLOBAL const i32 *RESTRICT mesh_corners, GLOBAL const i64 *RESTRICT mesh_starts,
     GLOBAL const u8 *RESTRICT mesh_types, i64 corners_per_cell, i32 common_type,
-    GLOBAL const u8 *RESTRICT points, struct row_layout at, GLOBAL const u32 *RESTRICT order,
-    u32 rows, coordinate tolerance, GLOBAL u8 *cells, struct row_layout cells_at,
-    GLOBAL u8 *parametric, struct row_layout parametric_at, GLOBAL u8 *weights,
-    struct row_layout weights_at, GLOBAL u8 *corners, struct row_layout corners_at,
-    GLOBAL u32 *first_undecided)
+    GLOBAL const u8 *RESTRICT points, struct batch batch, GLOBAL const u32 *RESTRICT order,
+    GLOBAL u8 *cells, struct row_layout cells_at, GLOBAL u8 *parametric,
+    struct row_layout parametric_at, GLOBAL u8 *weights, struct row_layout weights_at,
+    GLOBAL u8 *corners, struct row_layout corners_at, GLOBAL u32 *first_undecided)
 {
-    if (global_id(0) >= rows)
+    if (global_id(0) >= batch.rows)
         return;
+    const struct tree tree = GIVEN_TREE;
+    coordinate tolerance = batch.margin;
     u32 row = row_of(order);
     struct mesh mesh = {&header->frame, mesh_points,      mesh_corners, mesh_starts,
                         mesh_types,     corners_per_cell, common_type};
     coordinate point[6];
-    load_query(points, at, row, SHAPE_TARGET, point);
+    load_query(points, batch.at, row, SHAPE_TARGET, point);
     struct probe probe;
     struct walk walk;
-    start_walk(&walk, header, nodes,
-               make_probe(&header->frame, SHAPE_TARGET, point, tolerance, &probe));
+    start_walk(&tree, make_probe(&header->frame, SHAPE_TARGET, point, tolerance, &probe), &walk);
 
     struct finding best;
     start_finding(&best, real_of(tolerance));
     for (u32 left = 0; !is_settled(&best); left &= left - 1) {
-        if (left == 0 && (left = next_leaf(&walk, SHAPE_TARGET, &probe)) == 0)
+        bool tied;
+        if (left == 0 && (left = next_leaf(&tree, SHAPE_TARGET, &probe, &walk, &tied)) == 0)
             break;
-        try_cell(&mesh, slot_cells[4 * walk.node + lowest_bit(left)], point, &best);
+        try_cell(&mesh, slot_cells[4 * walk.node + trailing_zeros(left)], point, &best);
     }
 
     store_integer(cells, cells_at, row, 0, best.cell);
-    if (best.cell == CELL_UNDECIDED)
+    if (best.cell == CELL_UNDECIDED && first_undecided)
         atomic_min_u32(first_undecided, row);
     UNROLL
     for (int axis = 0; axis < 3; axis++) {

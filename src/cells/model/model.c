@@ -6,7 +6,6 @@
 
 #include "base/checked.h"
 #include "base/status.h"
-#include "cells/flat.h"
 
 #define DEFAULT_HITS 8
 
@@ -15,6 +14,7 @@
 
 /* That a tetrahedron has of its own: a number, four corners, and its share of the points. */
 #define CELL_BYTES (4 + 16 + 4)
+#define TREE_BYTES 35
 #define BOUNDS_BYTES (6 * sizeof(double))
 
 /* A level is a doubling of the cells beyond CACHED_CELLS. */
@@ -59,9 +59,7 @@ static void count(const ferry_workload *workload, const fy_record *device, fy_de
     }
     if (device->runs_kernels) {
         demand->largest_buffer_bytes = cells * BOUNDS_BYTES;
-        demand->resident_bytes =
-            cells * (BOUNDS_BYTES + CELL_BYTES) +
-            (double)fy_cells_flat_nodes(workload->cells) * sizeof(fy_flat_node);
+        demand->resident_bytes = cells * (BOUNDS_BYTES + TREE_BYTES + CELL_BYTES);
     }
 }
 
