@@ -31,7 +31,7 @@ bool path_beside(const char *neighbour, const char *name, char **path)
 {
     int folder = name[0] == '/' ? 0 : (int)(path_base(neighbour) - neighbour);
     /* With no folder, "-" must not come to mean standard input. */
-    if (asprintf(path, "%s%.*s%s", folder || strcmp(name, "-") ? "" : "./", folder, neighbour,
+    if (asprintf(path, "%s%.*s%s", folder || strcmp(name, "-") != 0 ? "" : "./", folder, neighbour,
                  name) >= 0)
         return true;
     *path = NULL;

@@ -66,15 +66,15 @@ span span_take_word(span *rest)
 span span_take_line(span *rest)
 {
     /* In short stretches, as a file may have none of one kind of line end. */
-    const char *c = NULL;
-    for (span stretch = {.end = rest->begin}; !c;) {
+    const char *c = rest->begin;
+    for (span stretch = {c, c}; c == stretch.end && c < rest->end;) {
         stretch.begin = stretch.end;
         stretch.end =
             rest->end - stretch.begin > LINE_STRETCH ? stretch.begin + LINE_STRETCH : rest->end;
         const char *feed = memchr(stretch.begin, '\n', span_size(stretch));
-        c = memchr(stretch.begin, '\r', (size_t)((feed ? feed : stretch.end) - stretch.begin));
-        if (!c)
-            c = feed || stretch.end < rest->end ? feed : rest->end;
+        c = feed ? feed : stretch.end;
+        const char *carriage = memchr(stretch.begin, '\r', (size_t)(c - stretch.begin));
+        c = carriage ? carriage : c;
     }
     span line = {rest->begin, c};
     if (c < rest->end && *c == '\r')

@@ -97,10 +97,11 @@ static bool copy_geometry(const mesh_piece *part, mesh_piece *whole)
         return copy_values(part, &part->points, false, 3, shape, &whole->points);
     for (int axis = 0; axis < 3 && shape->kind == GRID_RECTILINEAR; axis++) {
         numbers *along = &shape->coordinates[axis];
+        const numbers *given = &part->grid.coordinates[axis];
         if (!along->values && !numbers_allocate(along, shape->size[axis]))
             return false;
-        memcpy(along->values + part->grid.first[axis] - shape->first[axis],
-               part->grid.coordinates[axis].values, (size_t)part->grid.size[axis] * sizeof(double));
+        for (int64_t i = 0; i < given->count; i++)
+            along->values[part->grid.first[axis] - shape->first[axis] + i] = given->values[i];
     }
     return true;
 }

@@ -44,12 +44,13 @@ static bool join_field(const mesh_reading *reading, const piece_place *places,
                        bool *whole)
 {
     int64_t count = (model->at_cells ? mesh->cell_count : mesh->point_count) * model->components;
+    *field = (mesh_field){strdup(model->name), model->at_cells, model->components, NULL};
+    if (!field->name)
+        return FAIL("out of memory");
     numbers joined = {0};
     if (!numbers_check_room((double)count) || !numbers_allocate(&joined, count))
         return false;
-    *field = (mesh_field){strdup(model->name), model->at_cells, model->components, joined.values};
-    if (!field->name)
-        return FAIL("out of memory");
+    field->values = joined.values;
     for (int64_t i = 0; i < count; i++)
         field->values[i] = NAN;
     *whole = true;

@@ -14,21 +14,18 @@
 const table_form *queries_form(ferry_shape shape)
 {
     static const table_form forms[] = {
-        [FERRY_SHAPE_BOX] = {"box",
-                             6,
-                             {"xmin|minx", "xmax|maxx", "ymin|miny", "ymax|maxy", "zmin|minz",
-                              "zmax|maxz"}},
-        [FERRY_SHAPE_POINT] = {"point", 3, {X, Y, Z}},
-        [FERRY_SHAPE_SEGMENT] = {"segment",
-                                 6,
-                                 {"x0|0x|startx|xstart", "y0|0y|starty|ystart",
-                                  "z0|0z|startz|zstart", "x1|1x|endx|xend", "y1|1y|endy|yend",
-                                  "z1|1z|endz|zend"}},
-        [FERRY_SHAPE_SPHERE] = {"sphere", 4, {X, Y, Z, "radius|r"}},
-        [FERRY_SHAPE_PLANE] = {"plane",
-                               6,
-                               {X, Y, Z, "nx|xn|normalx|normals0", "ny|yn|normaly|normals1",
-                                "nz|zn|normalz|normals2"}},
+        [FERRY_SHAPE_BOX] = {"box", 6,
+                             .names = {"xmin|minx", "xmax|maxx", "ymin|miny", "ymax|maxy",
+                                       "zmin|minz", "zmax|maxz"}},
+        [FERRY_SHAPE_POINT] = {"point", 3, .names = {X, Y, Z}},
+        [FERRY_SHAPE_SEGMENT] = {"segment", 6,
+                                 .names = {"x0|0x|startx|xstart", "y0|0y|starty|ystart",
+                                           "z0|0z|startz|zstart", "x1|1x|endx|xend",
+                                           "y1|1y|endy|yend", "z1|1z|endz|zend"}},
+        [FERRY_SHAPE_SPHERE] = {"sphere", 4, .names = {X, Y, Z, "radius|r"}},
+        [FERRY_SHAPE_PLANE] = {"plane", 6,
+                               .names = {X, Y, Z, "nx|xn|normalx|normals0",
+                                         "ny|yn|normaly|normals1", "nz|zn|normalz|normals2"}},
     };
     return &forms[shape];
 }
