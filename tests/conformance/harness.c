@@ -41,6 +41,7 @@ static entry entries[MAX_TESTS];
 static size_t entry_count;
 static allocation *allocations;
 static char description[512];
+static int64_t checks; /* that the test in hand has passed */
 static jmp_buf on_failure;
 
 void test_register(const char *name, void (*run)(test *), bool (*applies)(const test *))
@@ -56,6 +57,11 @@ void test_describe(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(description, sizeof description, format, arguments);
     va_end(arguments);
+}
+
+void test_count_check(void)
+{
+    checks++;
 }
 
 void test_fail(const char *file, int line, const char *format, ...)
@@ -75,6 +81,7 @@ void test_check_failure(const char *file, int line, ferry_status got, ferry_stat
     if (got != wanted || !strstr(ferry_last_error(), words))
         test_fail(file, line, "expected '%s' with \"%s\", got '%s' with \"%s\"",
                   ferry_status_name(wanted), words, ferry_status_name(got), ferry_last_error());
+    test_count_check();
 }
 
 void *test_alloc(int64_t count, size_t item_bytes)
@@ -149,12 +156,15 @@ static uint64_t seed_for(const char *name, uint64_t seed)
 static bool run_test(const entry *which, test *t)
 {
     description[0] = '\0';
+    checks = 0;
     if (setjmp(on_failure)) {
         allocations = NULL; /* abandoned: a thread that the test started may still be using them */
         return false;
     }
     which->run(t);
-    return free_allocations();
+    if (checks == 0)
+        printf("the test made no check\n");
+    return free_allocations() && checks > 0;
 }
 
 static bool is_wanted(const char *name, char **words)

@@ -42,10 +42,11 @@ typedef struct test {
 /* One that has no meaning on "cpu". */
 #define KERNEL_TEST(name) TEST_WHERE(name, t->info.runs_kernels)
 
-/* A failed check ends the test. They may be used in any function on the test's own thread. */
+/* A failed check ends the test, and a test that made none fails. They may be used in any function
+ * on the test's own thread. */
 #define CHECK(condition) CHECK_THAT(condition, "%s", #condition)
 #define CHECK_THAT(condition, ...) \
-    ((condition) ? (void)0 : test_fail(__FILE__, __LINE__, __VA_ARGS__))
+    ((condition) ? test_count_check() : test_fail(__FILE__, __LINE__, __VA_ARGS__))
 #define CHECK_OK(call) CHECK_THAT((call) == FERRY_OK, "%s: %s", #call, ferry_last_error())
 /* The call gives `status`, with a message that holds `words`. */
 #define CHECK_FAILS(call, status, words) \
@@ -61,6 +62,7 @@ __attribute__((returns_nonnull)) void *test_alloc(int64_t count, size_t item_byt
 /* A size from 1 to `most`, which favours 1, primes and the neighbours of powers of two. */
 int64_t test_awkward_size(test *t, int64_t most);
 
+void test_count_check(void);
 void test_register(const char *name, void (*run)(test *), bool (*applies)(const test *));
 __attribute__((format(printf, 3, 4), noreturn)) void test_fail(const char *file, int line,
                                                                const char *format, ...);

@@ -39,8 +39,13 @@ target_include_directories(abi-cuda SYSTEM PRIVATE ${CUDA_INCLUDE})
 set(on_driver ${PROJECT_BINARY_DIR}/on-test-driver)
 foreach(subject IN LISTS subjects)
   foreach(seed RANGE 2)
+    # The last has no pools, so that each buffer is new, poisoned, and ends at a guard page.
+    set(pools "")
+    if(seed EQUAL 2)
+      set(pools FERRY_POOL_BYTES=0)
+    endif()
     ferry_test(cuda-${subject}-order-${seed} ${CMAKE_COMMAND} -E env FERRY_TEST_CUDA_SEED=${seed}
-               ${on_driver} ${conformance} --device cuda --small ${subject}_)
+               ${pools} ${on_driver} ${conformance} --device cuda --small ${subject}_)
     # The first compiles the kernels, and the others find them in the cache.
     set_tests_properties(cuda-${subject}-order-${seed} PROPERTIES RESOURCE_LOCK cuda-${subject})
   endforeach()

@@ -6,15 +6,15 @@
 static uint8_t *random_bytes(test *t, int64_t count)
 {
     uint8_t *bytes = test_alloc(count, 1);
-    for (int64_t i = 0; i < count; i++)
-        bytes[i] = (uint8_t)rng_next(&t->rng);
+    for (int64_t i = 0; i < count; i += 8)
+        memcpy(bytes + i, &(uint64_t){rng_next(&t->rng)}, count - i < 8 ? count - i : 8);
     return bytes;
 }
 
 TEST(runtime_buffer_returns_what_was_written)
 {
-    /* The last is more than two staging chunks. */
-    const int64_t sizes[] = {0, 1, 4095, 4097, 70001, (9 << 20) + 13};
+    /* The last is more than all the staging memory that may be in flight. */
+    const int64_t sizes[] = {0, 1, 4095, 4097, 70001, (41 << 20) + 13};
     for (int i = 0; i < (t->small ? 5 : 6); i++) {
         test_describe("%lld bytes", (long long)sizes[i]);
         const uint8_t *written = random_bytes(t, sizes[i]);
@@ -178,9 +178,22 @@ TEST(runtime_array_copies_between_any_strides_and_places)
             like.shape[axis] = test_awkward_size(t, 9);
         check_copy(t, &like, round & 1, round & 2);
     }
-    if (!t->small) /* larger than what is brought to the host at once */
-        check_copy(t, &(ferry_array){.type = FERRY_FLOAT64, .rank = 2, .shape = {1501, 1499}}, true,
-                   true);
+}
+
+/* These cross in the host's order, and the device changes their layout. The last takes two chunks.
+ */
+TEST(runtime_large_array_copies_between_any_strides_and_places)
+{
+    const ferry_array likes[] = {
+        {.type = FERRY_CF32, .rank = 2, .shape = {131, 127}},
+        {.type = FERRY_UINT8, .rank = 4, .shape = {5, 301, 257, 3}},
+        {.type = FERRY_UINT16, .rank = 3, .shape = {3, 2, 100003}},
+        {.type = FERRY_FLOAT64, .rank = 2, .shape = {1051, 1049}},
+    };
+    for (int round = 0; round < (t->small ? 4 : 16); round++) {
+        test_describe("round %d", round);
+        check_copy(t, &likes[round / 4], round & 1, round & 2);
+    }
 }
 
 TEST(runtime_array_upload_packs_its_source)
