@@ -62,6 +62,8 @@ pinned_download_rate 1.2e10
 pageable_upload_rate 6e9
 pageable_download_rate 6e9
 host_copy_rate 1e10
+staging_rate 1e10
+staging_seconds 0
 copy_overlap 1
 compute_overlap 1
 tiles.compile 0.5

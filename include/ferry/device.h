@@ -67,7 +67,8 @@ FERRY_API void ferry_device_destroy(ferry_device *device);
 
 /* Like ferry_device_create, for a call that is given only a name: the device is opened once, and
  * stays open with its kernels and its pools. `threads` may be 0, for the default. The caller still
- * ends each handle with ferry_device_destroy. */
+ * ends each handle with ferry_device_destroy. An object that is created on a NULL device shares the
+ * default one. */
 FERRY_API ferry_status ferry_device_share(const char *name, int64_t threads, ferry_device **device);
 
 /* Lets those devices close, each once its last handle is destroyed. */

@@ -14,8 +14,9 @@ typedef struct fy_context fy_context;
 
 /* Host memory that the device can copy from and to while the host goes on. */
 typedef struct fy_pinned {
-    void *host;
+    void *host; /* aligned to FY_ALIGNMENT */
     void *handle;
+    void *mapping; /* where the driver's own memory starts */
 } fy_pinned;
 
 /* A compiled program, from fy_alloc. */

@@ -32,13 +32,15 @@ struct ferry_device {
     pthread_mutex_t beside_lock;
     struct ferry_device *beside; /* the list of those that it keeps open, linked by... */
     struct ferry_device *next_beside;
+    double forgone_seconds; /* by "auto", for want of an open GPU; under the same lock */
 };
 
-/* A new reference to `requested`, or if that is NULL to the default device. */
+/* A new reference to `requested`, or if that is NULL to the default device, which is shared. */
 ferry_status fy_device_or_default(ferry_device *requested, ferry_device **device);
 
 /* A device with the options of `host`, which keeps it open so that all its objects share one. */
 ferry_status fy_device_open_beside(ferry_device *host, const char *name, ferry_device **device);
+bool fy_device_has_beside(ferry_device *host, const char *name);
 
 /* Whether it has that name, maker's name and driver. */
 bool fy_device_matches(const ferry_device *device, const ferry_device_info *info);

@@ -2,19 +2,14 @@
 
 #include <string.h>
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
 #include "base/checked.h"
 #include "base/memory.h"
 #include "base/pool.h"
+#include "base/streaming.h"
 
 enum {
     /* One thread's share at a time. It is small, so that a thread that wakes late delays no one. */
     TASK_BYTES = 128 << 10,
-    /* Below this, waking threads takes as long as the copy, and the target stays in the cache. */
-    LARGE_BYTES = 1 << 20,
     LEAST_STREAMED_RUN = 8 * FY_ALIGNMENT,
 };
 
@@ -123,30 +118,6 @@ fy_loops fy_loops_piece(const fy_loops *loops, int64_t most_bytes, int64_t index
 
 /* ---- Copying on the host ---- */
 
-/* An ordinary store first reads its cache line from memory. A streaming store of whole lines does
- * not, which makes a large copy up to twice as fast. */
-static void stream_bytes(char *target, const char *source, int64_t bytes)
-{
-    int64_t done = 0;
-#ifdef __SSE2__
-    done = (int64_t)(-(uintptr_t)target & (FY_ALIGNMENT - 1));
-    memcpy(target, source, done);
-    for (; done + FY_ALIGNMENT <= bytes; done += FY_ALIGNMENT)
-        for (int part = 0; part < FY_ALIGNMENT; part += sizeof(__m128i))
-            _mm_stream_si128((void *)(target + done + part),
-                             _mm_loadu_si128((const void *)(source + done + part)));
-#endif
-    memcpy(target + done, source + done, bytes - done);
-}
-
-/* Streaming stores are not ordered with the thread's others until this. */
-static void end_streaming(void)
-{
-#ifdef __SSE2__
-    _mm_sfence();
-#endif
-}
-
 typedef struct host_copy {
     fy_loops loops;
     char *const *first;
@@ -170,7 +141,7 @@ static void run_level(const host_copy *copy, int level, char *target, const char
     bool streams = copy->streams && run_bytes >= LEAST_STREAMED_RUN;
     fy_loop loop = level > 0 ? copy->loops.levels[level] : (fy_loop){.count = 1};
     if (level == 0 && streams) {
-        stream_bytes(target, source, run_bytes);
+        fy_streaming_copy(target, source, run_bytes);
         return;
     }
     if (level > 1 || streams) {
@@ -210,7 +181,7 @@ static void run_here(host_copy copy)
     run_level(&copy, copy.loops.depth - 1, copy.first[side] + copy.loops.starts[side],
               copy.first[!side] + copy.loops.starts[!side]);
     if (copy.streams)
-        end_streaming();
+        fy_streaming_end();
 }
 
 static ferry_status run_task(void *context, int64_t index, int worker)
@@ -225,7 +196,7 @@ static ferry_status run_task(void *context, int64_t index, int worker)
 void fy_loops_run(const fy_loops *loops, char *const first[FY_SIDES], int target, int threads)
 {
     host_copy copy = {.loops = *loops, .first = first, .target = target};
-    if (fy_loops_bytes(loops) < LARGE_BYTES) {
+    if (fy_loops_bytes(loops) < FY_LARGE_COPY_BYTES) {
         run_here(copy);
         return;
     }

@@ -35,6 +35,9 @@ bool fy_loops_lead_densely(const fy_loops *loops);
 int64_t fy_loops_count_pieces(const fy_loops *loops, int64_t most_bytes);
 fy_loops fy_loops_piece(const fy_loops *loops, int64_t most_bytes, int64_t index);
 
+/* Below this, waking threads takes as long as a copy, and its target stays in the cache. */
+#define FY_LARGE_COPY_BYTES ((int64_t)1 << 20)
+
 /* Does the copy in host memory, into the array on side `target`. `first` holds the addresses that
  * the starts count from. A large copy is shared among `threads`, and goes round the cache. */
 void fy_loops_run(const fy_loops *loops, char *const first[FY_SIDES], int target, int threads);

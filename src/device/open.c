@@ -225,20 +225,27 @@ ferry_status ferry_device_create(const char *name, const ferry_device_options *o
     return status;
 }
 
-ferry_status fy_device_or_default(ferry_device *requested, ferry_device **device)
+/* Under the host's beside_lock. */
+static ferry_device *find_beside(const ferry_device *host, const char *name)
 {
-    if (!requested)
-        return ferry_device_create(NULL, NULL, device);
-    *device = fy_device_retain(requested);
-    return FERRY_OK;
+    ferry_device *device = host->beside;
+    while (device && (strcmp(device->info.name, name) != 0 || fy_device_lost_to_fork(device)))
+        device = device->next_beside;
+    return device;
+}
+
+bool fy_device_has_beside(ferry_device *host, const char *name)
+{
+    pthread_mutex_lock(&host->beside_lock);
+    bool found = find_beside(host, name) != NULL;
+    pthread_mutex_unlock(&host->beside_lock);
+    return found;
 }
 
 ferry_status fy_device_open_beside(ferry_device *host, const char *name, ferry_device **device)
 {
     pthread_mutex_lock(&host->beside_lock);
-    *device = host->beside;
-    while (*device && (strcmp((*device)->info.name, name) != 0 || fy_device_lost_to_fork(*device)))
-        *device = (*device)->next_beside;
+    *device = find_beside(host, name);
     bool is_new = !*device;
     ferry_status status = is_new ? ferry_device_create(name, &host->options, device) : FERRY_OK;
     if (is_new && status == FERRY_OK) {

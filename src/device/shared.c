@@ -98,3 +98,11 @@ void ferry_device_unshare_all(void)
         fy_free(entry);
     }
 }
+
+ferry_status fy_device_or_default(ferry_device *requested, ferry_device **device)
+{
+    if (!requested)
+        return ferry_device_share(NULL, 0, device);
+    *device = fy_device_retain(requested);
+    return FERRY_OK;
+}

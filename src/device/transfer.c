@@ -194,7 +194,7 @@ static ferry_status cross_staged(fy_call *call, const crossing *trip)
         if (trip->way == UP)
             fy_loops_run(&chunk->loops, chunk->first, DEVICE_SIDE, call->device->threads);
         FY_TRY(queue_piece(call, trip, &piece, chunk->first[DEVICE_SIDE], chunk->pinned));
-        if (index + 1 < count)
+        if (index + 1 < count || chunk->bytes >= FY_LARGE_COPY_BYTES)
             FY_TRY(fy_fence_create(call->bus, &chunk->arrival));
     }
     return FERRY_OK;

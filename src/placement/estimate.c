@@ -3,6 +3,9 @@
  * A call is cut into blocks, each of which takes four steps: the host's copies, the upload, the
  * compute and the download. The first block takes their sum, the trip. Each later one adds only a
  * period: the slowest step, plus whatever of the others the device cannot hide behind it.
+ *
+ * The probes that fit a job's costs are whole warm calls, so FY_COST_CALL holds a call's launches
+ * and its wait.
  */
 #include "placement/estimate.h"
 
@@ -11,6 +14,7 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "device/loops.h"
 
 /* Of the larger side of a slot, which is a power of two. Only a live stream goes below the second.
  */
@@ -31,6 +35,7 @@ typedef struct problem {
     fy_demand demand;
     double work_seconds; /* a call's compute, without what each block adds */
     bool live;
+    fy_readiness readiness;
 } problem;
 
 typedef struct steps {
@@ -61,6 +66,13 @@ static double copy_time(const ferry_device_profile *link, double bytes, double r
     return bytes > 0 ? link->copy_seconds + bytes / rate : 0;
 }
 
+static double staging_time(const fy_record *record, double bytes)
+{
+    if (bytes < FY_LARGE_COPY_BYTES)
+        return bytes / record->device.host_copy_rate;
+    return record->staging_seconds + bytes / record->staging_rate;
+}
+
 static steps steps_of(const problem *given, double blocks)
 {
     const ferry_device_profile *link = &given->record->device;
@@ -72,7 +84,7 @@ static steps steps_of(const problem *given, double blocks)
     block.upload = copy_time(link, up, link->pinned_upload_rate);
     block.download = copy_time(link, down, link->pinned_download_rate);
     if (!given->live) /* which is written and read in the slots */
-        block.host = (up + down) / link->host_copy_rate;
+        block.host = staging_time(given->record, up) + staging_time(given->record, down);
     return block;
 }
 
@@ -104,7 +116,7 @@ static cut cut_into(const problem *given, double side_bytes)
     way.slots = fy_min((int64_t)under_way + 1 + given->live, FY_MAX_PLANNED_SLOTS);
     way.call_seconds = given->live ? way.blocks * period : trip + (way.blocks - 1) * period;
     way.latency = given->live ? 1 / way.blocks + trip : 0;
-    if (given->record->runs_kernels) {
+    if (given->record->runs_kernels && given->readiness != FY_WARM) {
         double bytes = (given->demand.upload_bytes + given->demand.download_bytes) / way.blocks;
         way.pin_seconds = (double)way.slots * bytes / link->pin_rate;
     }
@@ -114,6 +126,9 @@ static cut cut_into(const problem *given, double side_bytes)
 static bool is_efficient(const problem *given, const cut *way)
 {
     const ferry_device_profile *link = &given->record->device;
+    bool threads_help = !given->live && given->record->staging_rate > link->host_copy_rate;
+    if (threads_help && way->side_bytes < 4 * FY_LARGE_COPY_BYTES)
+        return false; /* a smaller copy has only one */
     return period_of(link, steps_of(given, 2 * way->blocks)) * 2 <=
            period_of(link, way->block) * (1 + SMALL_OVERHEAD);
 }
@@ -174,7 +189,7 @@ static ferry_bottleneck bottleneck_of(const ferry_estimate *estimate, const prob
     return (ferry_bottleneck)slowest;
 }
 
-static void fill_in(const problem *given, bool started, ferry_estimate *estimate)
+static void fill_in(const problem *given, ferry_estimate *estimate)
 {
     const ferry_workload *workload = given->workload;
     const ferry_device_profile *link = &given->record->device;
@@ -183,8 +198,9 @@ static void fill_in(const problem *given, bool started, ferry_estimate *estimate
 
     estimate->runs = true;
     estimate->compile_seconds = given->costs[FY_COST_COMPILE];
-    estimate->start_seconds =
-        (started ? 0 : link->start_seconds) + given->costs[FY_COST_PREPARE] + way.pin_seconds;
+    estimate->start_seconds = (given->readiness == FY_CLOSED ? link->start_seconds : 0) +
+                              (given->readiness == FY_WARM ? 0 : given->costs[FY_COST_PREPARE]) +
+                              way.pin_seconds;
     estimate->setup_seconds = demand->units[FY_COST_BUILD] * given->costs[FY_COST_BUILD] +
                               demand->resident_bytes / link->pageable_upload_rate;
     estimate->host_seconds = way.blocks * way.block.host;
@@ -209,12 +225,13 @@ static void fill_in(const problem *given, bool started, ferry_estimate *estimate
 }
 
 ferry_estimate fy_estimate(const fy_job_model *model, const ferry_workload *workload,
-                           const fy_record *record, bool started)
+                           const fy_record *record, fy_readiness readiness)
 {
     problem given = {.workload = workload,
                      .record = record,
                      .costs = record->costs[model->job - 1],
-                     .live = workload->rate > 0};
+                     .live = workload->rate > 0,
+                     .readiness = readiness};
     model->demand(workload, record, &given.demand);
     if (workload->resident && !given.live)
         given.demand.upload_bytes = given.demand.download_bytes = 0;
@@ -230,7 +247,7 @@ ferry_estimate fy_estimate(const fy_job_model *model, const ferry_workload *work
         snprintf(estimate.verdict, sizeof estimate.verdict, "%s is ruled out: %.200s",
                  record->device.name, obstacle);
     else
-        fill_in(&given, started, &estimate);
+        fill_in(&given, &estimate);
     return estimate;
 }
 

@@ -4,14 +4,20 @@
 
 #include "placement/model.h"
 
+typedef enum fy_readiness {
+    FY_CLOSED,
+    FY_OPEN, /* so its driver costs nothing */
+    FY_WARM, /* it has run jobs, so its kernels are loaded and its pools are full */
+} fy_readiness;
+
 /* Fills in the device's name and the numbers, but for the break-even point; or, if it cannot run
- * the workload, the verdict. If it is `started`, its driver costs nothing. */
+ * the workload, the verdict. */
 ferry_estimate fy_estimate(const fy_job_model *model, const ferry_workload *workload,
-                           const fy_record *record, bool started);
+                           const fy_record *record, fy_readiness readiness);
 
 typedef struct fy_device_plan {
     fy_record record;
-    bool started;
+    fy_readiness readiness;
     ferry_estimate estimate;
 } fy_device_plan;
 

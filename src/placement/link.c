@@ -5,8 +5,10 @@
 
 #include "base/checked.h"
 #include "base/memory.h"
+#include "device/array.h"
 #include "device/backend.h"
 #include "device/buffer.h"
+#include "device/loops.h"
 #include "device/program.h"
 #include "device/queue.h"
 #include "placement/measure.h"
@@ -41,6 +43,7 @@ typedef struct rig {
     ferry_queue *queues[STEPS];
     ferry_program *program;
     int64_t group_size;
+    int64_t staged_bytes;
 
     /* What run_steps does. Each that is not 0 goes on its own queue. */
     struct steps {
@@ -119,6 +122,22 @@ static ferry_status fill_slot(void *context)
     return FERRY_OK;
 }
 
+/* Up and down again, in copies of `staged_bytes`, as the blocks of a call are. */
+static ferry_status stage_both_ways(void *context)
+{
+    const rig *on = context;
+    for (int64_t at = 0; at + on->staged_bytes <= on->bytes; at += on->staged_bytes) {
+        ferry_array pageable =
+            fy_array_packed(on->pageable + at, FERRY_UINT8, 1, &on->staged_bytes);
+        ferry_array pinned = pageable;
+        pinned.data = (char *)on->pinned[0].host + at;
+        fy_array_repack_on(on->device->threads, &pageable, &pinned);
+        pinned.data = (char *)on->pinned[1].host + at;
+        fy_array_repack_on(on->device->threads, &pinned, &pageable);
+    }
+    return FERRY_OK;
+}
+
 static void unpin(ferry_device *device, const fy_pinned *pinned)
 {
     if (pinned->host)
@@ -146,6 +165,21 @@ static ferry_status measure_rate(rig *on, ferry_status (*run)(void *), double *r
     double seconds;
     FY_TRY(fy_time_median(run, on, ROUNDS, &seconds));
     *rate = rate_of(on, seconds);
+    return FERRY_OK;
+}
+
+/* The same bytes in the smallest copies that threads share, and then in one. */
+static ferry_status measure_staging(rig *on, fy_record *record)
+{
+    double in_pieces;
+    double whole;
+    on->staged_bytes = fy_min(FY_LARGE_COPY_BYTES, on->bytes);
+    int64_t pieces = on->bytes / on->staged_bytes;
+    FY_TRY(fy_time_median(stage_both_ways, on, ROUNDS, &in_pieces));
+    on->staged_bytes = on->bytes;
+    FY_TRY(fy_time_median(stage_both_ways, on, ROUNDS, &whole));
+    record->staging_rate = rate_of(on, whole / 2);
+    record->staging_seconds = fmax(0, in_pieces - whole) / 2 / (double)pieces;
     return FERRY_OK;
 }
 
@@ -204,8 +238,9 @@ static ferry_status equip_for_kernels(rig *on)
     return ferry_buffer_create(on->device, on->bytes, &on->buffers[UPLOAD]);
 }
 
-static ferry_status measure(rig *on, ferry_device_profile *link)
+static ferry_status measure(rig *on, fy_record *record)
 {
+    ferry_device_profile *link = &record->device;
     on->pageable = fy_alloc(on->bytes, 1);
     if (!on->pageable)
         return FERRY_ERROR_MEMORY;
@@ -220,13 +255,14 @@ static ferry_status measure(rig *on, ferry_device_profile *link)
     FY_TRY(equip_for_kernels(on));
     FY_TRY(measure_rate(on, make_slot, &link->pin_rate));
     FY_TRY(measure_rate(on, fill_slot, &link->host_copy_rate));
+    FY_TRY(measure_staging(on, record));
     return measure_queues(on, link);
 }
 
-ferry_status fy_link_measure(ferry_device *device, ferry_device_profile *link)
+ferry_status fy_link_measure(ferry_device *device, fy_record *record)
 {
     rig on = {.device = device, .bytes = fy_min(COPY_BYTES, device->info.max_buffer_bytes)};
-    ferry_status status = measure(&on, link);
+    ferry_status status = measure(&on, record);
     for (int step = 0; step < STEPS; step++) {
         ferry_queue_destroy(on.queues[step]);
         ferry_buffer_destroy(on.buffers[step]);

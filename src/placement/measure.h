@@ -25,7 +25,7 @@ ferry_status fy_workload_time(ferry_device *device, const fy_job_model *model,
                               const ferry_workload *workload, int64_t rounds, ferry_timing *timing);
 
 /* Fills in the times, the rates and the overlaps. */
-ferry_status fy_link_measure(ferry_device *device, ferry_device_profile *link);
+ferry_status fy_link_measure(ferry_device *device, fy_record *record);
 
 /* Fills in one job's costs. The record has its link already. */
 ferry_status fy_costs_measure(ferry_device *device, const fy_job_model *model, fy_meter *meter,

@@ -26,6 +26,10 @@ enum {
 /* A device's measurements, and the limits that decide what it can run. */
 typedef struct fy_record {
     ferry_device_profile device;
+    /* A large copy between the caller's memory and pinned memory, on the thread pool: its rate, and
+     * what it takes besides. A small one has the device's host_copy_rate. */
+    double staging_rate;
+    double staging_seconds;
     int64_t memory_bytes;
     int64_t max_buffer_bytes;
     int64_t max_local_bytes;

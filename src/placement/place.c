@@ -59,7 +59,7 @@ static fy_record guess_record(const ferry_device *host, const fy_job_model *mode
  */
 static void weigh(chooser *state, const fy_record *host)
 {
-    ferry_estimate estimate = fy_estimate(state->model, &state->workload, host, true);
+    ferry_estimate estimate = fy_estimate(state->model, &state->workload, host, FY_WARM);
     take_slots(state->choice, &estimate);
     if (state->workload.rate > 0) {
         state->stake = estimate.call_seconds > FY_EASY_LOAD / 2 ? INFINITY : 0;
@@ -89,7 +89,9 @@ static void enter(chooser *state, const ferry_device_info *info)
                      : fy_record_obtain(state->host, info, &state->model, 1, false, &(fy_meter){0},
                                         &plan->record) == FERRY_OK;
     if (known) {
-        plan->started = fy_device_is_open(info->name);
+        plan->readiness = fy_device_has_beside(state->host, info->name) ? FY_WARM
+                          : fy_device_is_open(info->name)               ? FY_OPEN
+                                                                        : FY_CLOSED;
         state->infos[state->count++] = info;
     } else if (state->stake < MEASURE_SECONDS) {
         EXPLAIN(state->choice,
@@ -107,6 +109,34 @@ static bool has_gpu(const fy_survey *survey)
         if (survey->devices[index].is_gpu)
             return true;
     return false;
+}
+
+/* A program that makes an object for each call never has one that repays starting a GPU. So what
+ * each would have saved on a warm one is added up, and the GPU starts once the sum would have paid
+ * for that. However many more calls come, starting then costs at most twice what it had to. */
+static int64_t repay_start_together(chooser *state)
+{
+    int64_t best = 0;
+    double least = state->plans[0].estimate.total_seconds;
+    for (int64_t index = 1; index < state->count; index++) {
+        const fy_device_plan *plan = &state->plans[index];
+        ferry_estimate warm = fy_estimate(state->model, &state->workload, &plan->record, FY_WARM);
+        if (warm.runs && warm.total_seconds < least) {
+            best = index;
+            least = warm.total_seconds;
+        }
+    }
+    if (best == 0 || state->workload.rate > 0)
+        return 0;
+    double saving = state->plans[0].estimate.total_seconds - least;
+    pthread_mutex_lock(&state->host->beside_lock);
+    double forgone = state->host->forgone_seconds += saving;
+    pthread_mutex_unlock(&state->host->beside_lock);
+    if (forgone < state->plans[best].estimate.total_seconds - least)
+        return 0;
+    EXPLAIN(state->choice, "%s would have saved jobs like this %s so far, which repays its start",
+            state->infos[best]->name, fy_duration_of(forgone).text);
+    return best;
 }
 
 /* The plan that wins, or 0 for "cpu" on any grounds. Each step leaves its reason for stopping.
@@ -130,6 +160,8 @@ static int64_t choose(chooser *state)
         return 0;
     int64_t winner =
         fy_judge(state->model, &state->workload, state->plans, state->count, state->choice->reason);
+    if (winner == 0)
+        winner = repay_start_together(state);
     take_slots(state->choice, &state->plans[winner].estimate);
     return winner;
 }

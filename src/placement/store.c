@@ -106,11 +106,13 @@ static bool describes(const fy_record *record, const ferry_device_info *device)
 static bool is_sound_link(const fy_record *record)
 {
     const ferry_device_profile *link = &record->device;
-    const double seconds[] = {link->start_seconds, link->launch_seconds, link->copy_seconds};
+    const double seconds[] = {link->start_seconds, link->launch_seconds, link->copy_seconds,
+                              record->staging_seconds};
     const double shares[] = {link->copy_overlap, link->compute_overlap};
     const double host_rates[] = {link->pageable_upload_rate, link->pageable_download_rate};
     const double slot_rates[] = {link->pin_rate, link->pinned_upload_rate,
-                                 link->pinned_download_rate, link->host_copy_rate};
+                                 link->pinned_download_rate, link->host_copy_rate,
+                                 record->staging_rate};
     const double bytes[] = {(double)record->memory_bytes, (double)record->max_buffer_bytes,
                             (double)record->max_local_bytes};
     return are_within(seconds, FY_COUNT(seconds), 0, FY_MOST_SECONDS) &&
@@ -159,7 +161,7 @@ static fy_text record_key(const ferry_device *host, const ferry_device_info *dev
 {
     const ferry_device_options *options = &host->options;
     fy_text key = {0};
-    fy_text_add(&key, "profile; Ferry %s; %s; %s; %s; from %s, %s, %d threads", ferry_version(),
+    fy_text_add(&key, "profile 2; Ferry %s; %s; %s; %s; from %s, %s, %d threads", ferry_version(),
                 device->name, device->description, device->driver, host->info.description,
                 host->info.isa, host->threads);
     fy_text_add(&key, "; within %" PRId64 " %" PRId64 " %" PRId64 " %d", options->max_buffer_bytes,
@@ -234,7 +236,7 @@ static ferry_status measure_missing(const request *asked, ferry_device *device, 
     const ferry_device *host = asked->host;
     if (asked->fresh || !recall_link(host, asked->info, record)) {
         *record = fy_record_blank(&device->info);
-        FY_TRY(fy_link_measure(device, &record->device));
+        FY_TRY(fy_link_measure(device, record));
         save(record_key(host, asked->info, NULL), record, sizeof *record);
     }
     FY_TRY(fy_meter_advance(asked->meter, 1));

@@ -56,8 +56,10 @@ static bool wins_at(const comparison *compared, const fy_device_plan *plan, int6
 {
     ferry_workload workload = *compared->workload;
     *fy_workload_field(&workload, compared->model->reuse_field) = reuse;
-    return fy_estimate(compared->model, &workload, &plan->record, plan->started).total_seconds <
-           fy_estimate(compared->model, &workload, &compared->host->record, true).total_seconds;
+    return fy_estimate(compared->model, &workload, &plan->record, plan->readiness).total_seconds <
+           fy_estimate(compared->model, &workload, &compared->host->record,
+                       compared->host->readiness)
+               .total_seconds;
 }
 
 static int64_t find_break_even(const comparison *compared, const fy_device_plan *plan)
@@ -160,7 +162,7 @@ int64_t fy_judge(const fy_job_model *model, const ferry_workload *workload, fy_d
     for (int64_t index = 0; index < count; index++) {
         fy_device_plan *plan = &plans[index];
         ferry_estimate *own = &plan->estimate;
-        *own = fy_estimate(model, workload, &plan->record, plan->started);
+        *own = fy_estimate(model, workload, &plan->record, plan->readiness);
         if (own->runs && !may_win(plan))
             say(own->verdict, "%s is the host's processor behind a driver, so auto never takes it",
                 own->device);

@@ -45,8 +45,8 @@ ferry_status ferry_plan_create(const ferry_profile *profile, const ferry_workloa
         return FERRY_ERROR_MEMORY;
     made->count = profile->count;
     for (int64_t index = 0; index < made->count; index++)
-        made->plans[index] =
-            (fy_device_plan){.record = profile->records[index], .started = own.started};
+        made->plans[index] = (fy_device_plan){.record = profile->records[index],
+                                              .readiness = own.started ? FY_WARM : FY_CLOSED};
     fy_judge(model, &complete, made->plans, made->count, made->verdict);
     *plan = made;
     return FERRY_OK;

@@ -9,9 +9,10 @@
 struct ferry_profile {
     fy_record records[FY_MAX_DEVICES];
     int64_t count;
-    /* For a profile that another version saved: the costs that had to be inferred, and the lines of
-     * those that this version does not know. */
+    /* For a profile that another version saved: what had to be inferred, and the lines of the
+     * costs that this version does not know. */
     bool inferred[FY_MAX_DEVICES][FY_JOBS][FY_MAX_COSTS];
+    bool inferred_staging[FY_MAX_DEVICES];
     fy_text unknown_costs[FY_MAX_DEVICES];
     char *text;
 };

@@ -19,6 +19,10 @@
 static const char heading[] = "ferry-profile";
 static const char format_version[] = "1";
 
+/* On two hosts of an H100, 16 threads staged 5.4 and 7 times as fast as one. */
+#define STAGING_SCALING 0.6
+#define MOST_STAGING_GAIN 5.4
+
 typedef enum kind {
     TEXT,
     FLAG,
@@ -66,6 +70,8 @@ static const field fields[] = {
     {"pageable_upload_rate", AT(device.pageable_upload_rate), RATE, false},
     {"pageable_download_rate", AT(device.pageable_download_rate), RATE, false},
     {"host_copy_rate", AT(device.host_copy_rate), RATE, true},
+    {"staging_rate", AT(staging_rate), RATE, true},
+    {"staging_seconds", AT(staging_seconds), SECONDS, true},
     {"copy_overlap", AT(device.copy_overlap), SHARE, true},
     {"compute_overlap", AT(device.compute_overlap), SHARE, true},
 };
@@ -75,6 +81,13 @@ static bool has_field(const fy_record *record, const field *entry)
 {
     return entry->kind == TEXT ||
            (!record->device.problem[0] && (record->runs_kernels || !entry->needs_kernels));
+}
+
+/* The first profiles were saved without these. */
+static bool is_staging(const field *entry)
+{
+    return entry->offset == offsetof(fy_record, staging_rate) ||
+           entry->offset == offsetof(fy_record, staging_seconds);
 }
 
 /* ---- Printing ---- */
@@ -100,7 +113,8 @@ ferry_status fy_profile_print(ferry_profile *profile)
         const fy_record *record = &profile->records[index];
         fy_text_add(&text, "\ndevice %s\n", record->device.name);
         for (const field *entry = fields; entry < fields + FY_COUNT(fields); entry++)
-            if (has_field(record, entry))
+            if (has_field(record, entry) &&
+                !(is_staging(entry) && profile->inferred_staging[index]))
                 print_field(&text, entry, (const char *)record + entry->offset);
         const char *name;
         double seconds;
@@ -232,18 +246,39 @@ static ferry_status lacks(const scanner *in, const char *name)
     return REJECT(in, "%s ends without %s; save the profile again", in->record->device.name, name);
 }
 
+/* How many times its guesses a job's costs typically are on a device; 1 if it has none. */
+static double slowness(const fy_record *record, int job)
+{
+    const fy_job_model *model = fy_job_models[job];
+    double ratios[FY_MAX_COSTS];
+    int count = 0;
+    for (int cost = FY_OWN_COSTS; cost < fy_cost_count(model); cost++)
+        if (record->costs[job][cost] > 0 && model->costs[cost].guess > 0)
+            ratios[count++] = record->costs[job][cost] / model->costs[cost].guess;
+    return count > 0 ? fy_median(ratios, count) : 1;
+}
+
+/* A profile without a staging rate has one thread's. The host's costs tell about how many cores
+ * it has, and copies gain less from them than arithmetic does. */
+static void infer_staging(const scanner *in)
+{
+    double cores[FY_JOBS];
+    int count = 0;
+    for (int job = 0; job < FY_JOBS; job++)
+        if (in->profile->records[0].measured[job])
+            cores[count++] = 1 / slowness(&in->profile->records[0], job);
+    double gain = count > 0 ? pow(fmax(1, fy_median(cores, count)), STAGING_SCALING) : 1;
+    in->record->staging_rate = in->record->device.host_copy_rate * fmin(gain, MOST_STAGING_GAIN);
+    in->profile->inferred_staging[in->profile->count - 1] = true;
+}
+
 /* A cost that the profile lacks is its guess, scaled as the job's other costs are on this device.
  */
 static void infer_costs(const scanner *in, int job)
 {
     const fy_job_model *model = fy_job_models[job];
     double *costs = in->record->costs[job];
-    double ratios[FY_MAX_COSTS];
-    int count = 0;
-    for (int cost = FY_OWN_COSTS; cost < fy_cost_count(model); cost++)
-        if (costs[cost] > 0 && model->costs[cost].guess > 0)
-            ratios[count++] = costs[cost] / model->costs[cost].guess;
-    double scale = count > 0 ? fy_median(ratios, count) : 1;
+    double scale = slowness(in->record, job);
     for (int cost = 0; cost < fy_cost_count(model); cost++) {
         if (in->seen_costs[job][cost])
             continue;
@@ -257,8 +292,10 @@ static ferry_status end_device(const scanner *in)
 {
     for (int64_t index = 0; in->record && index < FY_COUNT(fields); index++)
         if (fields[index].kind != TEXT && has_field(in->record, &fields[index]) &&
-            !in->seen_fields[index])
+            !in->seen_fields[index] && !is_staging(&fields[index]))
             return lacks(in, fields[index].name);
+    if (in->record && in->record->runs_kernels && in->record->staging_rate == 0)
+        infer_staging(in);
     for (int job = 0; in->record && job < FY_JOBS; job++)
         if (in->record->measured[job])
             infer_costs(in, job);

@@ -86,6 +86,18 @@ def test_costs_of_other_versions_do_not_stop_a_plan(ferry):
         assert older["call_seconds"] == pytest.approx(whole["call_seconds"], rel=0.5)
 
 
+def test_host_copies_take_the_staging_rate_which_an_older_profile_may_lack(ferry):
+    job = [*TILES, "--type", "float32", "--stream", "--started"]
+    alone = plan(ferry, *job)[2]
+    faster = edited(ferry, "staging_rate 1e10", "staging_rate 4e10")
+    shared = plan(ferry, *job, profile=faster)[2]
+    assert shared["host_seconds"] == pytest.approx(alone["host_seconds"] / 4)
+    assert shared["start_seconds"] == 0
+    older = edited(ferry, "staging_rate 1e10\nstaging_seconds 0\n", "")
+    inferred = plan(ferry, *job, profile=older)[2]["host_seconds"]
+    assert alone["host_seconds"] / 5.5 < inferred <= alone["host_seconds"] * 1.001
+
+
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [

@@ -72,9 +72,17 @@ static void count_threads(int more, int more_joiners)
     pthread_mutex_unlock(&lock);
 }
 
+/* The end of the time that this thread has spent, if the others have yet to get there. */
+static _Thread_local double busy_until;
+
 double clock_now(void)
 {
-    return now;
+    return fmax(now, busy_until);
+}
+
+void clock_spend(double seconds)
+{
+    busy_until = clock_now() + seconds;
 }
 
 void clock_sleep_until(double time)
@@ -86,7 +94,7 @@ void clock_sleep_until(double time)
 int __wrap_clock_gettime(clockid_t clock, struct timespec *time)
 {
     (void)clock;
-    long long nanoseconds = llround(now * 1e9);
+    long long nanoseconds = llround(clock_now() * 1e9);
     *time = (struct timespec){nanoseconds / 1000000000, nanoseconds % 1000000000};
     return 0;
 }

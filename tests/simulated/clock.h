@@ -9,6 +9,9 @@
 double clock_now(void);
 void clock_sleep_until(double time);
 
+/* Puts this thread's own clock ahead, without sleeping, so it may hold a lock that others want. */
+void clock_spend(double seconds);
+
 static inline void clock_sleep(double seconds)
 {
     clock_sleep_until(clock_now() + seconds);

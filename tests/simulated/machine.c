@@ -1,5 +1,5 @@
-/* A command ends a set time after both its queue and its engine are free. Queues and events are
- * therefore just times: that at which their last command ends. */
+/* The simulated device. A command ends a set time after both its queue and its engine are free.
+ * Queues and events are therefore just times: that at which their last command ends. */
 #include "simulated/machine.h"
 
 #include <math.h>
@@ -9,26 +9,51 @@
 
 #include "base/memory.h"
 #include "base/status.h"
-#include "device/array.h"
 #include "device/backend.h"
-#include "tiles/engine.h"
 
 machine_settings machine;
 machine_counters machine_calls;
 
 typedef _Atomic double moment;
 
-static moment uploader, downloader, multiprocessors;
+static pthread_mutex_t engines_lock = PTHREAD_MUTEX_INITIALIZER;
+static moment uploader, downloader, multiprocessors, stranger;
 static _Atomic long contexts;
+static _Atomic int64_t allocated_bytes;
 static char token; /* every handle that has no state */
 
-static ferry_status occupy(moment *engine, moment *queue, double seconds)
+/* What computes, if the machine does. It runs each command at once, and the clock stands still. */
+extern const fy_backend __real_fy_opencl_backend, __wrap_fy_opencl_backend;
+static const fy_backend *const real = &__real_fy_opencl_backend;
+static void *real_queue;
+
+static ferry_status run_now(fy_context *context, ferry_status queued)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&lock);
+    real->queue_drain(context, real_queue);
+    return queued;
+}
+
+static double time_for(double amount, double rate)
+{
+    return rate > 0 ? amount / rate : 0;
+}
+
+static void occupy(moment *engine, moment *queue, double seconds)
+{
+    pthread_mutex_lock(&engines_lock);
     *engine = *queue = fmax(clock_now(), fmax(*engine, *queue)) + seconds;
-    pthread_mutex_unlock(&lock);
-    return FERRY_OK;
+    pthread_mutex_unlock(&engines_lock);
+}
+
+static void submit(moment *engine, moment *queue, double seconds)
+{
+    clock_spend(machine.submit);
+    occupy(engine, queue, seconds);
+}
+
+void machine_start_stranger(double seconds)
+{
+    stranger = clock_now() + seconds;
 }
 
 /* ---- The driver ---- */
@@ -42,6 +67,8 @@ static ferry_status count_none(int64_t *count)
 static ferry_status count_devices(int64_t *count)
 {
     machine_calls.listings++;
+    if (machine.computes)
+        FY_TRY(real->count(count));
     *count = 1;
     return machine.absent ? count_none(count) : FERRY_OK;
 }
@@ -51,7 +78,7 @@ static ferry_status describe(int64_t index, ferry_device_info *info)
     (void)index;
     snprintf(info->description, sizeof info->description, "simulated device");
     snprintf(info->driver, sizeof info->driver, "%s", machine.driver);
-    info->compute_units = 1024;
+    info->compute_units = 132;
     info->memory_bytes = info->max_buffer_bytes = (int64_t)16 << 30;
     info->max_local_bytes = 48 << 10;
     info->max_group_size = 1024;
@@ -62,12 +89,14 @@ static ferry_status describe(int64_t index, ferry_device_info *info)
 
 static ferry_status open_context(int64_t index, fy_context **context, void **native)
 {
-    (void)index;
     machine_calls.opens++;
     if (contexts++ == 0)
         clock_sleep(machine.start);
     *context = *native = &token;
-    return FERRY_OK;
+    if (!machine.computes)
+        return FERRY_OK;
+    FY_TRY(real->open(index, context, native));
+    return real_queue ? FERRY_OK : real->queue_create(*context, &real_queue);
 }
 
 static void close_context(fy_context *context)
@@ -78,57 +107,108 @@ static void close_context(fy_context *context)
 
 /* ---- Memory ---- */
 
+/* If the machine does not compute, a buffer is only its size. */
 static ferry_status memory_create(fy_context *context, int64_t bytes, void **memory)
 {
-    (void)context, (void)bytes;
-    *memory = &token;
+    clock_sleep(machine.allocation / 2);
+    if (machine.computes)
+        return real->memory_create(context, bytes, memory);
+    if (machine.memory_bytes && allocated_bytes + bytes > machine.memory_bytes)
+        return FY_FAIL(FERRY_ERROR_MEMORY, "the simulated device is out of memory");
+    *memory = fy_alloc(1, sizeof bytes);
+    if (!*memory)
+        return FERRY_ERROR_MEMORY;
+    allocated_bytes += *(int64_t *)*memory = bytes;
     return FERRY_OK;
 }
 
-static void forget(fy_context *context, void *handle)
+static void wait_for_every_stream(void)
 {
-    (void)context, (void)handle;
+    clock_sleep_until(fmax(fmax(uploader, downloader), fmax(multiprocessors, stranger)));
 }
 
+static void memory_destroy(fy_context *context, void *memory)
+{
+    wait_for_every_stream();
+    clock_sleep(machine.allocation / 2);
+    if (machine.computes) {
+        real->memory_destroy(context, memory);
+    } else {
+        allocated_bytes -= *(int64_t *)memory;
+        fy_free(memory);
+    }
+}
+
+/* Two thirds of the time go to pinning, and the rest to unpinning, which is kept in the handle. */
 static ferry_status pinned_create(fy_context *context, int64_t bytes, fy_pinned *pinned)
 {
-    return fy_cpu_backend.pinned_create(context, bytes, pinned);
+    (void)context;
+    double seconds = fmax(machine.least_pin, time_for((double)bytes, machine.pin_rate));
+    clock_sleep(seconds * 2 / 3);
+    pinned->handle = fy_alloc(FY_ALIGNMENT + bytes, 1);
+    if (!pinned->handle)
+        return FERRY_ERROR_MEMORY;
+    *(double *)pinned->handle = seconds / 3;
+    pinned->host = (char *)pinned->handle + FY_ALIGNMENT;
+    return FERRY_OK;
 }
 
 static void pinned_destroy(fy_context *context, const fy_pinned *pinned)
 {
-    fy_cpu_backend.pinned_destroy(context, pinned);
+    (void)context;
+    wait_for_every_stream();
+    clock_sleep(*(double *)pinned->handle);
+    fy_free(pinned->handle);
+}
+
+/* While the two directions share the bus, each one's bytes also delay the other. */
+static void cross_bus(moment *engine, double rate, moment *other, double other_rate, moment *queue,
+                      int64_t bytes)
+{
+    submit(engine, queue, machine.copy_latency + time_for((double)bytes, rate));
+    pthread_mutex_lock(&engines_lock);
+    if (machine.duplex_rate > 0 && *other > clock_now())
+        *other = *other + (double)bytes * (1 / machine.duplex_rate - 1 / other_rate);
+    pthread_mutex_unlock(&engines_lock);
 }
 
 static ferry_status upload(fy_context *context, void *queue, void *target, int64_t offset,
                            const void *source, int64_t bytes)
 {
-    (void)context, (void)target, (void)offset, (void)source;
-    return occupy(&uploader, queue, machine.copy_latency + (double)bytes / machine.upload_rate);
+    cross_bus(&uploader, machine.upload_rate, &downloader, machine.download_rate, queue, bytes);
+    if (!machine.computes)
+        return FERRY_OK;
+    return run_now(context, real->upload(context, real_queue, target, offset, source, bytes));
 }
 
 static ferry_status download(fy_context *context, void *queue, void *source, int64_t offset,
                              void *target, int64_t bytes)
 {
-    (void)context, (void)source, (void)offset;
+    cross_bus(machine.one_copy_engine ? &uploader : &downloader, machine.download_rate, &uploader,
+              machine.upload_rate, queue, bytes);
+    if (machine.computes)
+        return run_now(context, real->download(context, real_queue, source, offset, target, bytes));
     memset(target, 0, (size_t)bytes);
-    return occupy(machine.one_copy_engine ? &uploader : &downloader, queue,
-                  machine.copy_latency + (double)bytes / machine.download_rate);
+    return FERRY_OK;
 }
 
 static ferry_status copy(fy_context *context, void *queue, void *target, int64_t target_offset,
                          void *source, int64_t source_offset, int64_t bytes)
 {
-    (void)context, (void)target, (void)target_offset, (void)source, (void)source_offset;
-    (void)bytes;
-    return occupy(&multiprocessors, queue, machine.launch_latency);
+    submit(&multiprocessors, queue, machine.launch_latency);
+    if (!machine.computes)
+        return FERRY_OK;
+    return run_now(context, real->copy(context, real_queue, target, target_offset, source,
+                                       source_offset, bytes));
 }
 
 static ferry_status fill(fy_context *context, void *queue, void *target, int64_t offset,
                          uint8_t value, int64_t bytes)
 {
-    (void)value;
-    return copy(context, queue, target, offset, NULL, 0, bytes);
+    submit(&multiprocessors, queue, machine.launch_latency);
+    if (!machine.computes)
+        return FERRY_OK;
+    return run_now(context, real->fill(context, real_queue, target, offset, value, bytes));
 }
 
 /* ---- Queues and events ---- */
@@ -146,9 +226,18 @@ static void moment_destroy(fy_context *context, void *handle)
     fy_free(handle);
 }
 
+static void queue_drain(fy_context *context, void *queue)
+{
+    (void)context;
+    double end = *(moment *)queue;
+    double period = machine.callback_period;
+    clock_sleep_until(period > 0 && end > clock_now() ? period * ceil(end / period) : end);
+}
+
 static ferry_status event_record(fy_context *context, void *event, void *queue)
 {
     (void)context;
+    clock_spend(machine.event_call);
     *(moment *)event = fmax(*(moment *)queue, clock_now());
     return FERRY_OK;
 }
@@ -156,8 +245,10 @@ static ferry_status event_record(fy_context *context, void *event, void *queue)
 static ferry_status event_order(fy_context *context, void *event, void *waiting_queue)
 {
     (void)context;
+    clock_spend(machine.event_call);
     moment passed = *(moment *)event;
-    return occupy(&passed, waiting_queue, 0);
+    occupy(&passed, waiting_queue, 0);
+    return FERRY_OK;
 }
 
 /* Polling would never end on a clock that stands still. So the pause between two looks lasts until
@@ -176,8 +267,10 @@ int __wrap_sched_yield(void)
 static ferry_status event_query(fy_context *context, void *event, bool *complete)
 {
     (void)context;
+    machine_calls.polls++;
+    clock_spend(machine.event_call);
     polled = *(moment *)event;
-    *complete = *(moment *)event <= clock_now();
+    *complete = polled <= clock_now();
     return FERRY_OK;
 }
 
@@ -192,44 +285,61 @@ static ferry_status event_interval(fy_context *context, void *from, void *to, do
 
 static ferry_status target(fy_context *context, char *text, size_t capacity)
 {
-    (void)context;
     snprintf(text, capacity, "simulated");
-    return FERRY_OK;
+    return machine.computes ? real->target(context, text, capacity) : FERRY_OK;
 }
 
 static ferry_status load(fy_context *context, const fy_binary *binary, void **module)
 {
-    return memory_create(context, binary->bytes, module);
+    *module = &token;
+    return machine.computes ? real->load(context, binary, module) : FERRY_OK;
 }
 
 static ferry_status compile(fy_context *context, const char *text, void **module, fy_binary *binary)
 {
-    (void)text;
     clock_sleep(machine.compile);
+    if (machine.computes)
+        return real->compile(context, text, module, binary);
     *binary = (fy_binary){fy_alloc_zeroed(1, 1), 1};
     return load(context, binary, module);
+}
+
+static void module_destroy(fy_context *context, void *module)
+{
+    if (machine.computes)
+        real->module_destroy(context, module);
 }
 
 static ferry_status kernel_create(fy_context *context, void *module, const char *name,
                                   void **kernel, int64_t *max_group_size)
 {
-    (void)context, (void)name;
     *kernel = module;
     *max_group_size = 1024;
-    return FERRY_OK;
+    return machine.computes ? real->kernel_create(context, module, name, kernel, max_group_size)
+                            : FERRY_OK;
+}
+
+static void kernel_destroy(fy_context *context, void *kernel)
+{
+    if (machine.computes)
+        real->kernel_destroy(context, kernel);
 }
 
 static ferry_status launch(fy_context *context, void *queue, void *kernel, const ferry_launch *work)
 {
-    (void)context, (void)kernel;
-    machine_calls.launches++;
-    double items = 1;
+    int64_t items = 1;
     for (int axis = 0; axis < 3; axis++)
-        items *= (double)(work->groups[axis] * work->group_size[axis]);
-    return occupy(&multiprocessors, queue, machine.launch_latency + items / machine.item_rate);
+        items *= work->groups[axis] * work->group_size[axis];
+    machine_calls.launches++;
+    machine_calls.items += items;
+    submit(&multiprocessors, queue,
+           machine.launch_latency + time_for((double)items, machine.item_rate));
+    if (!machine.computes)
+        return FERRY_OK;
+    return run_now(context, real->launch(context, real_queue, kernel, work));
 }
 
-const fy_backend fy_opencl_backend = {.name = "opencl", .count = count_none};
+const fy_backend __wrap_fy_opencl_backend = {.name = "opencl", .count = count_none};
 
 const fy_backend fy_cuda_backend = {
     .name = "sim",
@@ -238,12 +348,12 @@ const fy_backend fy_cuda_backend = {
     .open = open_context,
     .close = close_context,
     .memory_create = memory_create,
-    .memory_destroy = forget,
+    .memory_destroy = memory_destroy,
     .pinned_create = pinned_create,
     .pinned_destroy = pinned_destroy,
     .queue_create = moment_create,
     .queue_destroy = moment_destroy,
-    .queue_drain = forget,
+    .queue_drain = queue_drain,
     .upload = upload,
     .download = download,
     .copy = copy,
@@ -259,31 +369,8 @@ const fy_backend fy_cuda_backend = {
     .target = target,
     .compile = compile,
     .load = load,
-    .module_destroy = forget,
+    .module_destroy = module_destroy,
     .kernel_create = kernel_create,
-    .kernel_destroy = forget,
+    .kernel_destroy = kernel_destroy,
     .launch = launch,
 };
-
-/* ---- The host ---- */
-
-static ferry_status search_on_host(fy_tiles_engine *engine, const fy_tiles_job *job)
-{
-    (void)engine;
-    int64_t bytes = 0;
-    for (int64_t part = 0; part < job->images->part_count; part++) {
-        const ferry_array *view = &job->images->parts[part].view;
-        bytes += fy_array_count(view) * ferry_type_bytes(view->type);
-    }
-    clock_sleep((double)(job->query_count * bytes) / machine.host_rate);
-    return FERRY_OK;
-}
-
-__typeof__(fy_tiles_cpu_create) __real_fy_tiles_cpu_create, __wrap_fy_tiles_cpu_create;
-
-ferry_status __wrap_fy_tiles_cpu_create(fy_tiles_engine **engine)
-{
-    FY_TRY(__real_fy_tiles_cpu_create(engine));
-    (*engine)->run = search_on_host;
-    return FERRY_OK;
-}

@@ -257,6 +257,32 @@ static void a_card_that_has_gone_leaves_the_job_to_the_host(void **state)
     assert_choice(with_calls(search, 30), "cpu", "no GPU");
 }
 
+static void one_off_calls_start_the_card_once_together_they_repay_it(void **state)
+{
+    (void)state;
+    ferry_workload one_off = search;
+    one_off.borrowed = true;
+    ferry_estimate cold = estimate(&one_off);
+    double saving = 25e6 / machine.host_rate - cold.call_seconds;
+    int64_t expected = (int64_t)(cold.start_seconds / saving) + 1;
+    assert_in_range(expected, 10, 20);
+
+    ferry_device *device;
+    int64_t first_on_card = 0;
+    assert_ok(ferry_device_create("auto", &one_thread, &device));
+    for (int64_t call = 1; call <= 2 * expected; call++) {
+        ferry_device *chosen;
+        ferry_choice choice = FERRY_EMPTY(ferry_choice);
+        assert_ok(ferry_device_choose(device, &one_off, &chosen, &choice));
+        ferry_device_destroy(chosen);
+        if (!first_on_card && strstr(choice.reason, "repays its start"))
+            first_on_card = call;
+        assert_string_equal(choice.device, first_on_card ? "sim:0" : "cpu");
+    }
+    ferry_device_destroy(device);
+    assert_in_range(first_on_card, expected - 1, expected + 1);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, start_afresh, clean_up)
 
 int main(void)
@@ -266,6 +292,7 @@ int main(void)
         TEST(a_profile_is_kept_until_the_driver_changes),
         TEST(the_choice_flips_at_the_predicted_break_even_point),
         TEST(a_plan_names_the_bottleneck_and_predicts_the_time),
+        TEST(one_off_calls_start_the_card_once_together_they_repay_it),
         TEST(auto_takes_the_plans_slots),
         TEST(a_slow_link_never_wins),
         TEST(a_small_job_neither_loads_a_driver_nor_measures),

@@ -1,6 +1,7 @@
 /* OpenCL's memory and queues, and its table. */
 #include <inttypes.h>
 
+#include "base/memory.h"
 #include "device/opencl/opencl.h"
 
 static void opencl_close(fy_context *context)
@@ -45,13 +46,16 @@ static ferry_status opencl_memory_check(fy_context *context, void *memory, int64
 static ferry_status opencl_pinned_create(fy_context *context, int64_t bytes, fy_pinned *pinned)
 {
     void *memory;
+    bytes += FY_ALIGNMENT;
     FY_TRY(create_buffer(context, FY_CL_MEM_READ_WRITE | FY_CL_MEM_ALLOC_HOST_PTR, bytes, &memory));
     cl_int error;
-    void *host =
+    char *mapping =
         fy_cl.clEnqueueMapBuffer(context->mapping_queue, memory, true,
                                  FY_CL_MAP_READ | FY_CL_MAP_WRITE, 0, bytes, 0, NULL, NULL, &error);
     if (error == FY_CL_SUCCESS)
-        *pinned = (fy_pinned){.host = host, .handle = memory};
+        *pinned = (fy_pinned){.host = mapping + (-(uintptr_t)mapping & (FY_ALIGNMENT - 1)),
+                              .handle = memory,
+                              .mapping = mapping};
     else
         fy_cl.clReleaseMemObject(memory);
     return fy_opencl_check(error, "clEnqueueMapBuffer");
@@ -59,7 +63,7 @@ static ferry_status opencl_pinned_create(fy_context *context, int64_t bytes, fy_
 
 static void opencl_pinned_destroy(fy_context *context, const fy_pinned *pinned)
 {
-    fy_cl.clEnqueueUnmapMemObject(context->mapping_queue, pinned->handle, pinned->host, 0, NULL,
+    fy_cl.clEnqueueUnmapMemObject(context->mapping_queue, pinned->handle, pinned->mapping, 0, NULL,
                                   NULL);
     fy_cl.clFinish(context->mapping_queue);
     fy_cl.clReleaseMemObject(pinned->handle);

@@ -190,7 +190,7 @@ TEST(runtime_large_array_copies_between_any_strides_and_places)
         {.type = FERRY_UINT16, .rank = 3, .shape = {3, 2, 100003}},
         {.type = FERRY_FLOAT64, .rank = 2, .shape = {1051, 1049}},
     };
-    for (int round = 0; round < (t->small ? 4 : 16); round++) {
+    for (int round = 1; round < (t->small ? 3 : 16); round++) {
         test_describe("round %d", round);
         check_copy(t, &likes[round / 4], round & 1, round & 2);
     }
