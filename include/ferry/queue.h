@@ -40,6 +40,11 @@ FERRY_API ferry_status ferry_queue_fill(ferry_queue *queue, ferry_buffer *target
 /* Later work on `queue` waits for all that is now on `other`. The host does not wait. */
 FERRY_API ferry_status ferry_queue_wait(ferry_queue *queue, ferry_queue *other);
 
+/* On CUDA: later work on `queue` waits for all that is now on any of the card's streams. This is
+ * for memory that was lent to a library whose streams are unknown. With a driver older than CUDA
+ * 12.5, the host waits too. */
+FERRY_API ferry_status ferry_queue_wait_all(ferry_queue *queue);
+
 /* Tells Ferry that another library's work, now on the queue, uses a buffer of Ferry's. If the
  * buffer is destroyed, its memory is not used again before that work is complete. */
 FERRY_API ferry_status ferry_queue_hold(ferry_queue *queue, const ferry_buffer *buffer);

@@ -56,6 +56,8 @@ typedef struct fy_backend {
     /* The driver's own wait, which may spin. It is for when an event has failed. */
     void (*queue_drain)(fy_context *context, void *queue);
     ferry_status (*queue_check)(fy_context *context, void *queue);
+    /* See ferry_queue_wait_all. NULL where the driver cannot do it. */
+    ferry_status (*queue_wait_all)(fy_context *context, void *queue);
     /* The host's side of these two is pinned. */
     ferry_status (*upload)(fy_context *context, void *queue, void *target, int64_t offset,
                            const void *source, int64_t bytes);

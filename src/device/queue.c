@@ -122,6 +122,15 @@ ferry_status ferry_queue_wait(ferry_queue *queue, ferry_queue *other)
     return status;
 }
 
+ferry_status ferry_queue_wait_all(ferry_queue *queue)
+{
+    FY_REQUIRE(queue, "queue is NULL");
+    if (!queue->device->backend->queue_wait_all)
+        return FY_FAIL(FERRY_ERROR_UNSUPPORTED, "%s cannot wait for all of its queues",
+                       queue->device->info.name);
+    return FY_CALL(queue->device, queue_wait_all, queue->native);
+}
+
 ferry_status ferry_queue_finish(ferry_queue *queue)
 {
     FY_REQUIRE(queue, "queue is NULL");

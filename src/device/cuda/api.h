@@ -69,6 +69,7 @@ typedef struct _nvrtcProgram *nvrtcProgram;
     X(CUresult, cuDevicePrimaryCtxRelease, (CUdevice)) \
     X(CUresult, cuCtxPushCurrent, (CUcontext)) \
     X(CUresult, cuCtxPopCurrent, (CUcontext *)) \
+    X(CUresult, cuCtxSynchronize, (void)) \
     X(CUresult, cuMemAlloc, (CUdeviceptr *, size_t)) \
     X(CUresult, cuMemFree, (CUdeviceptr)) \
     X(CUresult, cuMemHostAlloc, (void **, size_t, unsigned)) \
@@ -97,10 +98,11 @@ typedef struct _nvrtcProgram *nvrtcProgram;
     X(CUresult, cuLaunchKernel, (CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, \
         unsigned, unsigned, CUstream, void **, void **))
 
-/* Used where the driver has them: they came with 12.4. */
-#define FY_CUDA_LATER_VERSION 12040
+/* Used where the driver has them. They came with 12.4 and 12.5, in this order. */
+#define FY_CUDA_LATER_VERSION 12050
 #define FY_CUDA_LATER_FUNCTIONS(X) \
-    X(CUresult, cuFuncGetParamInfo, (CUfunction, size_t, size_t *, size_t *))
+    X(CUresult, cuFuncGetParamInfo, (CUfunction, size_t, size_t *, size_t *)) \
+    X(CUresult, cuCtxRecordEvent, (CUcontext, CUevent))
 
 #define FY_NVRTC_FUNCTIONS(X) \
     X(nvrtcResult, nvrtcVersion, (int *, int *)) \

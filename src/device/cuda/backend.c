@@ -121,6 +121,19 @@ static ferry_status cuda_queue_check(fy_context *context, void *queue)
     return FERRY_OK;
 }
 
+static ferry_status cuda_queue_wait_all(fy_context *context, void *queue)
+{
+    if (!fy_cu.cuCtxRecordEvent)
+        return fy_cuda_check(fy_cu.cuCtxSynchronize(), "cuCtxSynchronize");
+    CUevent event;
+    FY_TRY(CU(cuEventCreate, &event, FY_CU_EVENT_DISABLE_TIMING));
+    ferry_status status = CU(cuCtxRecordEvent, context->primary, event);
+    if (status == FERRY_OK)
+        status = CU(cuStreamWaitEvent, queue, event, 0);
+    fy_cu.cuEventDestroy(event);
+    return status;
+}
+
 static ferry_status cuda_upload(fy_context *context, void *queue, void *target, int64_t offset,
                                 const void *source, int64_t bytes)
 {
@@ -223,6 +236,7 @@ const fy_backend fy_cuda_backend = {
     .queue_destroy = cuda_queue_destroy,
     .queue_drain = cuda_queue_drain,
     .queue_check = cuda_queue_check,
+    .queue_wait_all = cuda_queue_wait_all,
     .upload = cuda_upload,
     .download = cuda_download,
     .copy = cuda_copy,

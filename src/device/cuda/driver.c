@@ -50,8 +50,10 @@ ferry_status fy_cuda_load(void)
                                          required, FY_COUNT(required));
     if (fy_cuda_check(started, "cuInit") != FERRY_OK || bound != FERRY_OK)
         return FERRY_ERROR_UNAVAILABLE;
-    fy_library_bind(&(int){FY_CUDA_LATER_VERSION}, library_name, find_at_version, optional,
-                    FY_COUNT(optional));
+    int version = FY_CUDA_VERSION;
+    fy_cu.cuDriverGetVersion(&version);
+    version = (int)fy_min(version, FY_CUDA_LATER_VERSION);
+    fy_library_bind(&version, library_name, find_at_version, optional, FY_COUNT(optional));
     return FERRY_OK;
 }
 

@@ -187,7 +187,7 @@ CUresult cuCtxPopCurrent(CUcontext *context)
 CUresult cuStreamGetCtx(CUstream stream, CUcontext *context)
 {
     IN_CONTEXT();
-    (void)stream;
+    adopt_stream(stream);
     *context = &primary;
     return SUCCESS;
 }

@@ -58,6 +58,8 @@ void check_guards(const char *kernel);
 /* stream.c. Takes `work`, from allocate(), and calls run(work) when the stream gets there. */
 void enqueue(CUstream stream, void (*run)(void *work), void *work);
 void finish_all_streams(void);
+/* Ferry asks about each stream that its caller hands it. Only then may it use the default one. */
+void adopt_stream(CUstream stream);
 
 /* fibers.c */
 extern _Thread_local const char *running_kernel;

@@ -157,20 +157,26 @@ void check_guards(const char *kernel)
     }
 }
 
-static void on_fault(int signal_number, siginfo_t *fault, void *unused)
+static struct sigaction earlier_actions[NSIG];
+
+/* Somebody else's fault goes to the handler from before: Julia stops its threads with one. */
+static void on_fault(int signal_number, siginfo_t *fault, void *context)
 {
-    (void)unused;
     if (running_kernel)
         violation("kernel %s went out of bounds, or made a misaligned access", running_kernel);
+    const struct sigaction *earlier = &earlier_actions[signal_number];
     if (region_at((uintptr_t)fault->si_addr, 1))
         violation("the host dereferenced device memory");
-    signal(signal_number, SIG_DFL); /* somebody else's fault: let it happen again */
+    if (earlier->sa_flags & SA_SIGINFO)
+        earlier->sa_sigaction(signal_number, fault, context);
+    else
+        sigaction(signal_number, earlier, NULL); /* and let it happen again */
 }
 
 void watch_for_faults(void)
 {
-    struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO};
-    sigaction(SIGSEGV, &action, NULL);
-    sigaction(SIGILL, &action, NULL); /* the traps of the kernels' own checks */
-    sigaction(SIGTRAP, &action, NULL);
+    struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    sigaction(SIGSEGV, &action, &earlier_actions[SIGSEGV]);
+    sigaction(SIGILL, &action, &earlier_actions[SIGILL]); /* the kernels' own checks trap */
+    sigaction(SIGTRAP, &action, &earlier_actions[SIGTRAP]);
 }

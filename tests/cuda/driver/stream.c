@@ -36,7 +36,11 @@ struct CUevent_st {
     double milliseconds; /* at which it passed, if it keeps time */
 };
 
-static CUstream streams;
+/* The legacy default stream, which is 0 or 1, and one that only ever waits for all the others. */
+static struct CUstream_st default_stream;
+static struct CUstream_st whole_context = {.next = &default_stream};
+static CUstream streams = &whole_context;
+static bool default_is_adopted;
 
 static bool has_passed(point at)
 {
@@ -84,10 +88,17 @@ static void wait_for(point goal)
         advance_toward(goal);
 }
 
+void adopt_stream(CUstream stream)
+{
+    default_is_adopted |= (uintptr_t)stream <= 1;
+}
+
 static point end_of(CUstream stream)
 {
-    if (!stream)
+    if ((uintptr_t)stream <= 1 && !default_is_adopted)
         violation("use of the default stream, which takes turns with other libraries' work");
+    if ((uintptr_t)stream <= 1)
+        stream = &default_stream;
     if (stream->destroyed)
         violation("use of a destroyed stream");
     return (point){stream, stream->queued};
@@ -95,7 +106,7 @@ static point end_of(CUstream stream)
 
 static void append(CUstream stream, step added)
 {
-    end_of(stream);
+    stream = end_of(stream).stream;
     step *last = allocate(sizeof *last);
     *last = added;
     *(stream->first ? &stream->last->next : &stream->first) = last;
@@ -188,6 +199,25 @@ CUresult cuEventRecord(CUevent event, CUstream stream)
     }
     event->at = end_of(stream);
     event->patience = 0;
+    return SUCCESS;
+}
+
+CUresult cuCtxRecordEvent(CUcontext context, CUevent event)
+{
+    IN_CONTEXT();
+    (void)context;
+    for (CUstream each = streams; each; each = each->next)
+        if (each->first && each != &whole_context)
+            append(&whole_context, (step){.after = {each, each->queued}});
+    event->at = end_of(&whole_context);
+    event->patience = 0;
+    return SUCCESS;
+}
+
+CUresult cuCtxSynchronize(void)
+{
+    IN_CONTEXT();
+    finish_all_streams();
     return SUCCESS;
 }
 
