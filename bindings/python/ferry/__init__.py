@@ -15,10 +15,10 @@ import importlib
 from types import ModuleType
 
 from . import _native, tiles
-from ._array import Array, empty, upload, wrap
+from ._array import Array, empty, pinned, upload, wrap
 from ._cells import OUTSIDE, UNDECIDED, CellLocator, Hits, Locations, LocatorInfo
 from ._channelizer import Channelizer, Frames, channel_frequencies, design_taps
-from ._device import Device, DeviceInfo, devices, instruction_sets
+from ._device import Device, DeviceInfo, Instructions, Pools, devices, instruction_sets
 from ._errors import (
     CancelledError,
     CompileError,
@@ -30,7 +30,8 @@ from ._errors import (
 from ._image_set import ImageSet
 from ._pipeline import Block, Pipeline, Result
 from ._plan import Choice, DeviceProfile, Estimate, Plan, Profile, plan
-from ._queue import Program, Queue
+from ._program import Program
+from ._queue import Event, Queue
 from ._ring import Counters
 from ._trace import Span, Trace, TraceCounters
 from ._workload import Workload
@@ -54,13 +55,16 @@ __all__ = [
     "DeviceProfile",
     "Error",
     "Estimate",
+    "Event",
     "Frames",
     "Hits",
     "ImageSet",
+    "Instructions",
     "Locations",
     "LocatorInfo",
     "Pipeline",
     "Plan",
+    "Pools",
     "Profile",
     "Program",
     "Queue",
@@ -76,6 +80,7 @@ __all__ = [
     "devices",
     "empty",
     "instruction_sets",
+    "pinned",
     "plan",
     "tiles",
     "upload",

@@ -6,12 +6,12 @@ import math
 import operator
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from . import _exchange, _native
-from ._base import Resource, integer
+from ._base import Resource, integer, one_of
 from ._device import Device, DeviceLike, open_device
 from ._memory import TYPE_NUMBERS, Memory, Shape, element_type, extent, packed_strides, window
 
@@ -174,6 +174,36 @@ class Array(Resource):
         return _exchange.give_cuda_interface(self)
 
 
+def _measure(shape: int | Sequence[int], dtype: np.dtype[Any]) -> tuple[Shape, int]:
+    """A checked shape, and its bytes."""
+    sides = shape if isinstance(shape, Sequence) else [operator.index(shape)]
+    lengths = tuple(integer("shape", side) for side in sides)
+    return lengths, integer("shape", math.prod(lengths) * dtype.itemsize)
+
+
+def pinned(
+    shape: int | Sequence[int],
+    dtype: DTypeLike,
+    device: DeviceLike = None,
+    *,
+    order: Literal["C", "F"] = "C",
+    threads: int | None = None,
+) -> NDArray[Any]:
+    """A NumPy array that travels to and from `device` with no staging copy, as do its views.
+
+    Its contents start undefined. Pinning is slow and takes memory from the system, so keep such
+    an array for many calls. On "cpu", and on "auto", it is ordinary memory.
+    """
+    dtype = np.dtype(dtype)
+    if dtype.hasobject or dtype.itemsize == 0:
+        raise TypeError(f"dtype: {dtype} is not a type of plain data")
+    lengths, size = _measure(shape, dtype)
+    order = one_of("order", order, {"C": "C", "F": "F"})
+    owner, address = _native.pinned_create(open_device(device, threads)._handle, size)
+    data = window(address, (size,), np.dtype(np.uint8), owner)
+    return np.ndarray(lengths, dtype, data, order=order)
+
+
 def empty(
     shape: int | Sequence[int],
     dtype: DTypeLike,
@@ -183,9 +213,7 @@ def empty(
 ) -> Array:
     """A row-major array on `device`, whose contents start undefined."""
     dtype = element_type("dtype", dtype)
-    sides = shape if isinstance(shape, Sequence) else [operator.index(shape)]
-    lengths = tuple(integer("shape", side) for side in sides)
-    size = integer("shape", math.prod(lengths) * dtype.itemsize)
+    lengths, size = _measure(shape, dtype)
     opened = open_device(device, threads)
     memory = Memory(opened, _native.buffer_create(opened._handle, size))
     return Array(memory, dtype, lengths, packed_strides(lengths, dtype.itemsize))

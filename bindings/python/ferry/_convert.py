@@ -9,7 +9,8 @@ import numpy as np
 
 from ._array import Array, empty
 from ._device import Device
-from ._queue import Program, Queue
+from ._program import Program
+from ._queue import Queue
 
 # An item converts one part: a real number, or half of a complex one.
 KERNEL = """

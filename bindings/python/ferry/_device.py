@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from functools import partial
 from itertools import count, takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _native
-from ._base import Resource, entries, positive
+from ._base import Resource, entries, integer, positive
 
 if TYPE_CHECKING:
     from ._trace import Trace
@@ -33,6 +32,34 @@ class DeviceInfo(NamedTuple):
     is_gpu: bool
     has_float64: bool
     is_auto: bool
+    max_launch_local_bytes: int = 0
+    compute_capability: int = 0
+
+
+class Pools(NamedTuple):
+    """The memory that Ferry has from a device's driver: in use, or idle until it is wanted again.
+
+    The limits are on what may lie idle. The counts are of all that the driver was ever asked for.
+    """
+
+    device_used_bytes: int
+    device_idle_bytes: int
+    device_limit_bytes: int
+    device_allocations: int
+    pinned_used_bytes: int
+    pinned_idle_bytes: int
+    pinned_limit_bytes: int
+    pinned_allocations: int
+    queues_created: int
+
+
+class Instructions(NamedTuple):
+    """Whether kernels use a family of NVIDIA's instructions, or else why they do not."""
+
+    name: str
+    problem: str
+    native: bool
+    failed: bool
 
 
 class Device(Resource):
@@ -96,6 +123,33 @@ class Device(Resource):
         """The address of its cl_context or CUcontext; 0 on "cpu"."""
         return _native.device_native(self._handle)
 
+    @property
+    def pools(self) -> Pools:
+        """The state of its pools, which all who have opened the device share."""
+        return Pools(**_native.device_pools(self._handle))
+
+    def limit_pools(self, device_bytes: int | None = None, pinned_bytes: int | None = None) -> None:
+        """Set the most that may lie idle in each pool. None leaves a limit as it is."""
+        now = self.pools
+        _native.device_limit_pools(
+            self._handle,
+            now.device_limit_bytes
+            if device_bytes is None
+            else integer("device_bytes", device_bytes),
+            now.pinned_limit_bytes
+            if pinned_bytes is None
+            else integer("pinned_bytes", pinned_bytes),
+        )
+
+    def trim_pools(self) -> None:
+        """Give idle memory back to the driver, for other libraries to use."""
+        _native.device_trim_pools(self._handle)
+
+    def instructions(self) -> list[Instructions]:
+        """The verdict of each family's self-test, which runs now if it has not yet."""
+        families = entries(partial(_native.device_instructions, self._handle))
+        return [Instructions(**family) for family in families]
+
     def __repr__(self) -> str:
         return f"ferry.Device({self.name!r}, threads={self.info.threads})"
 
@@ -106,9 +160,8 @@ class Device(Resource):
 
 DeviceLike = Device | str | None
 
-# Opening a GPU takes up to a second, so those that were asked for by name stay open.
-_named: dict[tuple[object, ...], Device] = {}
-os.register_at_fork(after_in_child=_named.clear)
+# The library keeps open the devices that were asked for by name. These stand for them, by address.
+_shared: dict[int, Device] = {}
 
 
 def open_device(device: DeviceLike, threads: int | None = None) -> Device:
@@ -117,10 +170,13 @@ def open_device(device: DeviceLike, threads: int | None = None) -> Device:
         if threads is not None and threads != device.info.threads:
             raise ValueError(f"threads is {threads}, but the device was opened with its own number")
         return device
-    key = (os.environ.get("FERRY_DEVICE") if device is None else device, threads)
-    found = _named.get(key)
+    if not (device is None or isinstance(device, str)):
+        raise TypeError(f"device: {device!r} is neither a name nor a ferry.Device")
+    address, handle = _native.device_share(device, positive("threads", threads) or 0)
+    found = _shared.get(address)
     if found is None or found._handle is None:
-        found = _named[key] = Device(device, threads=threads)
+        found = _shared[address] = Device._of(handle)
+        found._options = {"threads": threads}
     return found
 
 

@@ -29,8 +29,8 @@ BACKENDS = {CPU: "cpu", CUDA: "cuda", OPENCL: "opencl", CUDA_MANAGED: "cuda"}
 KINDS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
 KIND_CODES = {kind: code for code, kind in KINDS.items()}
 
-# Both protocols number CUDA's default streams 1 and 2. DLPack's -1 asks for no ordering.
-UNORDERED, LAST_DEFAULT_STREAM = -1, 2
+# Two of DLPack's streams: no ordering at all, and CUDA's default stream of whichever thread.
+UNORDERED, PER_THREAD_STREAM = -1, 2
 
 
 def dlpack_device(device: Device) -> tuple[int, int]:
@@ -142,12 +142,10 @@ def _take_cuda_interface(array: Any, as_type: Callable[[str], np.dtype[Any]]) ->
 
 
 def _order_before(memory: Memory, stream: int | None) -> None:
-    queue = memory.queue
-    if queue and stream is not None and stream > LAST_DEFAULT_STREAM:
-        theirs = _native.queue_wrap(memory.device._handle, stream)
-        _native.queue_wait(theirs, queue._queue)
-    elif stream != UNORDERED:
+    if stream is None or stream == PER_THREAD_STREAM:
         memory.settle()
+    elif stream != UNORDERED:
+        memory.precede(_native.queue_wrap(memory.device._handle, stream))
 
 
 def give_dlpack(array: Array, stream: int | None, has_version: bool, is_copy: bool) -> object:
@@ -165,21 +163,21 @@ def give_dlpack(array: Array, stream: int | None, has_version: bool, is_copy: bo
     element = KIND_CODES[array.dtype.kind], 8 * itemsize
     steps = tuple(stride // itemsize for stride in array.strides)
     tensor = address, device, element, array.shape, steps, offset, memory.read_only
-    return _native.dlpack_give(tensor, memory, has_version, is_copy)
+    owner = memory.lend() if device[0] == CUDA else memory
+    return _native.dlpack_give(tensor, owner, has_version, is_copy)
 
 
 def give_cuda_interface(array: Array) -> dict[str, object]:
     memory = array._memory
     if dlpack_device(memory.device)[0] != CUDA:
         raise AttributeError(f"an array on {memory.device.name} has no __cuda_array_interface__")
-    queue = memory.queue
-    if queue is None:
-        memory.settle()
+    memory.settle()  # rather than name a stream: PyTorch ignores that, and others wait for it
+    memory.lend(for_good=True)  # since nothing tells when this borrower has done
     return {
         "version": 3,
         "shape": array.shape,
         "typestr": array.dtype.str,
         "strides": None if array._is_packed() else array.strides,
         "data": (memory.address + array._offset if array.size else 0, memory.read_only),
-        "stream": (_native.queue_native(queue._queue) or 1) if queue else None,
+        "stream": None,
     }

@@ -12,7 +12,7 @@ from ._memory import own_queues
 
 if TYPE_CHECKING:
     from ._device import Device
-    from ._queue import Queue
+    from ._queue import Event, Queue
 
 DEFAULT_STREAM = 1  # as both protocols, and CUDA itself, number the legacy default stream
 
@@ -21,11 +21,10 @@ def stream_of(queue: object) -> int:
     return _native.queue_native(queue) or DEFAULT_STREAM
 
 
-def order(device: Device, first: int, then: int) -> None:
-    """Make later work on the stream `then` wait for all that is now on the stream `first`."""
-    if first != then and DEFAULT_STREAM not in (first, then):
-        waiting, awaited = (_native.queue_wrap(device._handle, each) for each in (then, first))
-        _native.queue_wait(waiting, awaited)
+def order_stream(device: Device, stream: int, event: Event) -> None:
+    """Make later work on another library's stream wait for the event."""
+    if stream != stream_of(event._queue._queue):
+        event._precede(_native.queue_wrap(device._handle, stream))
 
 
 def _library_of(array: Any, module: str, kind: str) -> Any:
@@ -46,17 +45,18 @@ class InterfaceLender:
         return self.array.__cuda_array_interface__.get("stream") or DEFAULT_STREAM
 
     def precede(self, queue: object) -> None:
-        order(self.device, self.stream(), stream_of(queue))
+        if (stream := self.stream()) != stream_of(queue):
+            _native.queue_wait(queue, _native.queue_wrap(self.device._handle, stream))
 
-    def follow(self, queue: Queue) -> None:
-        order(self.device, stream_of(queue._queue), self.stream())
+    def follow(self, event: Event) -> None:
+        order_stream(self.device, self.stream(), event)
 
     def forbids_writing(self) -> bool:
         return False  # the interface has said so already
 
 
-# Those with work on an array whose library cannot be told of it. Each later use of any such array
-# waits for them, since Ferry is given a new view of it every time.
+# The queues with work on an array whose library cannot be told of it. Each later use of any such
+# array waits for them, since Ferry is given a new view of it every time.
 _unannounced: weakref.WeakValueDictionary[int, Queue] = weakref.WeakValueDictionary()
 
 
@@ -93,10 +93,10 @@ class DLPackLender:
     def precede(self, queue: object) -> None:
         self.ask(queue)
         for other in list(_unannounced.values()):
-            if other._held and other._queue is not queue and other._is_on(self.device):
-                _native.queue_wait(queue, other._queue)
+            if other._is_on(self.device):
+                other._precede(queue)
 
-    def follow(self, queue: Queue) -> None:
+    def follow(self, event: Event) -> None:
         if self.torch:
             stream = self.torch.cuda.current_stream(self.card).cuda_stream
         elif _library_of(self.array, "jax", "Array"):
@@ -104,9 +104,9 @@ class DLPackLender:
         elif interface := self._interface():
             stream = interface.get("stream")
         else:
-            _unannounced[id(queue)] = queue
+            _unannounced[id(event._queue)] = event._queue
             return
-        order(self.device, stream_of(queue._queue), stream or DEFAULT_STREAM)
+        order_stream(self.device, stream or DEFAULT_STREAM, event)
 
     def forbids_writing(self) -> bool:
         """JAX's arrays are immutable, though its capsules have no version and so cannot say it."""

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import threading
+import weakref
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from . import _native
+from ._errors import Error
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
     from ._device import Device
-    from ._queue import Queue
+    from ._queue import Event
 
 # In the order of ferry_type, which starts at 1.
 DTYPES = dict(enumerate(map(np.dtype, "u1 u2 u4 u8 i1 i2 i4 i8 f4 f8 c8".split()), 1))  # noqa: SIM905
@@ -95,15 +98,47 @@ class Lender(Protocol):
     def precede(self, queue: object) -> None:
         """Make later work on a native queue wait for the library's work on the array."""
 
-    def follow(self, queue: Queue) -> None:
-        """Make the library's later work on the array wait for all that is now on the queue."""
+    def follow(self, event: Event) -> None:
+        """Make the library's later work on the array wait for the event."""
 
     def forbids_writing(self) -> bool:
         """Whether it holds the array to be immutable."""
 
 
+class Work(Protocol):
+    """Work that Ferry has queued."""
+
+    def wait(self) -> None:
+        """Make the host wait for it."""
+
+    def _precede(self, queue: object) -> None:
+        """Make later work on a native queue wait for it."""
+
+
+class _Loan:
+    """Keeps the memory alive for a library that has borrowed it."""
+
+    def __init__(self, memory: Memory | None) -> None:
+        self.memory = memory
+
+
+_releasing = _OwnQueues()
+
+
+def _outlast_borrowers(device: Device, buffer: object) -> None:
+    """Freed memory is used again at once, but a borrower may have left work queued on it."""
+    with suppress(Error, ValueError):  # the device has failed or been closed
+        queue = _releasing.on(device)
+        _native.queue_wait_all(queue)
+        _native.queue_hold(queue, buffer)
+
+
 class Memory:
     """A buffer on a device, which an array shares with its views."""
+
+    last_work: Work | None = None  # None if it is known to be complete
+    _loans: weakref.WeakSet[_Loan] | None = None
+    _has_borrowers = False  # or has had some, whose work nothing has waited for
 
     def __init__(
         self,
@@ -117,29 +152,43 @@ class Memory:
         self.handle = handle
         self.address = _native.buffer_native(handle)
         self.lender = lender
-        self.last_queue: Queue | None = None
         self._read_only = read_only
 
     @property
     def read_only(self) -> bool:
         return self._read_only or (self.lender is not None and self.lender.forbids_writing())
 
-    @property
-    def queue(self) -> Queue | None:
-        """The queue whose work on it may not be complete."""
-        queue = self.last_queue
-        return queue if queue and queue._held else None
+    def lend(self, for_good: bool = False) -> object:
+        """Note that another library may queue work on it, for as long as the result is alive."""
+        if self._loans is None:
+            self._loans = weakref.WeakSet()
+            ending: Any = weakref.finalize(self, _outlast_borrowers, self.device, self.handle)
+            ending.atexit = False
+        loan = _Loan(None if for_good else self)
+        self._loans.add(loan)
+        self._has_borrowers = True
+        if for_good:
+            self._lasting_loan = loan
+        return loan
 
-    def order_others_before(self, queue: object) -> None:
-        """Make later work on a native queue wait for other libraries' work on the memory."""
+    def precede(self, queue: object) -> None:
+        """Make later work on a native queue wait for everybody's work on the memory."""
         if self.lender:
             self.lender.precede(queue)
+        if self._has_borrowers:
+            # A borrower may use any of its streams, and destroy them, without a word.
+            self._has_borrowers = bool(self._loans)
+            _native.queue_wait_all(queue)
+        if work := self.last_work:
+            work._precede(queue)
 
     def settle(self) -> None:
         """Wait until nobody is working on it."""
-        if self.lender:
+        if self.lender or self._has_borrowers:
             own = own_queues.on(self.device)
-            self.order_others_before(own)
+            self.precede(own)
             _native.queue_finish(own)
-        if queue := self.queue:
-            queue.finish()
+        if work := self.last_work:
+            work.wait()
+            if self.last_work is work:
+                self.last_work = None

@@ -15,7 +15,7 @@ from ._array import Array, accept_out
 from ._base import entries, integer
 from ._device import DeviceLike, open_device
 from ._memory import Memory, element_type, window
-from ._queue import Queue
+from ._queue import Held, Queue
 from ._ring import Counters, Ring, wait
 
 if TYPE_CHECKING:
@@ -57,6 +57,11 @@ Stage = Callable[[Block], "int | None"]
 class _BlockMemory(Memory):
     """A slot's buffer. Whatever holds one keeps the pipeline alive."""
 
+    def settle(self) -> None:
+        work = self.last_work
+        super().settle()
+        self.last_work = work  # since the stage may queue more
+
 
 class _BlockQueue(Queue):
     """The pipeline's compute queue, which is gone when the stage returns.
@@ -66,12 +71,23 @@ class _BlockQueue(Queue):
 
     def _hold(self, memories: list[Memory], keep: object) -> None:
         own = [memory.handle for memory in memories if not isinstance(memory, _BlockMemory)]
-        self._held.append((keep, own))
+        self._held.append((None, (keep, own)))
 
-    def finish(self) -> None:
-        with self._lock:
-            _native.queue_finish(self._queue)
-            del self._held[1:]  # the first stands for work that is still to be queued
+    def _let_go(self) -> None:
+        """The slot's next block does that."""
+
+
+class _BlockWork(NamedTuple):
+    """Whatever is on a block's queue, its upload included."""
+
+    queue: Queue
+
+    def wait(self) -> None:
+        self.queue.finish()
+
+    def _precede(self, queue: object) -> None:
+        if queue is not self.queue._queue:
+            _native.queue_wait(queue, self.queue._queue)
 
 
 class _Stager:
@@ -83,7 +99,7 @@ class _Stager:
 
     def __init__(self, pipeline: Pipeline) -> None:
         self.pipeline = weakref.ref(pipeline)
-        self.held: dict[int, list[object]] = {}  # what the kernels of each slot's block use
+        self.held: dict[int, list[Held]] = {}  # what the kernels of each slot's block use
 
     def __call__(self, *block: Any) -> int:
         """The bytes of the block's output, or -1."""
@@ -101,12 +117,12 @@ class _Stager:
     ) -> int:
         input_bytes, bytes_before, sequence, slot, tag = numbers
         device = pipeline.device
-        self.held[slot] = [None]
+        self.held[slot] = []
         queue = object.__new__(_BlockQueue)._adopt(device, lent, self.held[slot])
 
         def array(buffer: object, dtype: np.dtype[Any], size: int) -> Any:
             memory = _BlockMemory(device, buffer)
-            memory.last_queue = queue
+            memory.last_work = _BlockWork(queue)
             whole = Array(memory, dtype, (size,), (dtype.itemsize,))
             return (
                 whole

@@ -2,6 +2,7 @@
 #include "native.h"
 
 DESTROYER(buffer)
+DESTROYER(pinned)
 
 /* The type that a format of the struct module stands for, or 0. */
 static ferry_type type_of(const char *format, Py_ssize_t bytes)
@@ -124,7 +125,25 @@ FUNCTION(buffer_device)
     return ok ? handle_create(ferry_buffer_device(buffer), NULL, owner) : NULL;
 }
 
+/* (a handle, its address) */
+FUNCTION(pinned_create)
+{
+    ferry_device *device;
+    long long bytes;
+    ferry_pinned *pinned;
+    if (!PyArg_ParseTuple(arguments, "O&L", to_object, &device, &bytes) ||
+        !CALL_FREELY(ferry_pinned_create(device, bytes, &pinned)))
+        return NULL;
+    unsigned long long address = address_of(ferry_pinned_data(pinned));
+    return Py_BuildValue("NK", handle_create(pinned, destroy_pinned, NULL), address);
+}
+
 PyMethodDef array_functions[] = {
-    ENTRY(array_copy),    ENTRY(buffer_create), ENTRY(buffer_wrap),
-    ENTRY(buffer_native), ENTRY(buffer_device), {0},
+    ENTRY(array_copy),
+    ENTRY(buffer_create),
+    ENTRY(buffer_wrap),
+    ENTRY(buffer_native),
+    ENTRY(buffer_device),
+    ENTRY(pinned_create),
+    {0},
 };

@@ -4,6 +4,12 @@
 DESTROYER(queue)
 DESTROYER(program)
 
+/* This waits for nothing, so it keeps the GIL. */
+static void destroy_event(void *event)
+{
+    ferry_event_destroy(event);
+}
+
 FUNCTION(queue_create)
 {
     ferry_device *device;
@@ -76,6 +82,55 @@ FUNCTION(queue_wait)
                    CALL_ON(queue, ROLE_ALONE, ferry_queue_wait(queue->object, other)));
 }
 
+FUNCTION(queue_wait_event)
+{
+    handle *queue;
+    ferry_event *event;
+    return none_if(PyArg_ParseTuple(arguments, "O&O&", to_handle, &queue, to_object, &event) &&
+                   CALL_ON(queue, ROLE_ALONE, ferry_queue_wait_event(queue->object, event)));
+}
+
+FUNCTION(queue_wait_all)
+{
+    handle *queue;
+    return none_if(PyArg_ParseTuple(arguments, "O&", to_handle, &queue) &&
+                   CALL_ON(queue, ROLE_ALONE, ferry_queue_wait_all(queue->object)));
+}
+
+FUNCTION(queue_hold)
+{
+    handle *queue;
+    ferry_buffer *buffer;
+    return none_if(PyArg_ParseTuple(arguments, "O&O&", to_handle, &queue, to_object, &buffer) &&
+                   CALL_ON(queue, ROLE_ALONE, ferry_queue_hold(queue->object, buffer)));
+}
+
+FUNCTION(event_create)
+{
+    handle *queue;
+    ferry_event *event;
+    bool ok = PyArg_ParseTuple(arguments, "O&", to_handle, &queue) &&
+              CALL_ON(queue, ROLE_ALONE, ferry_event_create(queue->object, &event));
+    return ok ? handle_create(event, destroy_event, NULL) : NULL;
+}
+
+FUNCTION(event_poll)
+{
+    ferry_event *event;
+    if (!PyArg_ParseTuple(arguments, "O&", to_object, &event))
+        return NULL;
+    ferry_status status = ferry_event_wait(event, 0);
+    return status == FERRY_AGAIN || succeeded(status) ? PyBool_FromLong(status == FERRY_OK) : NULL;
+}
+
+FUNCTION(event_wait)
+{
+    ferry_event *event;
+    double timeout;
+    return none_if(PyArg_ParseTuple(arguments, "O&d", to_object, &event, &timeout) &&
+                   CALL_FREELY(ferry_event_wait(event, timeout)));
+}
+
 FUNCTION(queue_finish)
 {
     handle *queue;
@@ -134,12 +189,14 @@ FUNCTION(program_launch)
     PyObject *given;
     long long groups[3];
     long long sizes[3];
+    long long local_bytes;
     ferry_argument values[FERRY_MAX_ARGUMENTS];
     ferry_launch launch = FERRY_INIT(ferry_launch, .arguments = values);
-    if (!PyArg_ParseTuple(arguments, "O&O&s(LLL)(LLL)O!", to_object, &program, to_handle, &queue,
+    if (!PyArg_ParseTuple(arguments, "O&O&s(LLL)(LLL)LO!", to_object, &program, to_handle, &queue,
                           &launch.kernel, &groups[0], &groups[1], &groups[2], &sizes[0], &sizes[1],
-                          &sizes[2], &PyTuple_Type, &given))
+                          &sizes[2], &local_bytes, &PyTuple_Type, &given))
         return NULL;
+    launch.local_bytes = local_bytes;
     for (int axis = 0; axis < 3; axis++) {
         launch.groups[axis] = groups[axis];
         launch.group_size[axis] = sizes[axis];
@@ -162,7 +219,13 @@ PyMethodDef queue_functions[] = {
     ENTRY(queue_copy),
     ENTRY(queue_fill),
     ENTRY(queue_wait),
+    ENTRY(queue_wait_event),
+    ENTRY(queue_wait_all),
+    ENTRY(queue_hold),
     ENTRY(queue_finish),
+    ENTRY(event_create),
+    ENTRY(event_poll),
+    ENTRY(event_wait),
     ENTRY(program_create),
     ENTRY(program_max_group_size),
     ENTRY(program_launch),

@@ -6,12 +6,16 @@ the protocol as the only way to know of it.
 """
 
 import gc
+import sys
 import weakref
+from contextlib import contextmanager
+from types import SimpleNamespace
 
 import ferry
 import numpy as np
 import pytest
 import reference
+from ferry._memory import Memory
 
 
 class ByInterface:
@@ -36,9 +40,20 @@ class ByOldDLPack:
         return self.array.__dlpack__(stream=stream)
 
 
+def address_of(array):
+    return array._memory.address
+
+
+def interface_of(array, **changes):
+    """As another library would give it for memory of its own, without Ferry's knowing."""
+    layout = {"shape": array.shape, "typestr": array.dtype.str, "strides": None}
+    return {"version": 3, "data": (address_of(array), False), **layout, **changes}
+
+
 def alias(array):
     """The same memory, with no knowledge of the work on it."""
-    return ferry.wrap(ByInterface(array, stream=None))
+    handle = ferry._native.buffer_wrap(array.device._handle, address_of(array), array.nbytes, array)
+    return ferry.Array(Memory(array.device, handle), array.dtype, array.shape, array.strides)
 
 
 class Producer:
@@ -46,17 +61,25 @@ class Producer:
 
     def __init__(self, host):
         self.array = ferry.upload(np.zeros_like(host), "cuda")
-        self.stream = ferry.Queue("cuda")
+        self.stream = self.choose_stream()
         self.write(host)
+
+    def choose_stream(self):
+        return ferry.Queue("cuda")
 
     def write(self, host):
         self.stream.copy(alias(self.array), ferry.upload(host, "cuda"))
+
+    def read(self):
+        copy = ferry.empty(self.array.shape, self.array.dtype, "cuda")
+        self.stream.copy(copy, alias(self.array))
+        return copy.numpy()
 
 
 class InterfaceProducer(Producer):
     @property
     def __cuda_array_interface__(self):
-        return {**self.array.__cuda_array_interface__, "stream": self.stream.native}
+        return interface_of(self.array, stream=self.stream.native)
 
 
 class DLPackProducer(Producer):
@@ -64,8 +87,76 @@ class DLPackProducer(Producer):
         return self.array.__dlpack_device__()
 
     def __dlpack__(self, stream, **options):
-        ferry.Queue("cuda", native=stream).wait(self.stream)
-        return self.array.__dlpack__(**options)
+        wrapped = ferry._native.queue_wrap(self.array.device._handle, stream)
+        ferry._native.queue_wait(wrapped, self.stream._handle)
+        return capsule_of(self.array, self.steps, "max_version" in options)
+
+    @property
+    def steps(self):
+        return tuple(stride // self.array.dtype.itemsize for stride in self.array.strides)
+
+
+def capsule_of(array, steps, has_version, offset=0):
+    element = ferry._exchange.KIND_CODES[array.dtype.kind], 8 * array.dtype.itemsize
+    tensor = address_of(array) + offset, (2, 0), element, array.shape, steps, 0, False
+    return ferry._native.dlpack_give(tensor, array, has_version, False)
+
+
+class NumbaArray(Producer):
+    """Works on the default stream, and calls that None."""
+
+    def choose_stream(self):
+        return ferry.Queue("cuda", native=0)
+
+    @property
+    def __cuda_array_interface__(self):
+        return interface_of(self.array, stream=None)
+
+
+class CuPyArray(DLPackProducer, InterfaceProducer):
+    """Has both protocols."""
+
+
+class Tensor(DLPackProducer):
+    """As PyTorch's: it is refused unless its card is current, and its interface has no stream."""
+
+    current_card = 1
+
+    def choose_stream(self):
+        return TORCH_STREAMS.setdefault(0, ferry.Queue("cuda"))
+
+    def __dlpack__(self, stream, **options):
+        if Tensor.current_card != 0:
+            raise BufferError("Can't export tensors on a different CUDA device index.")
+        return super().__dlpack__(stream, **options)
+
+    @property
+    def __cuda_array_interface__(self):
+        return interface_of(self.array, version=2)
+
+
+TORCH_STREAMS = {}
+
+
+@contextmanager
+def torch_device(card):
+    before, Tensor.current_card = Tensor.current_card, card
+    yield
+    Tensor.current_card = before
+
+
+@pytest.fixture(autouse=True)
+def torch(monkeypatch):
+    cuda = SimpleNamespace(
+        device=torch_device,
+        current_stream=lambda card: SimpleNamespace(cuda_stream=TORCH_STREAMS[card].native),
+    )
+    monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(Tensor=Tensor, cuda=cuda))
+    yield
+    TORCH_STREAMS.clear()
+
+
+PRODUCERS = [InterfaceProducer, DLPackProducer, NumbaArray, CuPyArray, Tensor]
 
 
 @pytest.fixture(autouse=True)
@@ -79,10 +170,10 @@ def no_collection():
 
 def test_the_driver_shows_a_missing_wait():
     producer = Producer(np.arange(4))
-    assert producer.array.numpy().tolist() == [0] * 4
+    assert alias(producer.array).numpy().tolist() == [0] * 4
 
 
-@pytest.mark.parametrize("kind", [InterfaceProducer, DLPackProducer])
+@pytest.mark.parametrize("kind", PRODUCERS)
 def test_each_use_waits_for_the_producers_stream(kind):
     producer = kind(np.arange(4))
     shared = ferry.wrap(producer)
@@ -91,7 +182,7 @@ def test_each_use_waits_for_the_producers_stream(kind):
     assert shared[::-1].numpy().tolist() == [9] * 4
 
 
-@pytest.mark.parametrize("kind", [InterfaceProducer, DLPackProducer])
+@pytest.mark.parametrize("kind", PRODUCERS)
 def test_jobs_take_and_fill_another_librarys_arrays(rng, kind):
     images = rng.integers(0, 256, (2, 8, 9, 1), np.uint8)
     query = images[0, :3, :3]
@@ -106,7 +197,7 @@ def test_jobs_take_and_fill_another_librarys_arrays(rng, kind):
     np.testing.assert_array_equal(held.scores(query), reference.sad(images[::-1], query))
 
 
-def test_the_interface_names_the_stream_that_still_writes():
+def test_the_interface_is_given_once_the_work_is_complete():
     array = ferry.upload(np.zeros((2, 4), np.uint8), "cuda")
     interface = array.__cuda_array_interface__
     assert interface == {
@@ -122,9 +213,9 @@ def test_the_interface_names_the_stream_that_still_writes():
 
     queue = ferry.Queue("cuda")
     queue.fill(array, 5)
-    assert array.__cuda_array_interface__["stream"] == queue.native
     assert alias(array).numpy().max() == 0
-    assert ferry.wrap(ByInterface(array)).numpy().min() == 5
+    assert array.__cuda_array_interface__["stream"] is None
+    assert alias(array).numpy().min() == 5, "PyTorch reads it with no regard for the stream"
     assert not hasattr(ferry.empty(1, "u1", "opencl"), "__cuda_array_interface__")
 
 
@@ -140,7 +231,103 @@ def test_dlpack_makes_the_consumers_stream_wait():
     for value, default_stream in enumerate([None, 1, 2]):
         ours.fill(array, value)
         array.__dlpack__(stream=default_stream)
+        ferry.Queue("cuda", native=1).finish()
         assert unordered.numpy().tolist() == [value] * 4
+
+
+BORROWERS = {
+    "by DLPack": lambda array, stream: array.__dlpack__(stream=stream.native),
+    "on another stream": lambda array, stream: array.__dlpack__(stream=1),
+    "with no stream": lambda array, stream: array.__dlpack__(stream=-1),
+    "by the interface": lambda array, stream: array.__cuda_array_interface__,
+}
+
+
+@pytest.mark.parametrize("borrow", BORROWERS.values(), ids=BORROWERS)
+def test_each_use_of_a_lent_array_waits_for_the_borrower(borrow):
+    array, copy = (ferry.upload(np.zeros(4, np.uint8), "cuda") for _ in range(2))
+    ours, theirs = ferry.Queue("cuda"), ferry.Queue("cuda")
+    loan = borrow(array, theirs)
+    theirs.fill(alias(array), 1)
+    assert array[1:].numpy().tolist() == [1] * 3
+    theirs.fill(alias(array), 2)
+    ours.copy(copy, array)
+    assert alias(array).numpy().max() == 1, "the host need not wait"
+    assert copy.numpy().tolist() == [2] * 4
+    theirs.fill(alias(array), 3)
+    del loan
+    assert array.numpy().tolist() == [3] * 4, "the last work of a borrower that has gone"
+
+
+def test_an_array_that_was_given_back_waits_for_no_strangers():
+    array, other = (ferry.upload(np.zeros(4, np.uint8), "cuda") for _ in range(2))
+    array.__dlpack__(stream=1)
+    array.numpy()
+    stranger = ferry.Queue("cuda")
+    stranger.fill(alias(other), 1)
+    array.numpy()
+    assert other.numpy().max() == 0
+
+
+@pytest.mark.parametrize("borrow", BORROWERS.values(), ids=BORROWERS)
+def test_lent_memory_is_not_used_again_while_its_borrower_works(borrow):
+    size, theirs = 12345, ferry.Queue("cuda")
+    array = ferry.empty(size, np.uint8, "cuda")
+    borrow(array, theirs)
+    handle = ferry._native.buffer_wrap(array.device._handle, address_of(array), size, None)
+    theirs.fill(ferry.Array(Memory(array.device, handle), array.dtype, (size,), (1,)), 9)
+    del array
+    others = [ferry.upload(np.ones(size, np.uint8), "cuda") for _ in range(8)]
+    theirs.finish()
+    assert [other.numpy().max() for other in others] == [1] * 8
+
+
+@pytest.mark.parametrize("kind", PRODUCERS)
+def test_queued_work_is_ordered_with_the_producers_and_the_host_does_not_wait(kind):
+    source, target = kind(np.arange(1, 5)), kind(np.full(4, 7))
+    queue = ferry.Queue("cuda")
+    queue.copy(target, source)
+    assert alias(source.array).numpy().max() == 0
+    if kind is not DLPackProducer:  # which cannot be told to wait
+        source.write(np.full(4, 9))
+        source.stream.finish()
+        assert target.read().tolist() == [1, 2, 3, 4]
+    assert ferry.wrap(target).numpy().tolist() == [1, 2, 3, 4]
+
+
+def test_cupys_negative_strides_are_understood():
+    class Reversed(DLPackProducer):
+        def __dlpack__(self, stream, **options):
+            """CuPy divides a stride by the size of an element as an unsigned number."""
+            self.stream.finish()
+            return capsule_of(self.array, ((2**64 - 16) // 4, 1), True, offset=32)
+
+    host = np.arange(12, dtype=np.float32).reshape(3, 4)
+    np.testing.assert_array_equal(ferry.wrap(Reversed(host)).numpy(), host[::-1])
+
+
+class ImmutableArray(DLPackProducer):
+    """As JAX's: only the interface says so."""
+
+    @property
+    def __cuda_array_interface__(self):
+        return interface_of(self.array, data=(address_of(self.array), True))
+
+
+@pytest.mark.parametrize("kind", [ImmutableArray, DLPackProducer])
+def test_an_immutable_array_is_read_but_never_written(kind, monkeypatch):
+    monkeypatch.setitem(sys.modules, "jax", SimpleNamespace(Array=DLPackProducer))
+    if kind is ImmutableArray:
+        monkeypatch.delitem(sys.modules, "jax")
+    frozen = kind(np.ones((2, 2), np.float32))
+    assert ferry.tiles.scores(frozen, [[3]]).tolist() == [[2, 2], [2, 2]]
+    for write in (
+        lambda: ferry.tiles.scores(np.ones((2, 2), "f4"), [[3]], out=frozen, device="cuda"),
+        lambda: ferry.Queue("cuda").fill(frozen),
+        lambda: ferry.wrap(frozen).__setitem__(0, 5),
+    ):
+        with pytest.raises(ValueError, match="read-only"):
+            write()
 
 
 @pytest.mark.parametrize("lender", [ByDLPack, ByOldDLPack])
@@ -204,7 +391,7 @@ def test_read_only_arrays_stay_so():
         ({"mask": object()}, ValueError, "mask"),
         ({"stream": 0}, ValueError, "stream"),
         ({"typestr": "<f2"}, TypeError, "float16"),
-        ({"shape": (1 << 20,)}, ValueError, "holds 4 bytes"),
+        ({"shape": (1 << 20,)}, ValueError, r"holds \d+ bytes, not"),
         ({"data": (4096, False)}, ValueError, "card's memory"),
     ],
 )
