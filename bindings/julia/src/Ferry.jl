@@ -12,7 +12,7 @@ module Ferry
 import Libdl
 using LinearAlgebra: Adjoint, Transpose
 
-export Device, FerryError, choice, devices
+export Device, DeviceArray, FerryError, choice, devices, pinned
 export ImageSet, Match, tile_scores, tile_scores!, tile_search
 export Channelizer, channel_frequencies, channel_power, channelize, channelize!, design_taps,
     reset!, set_select!, set_taps!, taps
@@ -22,7 +22,10 @@ export CellLocator, Hits, count_cells, find_cells, locate, locate_weights, probe
 include("../deps/paths.jl")
 include("library.jl")
 include("device.jl")
+include("queue.jl")
+include("resident.jl")
 include("arrays.jl")
+include("resident_indices.jl")
 include("placement.jl")
 include("imageset.jl")
 include("tiles.jl")

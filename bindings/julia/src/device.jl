@@ -42,19 +42,21 @@ Wherever a job takes `device`, it takes a `Device`, or a name and optionally `th
 mutable struct Device <: Resource
     handle::Ptr{Cvoid}
 
-    function Device(name=nothing; threads=nothing, max_buffer_bytes=nothing)
-        options = CDeviceOptions(sizeof(CDeviceOptions), C_NULL, positive(:threads, threads),
-            positive(:max_buffer_bytes, max_buffer_bytes), 0, 0)
-        text = name === nothing ? C_NULL : String(name)
-        handle = new_handle() do device
-            @checked ferry_device_create(
-                text::Cstring, options::Ref{CDeviceOptions}, device::Ref{Ptr{Cvoid}})
-        end
-        return finalizer(close, new(handle))
-    end
+    Device(handle::Ptr{Cvoid}) = finalizer(close, new(handle))
 end
 
-destroy(::Device, handle) = @ccall libferry.ferry_device_destroy(handle::Ptr{Cvoid})::Cvoid
+c_name(name) = name === nothing ? C_NULL : String(name)
+
+function Device(name=nothing; threads=nothing, max_buffer_bytes=nothing)
+    options = CDeviceOptions(sizeof(CDeviceOptions), C_NULL, positive(:threads, threads),
+        positive(:max_buffer_bytes, max_buffer_bytes), 0, 0)
+    return Device(new_handle() do device
+        @checked ferry_device_create(
+            c_name(name)::Cstring, options::Ref{CDeviceOptions}, device::Ref{Ptr{Cvoid}})
+    end)
+end
+
+destroy(::Device, handle) = @unchecked ferry_device_destroy(handle::Ptr{Cvoid})::Cvoid
 
 from_c(text::NTuple{N,UInt8}) where {N} = String(collect(Iterators.takewhile(!iszero, text)))
 
@@ -78,7 +80,7 @@ devices() = collect(Iterators.map(something,
 
 function listed_device(index)
     entry = empty_info(CDeviceInfo)
-    status = @ccall libferry.ferry_device_list(index::Int64, entry::Ref{CDeviceInfo})::Cint
+    status = @unchecked ferry_device_list(index::Int64, entry::Ref{CDeviceInfo})::Cint
     status == STATUS_END && return nothing
     check(status)
     info = entry[]
@@ -86,18 +88,62 @@ function listed_device(index)
         problem=from_c(info.problem), info.is_gpu, info.memory_bytes)
 end
 
-# Opening a GPU is slow, and a device keeps its compiled kernels, so named devices stay open.
-const NAMED_DEVICES = Dict{Tuple{String,Int},Device}()
-const NAMED_DEVICES_LOCK = ReentrantLock()
-
+"The library keeps a named device open, with its kernels and its pools."
 function resolve_device(name, threads)
-    text = String(something(name, get(ENV, "FERRY_DEVICE", "")))
-    return @lock NAMED_DEVICES_LOCK get!(NAMED_DEVICES, (text, positive(:threads, threads))) do
-        Device(isempty(text) ? "auto" : text; threads)
-    end
+    return Device(new_handle() do device
+        @checked ferry_device_share(
+            c_name(name)::Cstring, positive(:threads, threads)::Int64, device::Ref{Ptr{Cvoid}})
+    end)
 end
 
 function resolve_device(device::Device, threads)
     threads === nothing || throw(ArgumentError("give `threads` to the Device when it is opened"))
     return device
 end
+
+struct CPoolCounters
+    size::Csize_t
+    device_used_bytes::Int64
+    device_idle_bytes::Int64
+    device_limit_bytes::Int64
+    device_allocations::Int64
+    pinned_used_bytes::Int64
+    pinned_idle_bytes::Int64
+    pinned_limit_bytes::Int64
+    pinned_allocations::Int64
+    queues_created::Int64
+end
+
+"""
+    Ferry.pools(device)
+
+The memory that Ferry has from a device's driver, as a named tuple: `device_used_bytes`,
+`device_idle_bytes`, `device_limit_bytes` and `device_allocations`, the same four for `pinned`, and
+`queues_created`.
+"""
+function pools(device)
+    counters = empty_info(CPoolCounters)
+    @checked ferry_device_get_pools(
+        resolve_device(device, nothing)::Ptr{Cvoid}, counters::Ref{CPoolCounters})
+    names = fieldnames(CPoolCounters)[2:end]
+    return NamedTuple{names}(map(name -> getfield(counters[], name), names))
+end
+
+"""
+    Ferry.limit_pools!(device; device_bytes, pinned_bytes)
+
+Sets the most memory that may lie idle in a device's pools.
+"""
+function limit_pools!(device; device_bytes=pools(device).device_limit_bytes,
+    pinned_bytes=pools(device).pinned_limit_bytes)
+    @checked ferry_device_limit_pools(
+        resolve_device(device, nothing)::Ptr{Cvoid}, device_bytes::Int64, pinned_bytes::Int64)
+end
+
+"""
+    Ferry.trim_pools!(device)
+
+Gives a device's idle memory back to its driver, for other packages to use.
+"""
+trim_pools!(device) =
+    @unchecked ferry_device_trim_pools(resolve_device(device, nothing)::Ptr{Cvoid})::Cvoid

@@ -49,10 +49,19 @@ function check(status::Cint)
     throw(FerryError(get(STATUS_NAMES, status, :unknown), message))
 end
 
-"`@checked f(argument::Type, ...)` calls a function of the library, and throws if that fails."
+"""
+`@unchecked f(argument::Type, ...)::Result` calls a function of the library that may take long. From
+Julia 1.12 on, other threads can collect garbage meanwhile.
+"""
+macro unchecked(call)
+    (name, arguments...), result = call.args[1].args, call.args[2]
+    target = :(libferry.$name($(arguments...))::$result)
+    return esc(VERSION >= v"1.12" ? :(@ccall gc_safe=true $target) : :(@ccall $target))
+end
+
+"`@checked f(argument::Type, ...)` is the same for one that gives a status, and throws if it fails."
 macro checked(call)
-    name, arguments... = call.args
-    return esc(:(check(@ccall libferry.$name($(arguments...))::Cint)))
+    return esc(:(check(@unchecked $call::Cint)))
 end
 
 "Runs `make` on the place where the library puts a new handle, and returns the handle."

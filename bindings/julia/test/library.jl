@@ -8,7 +8,9 @@
         Ferry.CLocatorOptions => "locator_options", Ferry.CLocatorInfo => "locator_info",
         Ferry.CFindOptions => "find_options", Ferry.CLocateOptions => "locate_options",
         Ferry.CLocations => "locations", Ferry.CWorkload => "workload", Ferry.CChoice => "choice",
-        Ferry.CImageSetOptions => "image_set_options"]
+        Ferry.CImageSetOptions => "image_set_options", Ferry.CPoolCounters => "pool_counters",
+        Ferry.CSource => "source", Ferry.CProgramOptions => "program_options",
+        Ferry.CArgument => "argument", Ferry.CLaunch => "launch"]
     source = IOBuffer()
     println(source, "#include <ferry/ferry.h>")
     claim(condition) = println(source, "_Static_assert($condition, \"$condition\");")
@@ -92,6 +94,7 @@ Ferry.checkout() === nothing || @testset "the manual's examples run" begin
     manual = read(joinpath(Ferry.checkout(), "docs", "julia.md"), String)
     examples = [block[1] for block in eachmatch(r"```julia\n(.*?)```"s, manual)]
     filter!(!contains("Pkg"), examples)
-    @test length(examples) == 3
+    HAS_OPENCL || filter!(!contains("opencl"), examples)
+    @test length(examples) >= 3
     @test include_string(Module(), join(examples) * "true")
 end
