@@ -20,8 +20,8 @@ typedef struct loop {
     fy_failure failure; /* written by the thread that sets `failed` */
 
     /* Under the pool's lock. */
-    int vacancies; /* helpers that may still join */
-    int helpers;   /* helpers at work */
+    int vacancies;        /* helpers that may still join */
+    _Atomic long helpers; /* at work */
     struct loop *next;
 } loop;
 
@@ -32,6 +32,27 @@ static struct pool {
     loop *loops;
     int threads;
 } pool;
+
+static _Atomic long offers;
+static _Atomic double awake_until;
+
+void fy_pool_stay_awake(double seconds)
+{
+    awake_until = fy_now() + seconds;
+}
+
+/* Stands in for a wait on a condition: releases the lock until `count` changes, or until the time
+ * to stay awake is over. False if it is over already. */
+static bool watch(const _Atomic long *count)
+{
+    long seen = *count;
+    if (fy_now() >= awake_until)
+        return false;
+    pthread_mutex_unlock(&pool.lock);
+    while ((*count == seen && fy_now() < awake_until) || pthread_mutex_trylock(&pool.lock) != 0)
+        sched_yield();
+    return true;
+}
 
 /* Also runs in the child of a fork, which has none of the threads and perhaps a held lock. */
 static void empty_pool(void)
@@ -71,7 +92,8 @@ static void *help(void *unused)
         while (work && work->vacancies == 0)
             work = work->next;
         if (!work) {
-            pthread_cond_wait(&pool.seat_offered, &pool.lock);
+            if (!watch(&offers))
+                pthread_cond_wait(&pool.seat_offered, &pool.lock);
             continue;
         }
         int worker = work->vacancies--;
@@ -100,6 +122,7 @@ static void offer(loop *work)
     }
     work->next = pool.loops;
     pool.loops = work;
+    offers++;
     for (int helper = 0; helper < work->vacancies; helper++)
         pthread_cond_signal(&pool.seat_offered);
     pthread_mutex_unlock(&pool.lock);
@@ -113,7 +136,8 @@ static void withdraw(loop *work)
         link = &(*link)->next;
     *link = work->next;
     while (work->helpers > 0)
-        pthread_cond_wait(&pool.helper_left, &pool.lock);
+        if (!watch(&work->helpers))
+            pthread_cond_wait(&pool.helper_left, &pool.lock);
     pthread_mutex_unlock(&pool.lock);
 }
 

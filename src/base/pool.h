@@ -18,6 +18,10 @@ typedef ferry_status (*fy_task)(void *context, int64_t index, int worker);
 ferry_status fy_parallel_for(int threads, int64_t count, fy_task task, void *context,
                              const ferry_progress *progress);
 
+/* Has idle threads poll for that long before they sleep. It is for a row of loops so short that
+ * waking the threads for each would take much of its time. */
+void fy_pool_stay_awake(double seconds);
+
 /* The number of processors in this thread's affinity mask. */
 int fy_processor_count(void);
 

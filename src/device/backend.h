@@ -25,6 +25,16 @@ typedef struct fy_binary {
     int64_t bytes;
 } fy_binary;
 
+/* Rows that are packed in a buffer, and `host_pitch` bytes apart in pinned memory. */
+typedef struct fy_rows {
+    void *memory;
+    int64_t offset;
+    char *host;
+    int64_t row_bytes;
+    int64_t count;
+    int64_t host_pitch; /* from row_bytes to INT32_MAX */
+} fy_rows;
+
 typedef struct fy_backend {
     const char *name;
 
@@ -58,11 +68,13 @@ typedef struct fy_backend {
     ferry_status (*queue_check)(fy_context *context, void *queue);
     /* See ferry_queue_wait_all. NULL where the driver cannot do it. */
     ferry_status (*queue_wait_all)(fy_context *context, void *queue);
-    /* The host's side of these two is pinned. */
+    /* The host's side of these four is pinned. "cpu" lacks the last two. */
     ferry_status (*upload)(fy_context *context, void *queue, void *target, int64_t offset,
                            const void *source, int64_t bytes);
     ferry_status (*download)(fy_context *context, void *queue, void *source, int64_t offset,
                              void *target, int64_t bytes);
+    ferry_status (*upload_rows)(fy_context *context, void *queue, const fy_rows *rows);
+    ferry_status (*download_rows)(fy_context *context, void *queue, const fy_rows *rows);
     ferry_status (*copy)(fy_context *context, void *queue, void *target, int64_t target_offset,
                          void *source, int64_t source_offset, int64_t bytes);
     ferry_status (*fill)(fy_context *context, void *queue, void *target, int64_t offset,

@@ -177,7 +177,8 @@ static ferry_status wait_for_mark(fy_call *call)
 {
     FY_TRY(fy_fence_wait(call->device, call->mark, INFINITY));
     call->settled = call->bus->commands;
-    return fy_transfer_deliver(call);
+    fy_transfer_deliver(call);
+    return FERRY_OK;
 }
 
 ferry_status fy_call_send(fy_call *block)

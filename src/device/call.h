@@ -57,10 +57,10 @@ typedef struct fy_call {
     ferry_queue *bus; /* for uploads and downloads: `queue`, except in a block of a stream */
     bool owns_queue;
     fy_guard *guard;
-    int64_t joined;          /* the count of `queue`'s commands that `bus` has been put behind */
-    int64_t settled;         /* the count of `bus`'s commands that the host has waited for */
-    struct fy_fence *mark;   /* behind all its work, if fy_call_send has run since the last wait */
-    struct fy_holding *held; /* memory, until it ends */
+    int64_t joined;            /* the count of `queue`'s commands that `bus` has been put behind */
+    int64_t settled;           /* the count of `bus`'s commands that the host has waited for */
+    struct fy_fence *mark;     /* behind its work up to the latest send or wait */
+    struct fy_holding *held;   /* memory, until it ends */
     struct fy_output *outputs; /* to be copied out before the next wait */
     struct fy_chunk *chunks;   /* staging memory that is in flight, oldest first */
     struct fy_chunk *last_chunk;

@@ -13,6 +13,9 @@ typedef struct fy_bus_copy {
     char *host;            /* pinned */
     fy_allocation *pinned; /* that `host` lies in; NULL if it is another library's */
     int64_t bytes;
+    /* Unless these are 0, the bytes are that many rows, which lie this far apart on the host. */
+    int64_t rows;
+    int64_t host_pitch;
 } fy_bus_copy;
 
 ferry_status fy_command_upload(ferry_queue *queue, const fy_bus_copy *copy);

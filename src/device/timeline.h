@@ -20,9 +20,4 @@ ferry_status fy_timeline_anchor(ferry_queue *queue);
 void fy_timeline_open(ferry_queue *queue, ferry_lane lane, const char *name, int64_t bytes);
 ferry_status fy_timeline_close(ferry_queue *queue, ferry_status status);
 
-/* FY_CALL, for an entry that puts a command on a queue. */
-#define FY_ENQUEUE(queue, lane, name, bytes, entry, ...) \
-    (fy_timeline_open((queue), (lane), (name), (bytes)), \
-     fy_timeline_close((queue), FY_CALL((queue)->device, entry, (queue)->native, __VA_ARGS__)))
-
 #endif

@@ -6,6 +6,7 @@
 
 #include "base/checked.h"
 #include "base/memory.h"
+#include "base/pool.h"
 #include "device/array.h"
 #include "device/buffer.h"
 #include "device/command.h"
@@ -16,12 +17,17 @@
 enum {
     CHUNK_BYTES = 8 << 20, /* chunks of 2 MB reach little over half the speed */
     BYTES_IN_FLIGHT = 4 * CHUNK_BYTES,
-    /* Pinned memory is copied where it lies, run by run, if a run repays a command. */
-    LEAST_DIRECT_RUN = 64 << 10,
+    /* Pinned memory is copied where it lies, if its rows and the commands for them are this long.
+     */
+    LEAST_DIRECT_ROW = 512,
+    LEAST_DIRECT_COMMAND = 64 << 10,
     /* The host changes the layout of an array up to this size, or if whole runs this long move. */
     SMALL_BYTES = 128 << 10,
     LONG_RUN = 256,
 };
+
+/* Sixteen threads stage a chunk in about 0.3 ms, so they stay awake until the next is due. */
+#define AWAKE_SECONDS 1e-3
 
 /* The sides of a transfer's loops. */
 enum {
@@ -100,11 +106,18 @@ static void drop_oldest(fy_call *call)
     fy_free(chunk);
 }
 
+static void stage(const fy_call *call, const fy_chunk *chunk)
+{
+    if (chunk->bytes >= FY_LARGE_COPY_BYTES && call->device->info.is_gpu)
+        fy_pool_stay_awake(AWAKE_SECONDS);
+    fy_loops_run(&chunk->loops, chunk->first, chunk->way == UP ? DEVICE_SIDE : HOST_SIDE,
+                 call->device->threads);
+}
+
 static void deliver_oldest(fy_call *call)
 {
-    const fy_chunk *chunk = call->chunks;
-    if (chunk->way == DOWN)
-        fy_loops_run(&chunk->loops, chunk->first, HOST_SIDE, call->device->threads);
+    if (call->chunks->way == DOWN)
+        stage(call, call->chunks);
     drop_oldest(call);
 }
 
@@ -122,11 +135,10 @@ static ferry_status retire_some(fy_call *call)
     return FERRY_OK;
 }
 
-ferry_status fy_transfer_deliver(fy_call *call)
+void fy_transfer_deliver(fy_call *call)
 {
     while (call->chunks)
         deliver_oldest(call);
-    return FERRY_OK;
 }
 
 void fy_transfer_release(fy_call *call)
@@ -170,17 +182,14 @@ typedef struct crossing {
     const ferry_array *resident;
 } crossing;
 
+/* `copy` holds the host's side. */
 static ferry_status queue_piece(fy_call *call, const crossing *trip, const fy_loops *piece,
-                                char *host, fy_allocation *pinned)
+                                fy_bus_copy copy)
 {
-    fy_bus_copy copy = {
-        .name = trip->way == UP ? "write" : "read",
-        .buffer = trip->resident->buffer,
-        .offset = trip->resident->offset + piece->starts[DEVICE_SIDE],
-        .pinned = pinned,
-        .bytes = fy_loops_bytes(piece),
-    };
-    copy.host = host;
+    copy.name = trip->way == UP ? "write" : "read";
+    copy.buffer = trip->resident->buffer;
+    copy.offset = trip->resident->offset + piece->starts[DEVICE_SIDE];
+    copy.bytes = fy_loops_bytes(piece);
     return (trip->way == UP ? fy_command_upload : fy_command_download)(call->bus, &copy);
 }
 
@@ -192,21 +201,35 @@ static ferry_status cross_staged(fy_call *call, const crossing *trip)
         FY_TRY(add_chunk(call, &piece, trip->host->data, trip->way));
         fy_chunk *chunk = call->last_chunk;
         if (trip->way == UP)
-            fy_loops_run(&chunk->loops, chunk->first, DEVICE_SIDE, call->device->threads);
-        FY_TRY(queue_piece(call, trip, &piece, chunk->first[DEVICE_SIDE], chunk->pinned));
+            stage(call, chunk);
+        FY_TRY(
+            queue_piece(call, trip, &piece,
+                        (fy_bus_copy){.host = chunk->first[DEVICE_SIDE], .pinned = chunk->pinned}));
         if (index + 1 < count || chunk->bytes >= FY_LARGE_COPY_BYTES)
             FY_TRY(fy_fence_create(call->bus, &chunk->arrival));
     }
     return FERRY_OK;
 }
 
+/* What one command can move where it lies: a run, or the rows of the loop around it. */
+static int64_t direct_bytes(const fy_loops *loops)
+{
+    int64_t row_bytes = loops->levels[0].count;
+    int64_t pitch = loops->depth > 1 ? loops->levels[1].strides[HOST_SIDE] : 0;
+    bool has_rows = row_bytes >= LEAST_DIRECT_ROW && pitch >= row_bytes && pitch <= INT32_MAX;
+    return has_rows ? row_bytes * loops->levels[1].count : row_bytes;
+}
+
 static ferry_status cross_directly(fy_call *call, const crossing *trip, fy_allocation *pinned)
 {
-    int64_t run_bytes = trip->loops.levels[0].count;
-    for (int64_t index = 0; index < fy_loops_count_pieces(&trip->loops, run_bytes); index++) {
-        fy_loops run = fy_loops_piece(&trip->loops, run_bytes, index);
-        FY_TRY(queue_piece(call, trip, &run, (char *)trip->host->data + run.starts[HOST_SIDE],
-                           pinned));
+    int64_t bytes = direct_bytes(&trip->loops);
+    for (int64_t index = 0; index < fy_loops_count_pieces(&trip->loops, bytes); index++) {
+        fy_loops piece = fy_loops_piece(&trip->loops, bytes, index);
+        fy_bus_copy copy = {.host = (char *)trip->host->data + piece.starts[HOST_SIDE],
+                            .pinned = pinned,
+                            .rows = bytes / piece.levels[0].count,
+                            .host_pitch = piece.levels[1].strides[HOST_SIDE]};
+        FY_TRY(queue_piece(call, trip, &piece, copy));
     }
     return FERRY_OK;
 }
@@ -220,7 +243,7 @@ static bool is_pinned_by_others(const ferry_device *device, const void *host, in
 
 static ferry_status cross_either_way(fy_call *call, const crossing *trip)
 {
-    if (trip->loops.depth > 1 && trip->loops.levels[0].count < LEAST_DIRECT_RUN)
+    if (trip->loops.depth > 1 && direct_bytes(&trip->loops) < LEAST_DIRECT_COMMAND)
         return cross_staged(call, trip);
     fy_span span = fy_array_span(trip->host);
     const char *start = (const char *)trip->host->data + span.start;

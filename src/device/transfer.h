@@ -8,7 +8,7 @@
 ferry_status fy_transfer_place(fy_call *call, ferry_array *view);
 
 /* Once the call's work has passed: hands staged results to the host, and frees their memory. */
-ferry_status fy_transfer_deliver(fy_call *call);
+void fy_transfer_deliver(fy_call *call);
 
 /* Gives all the call's memory back, and drops what has not been delivered. */
 void fy_transfer_release(fy_call *call);

@@ -17,3 +17,16 @@ SAME_TYPE(CUdevice_attribute, unsigned)
 SAME_TYPE(CUfunction_attribute, unsigned)
 SAME_TYPE(CUpointer_attribute, unsigned)
 SAME_TYPE(nvrtcResult, unsigned)
+
+#define SAME_PLACE(theirs, ours) \
+    _Static_assert(offsetof(CUDA_MEMCPY2D, theirs) == offsetof(struct fy_cuda_rows, ours), #theirs);
+
+SAME_PLACE(srcMemoryType, source.memory_type)
+SAME_PLACE(srcHost, source.host)
+SAME_PLACE(srcDevice, source.device)
+SAME_PLACE(srcPitch, source.pitch)
+SAME_PLACE(dstXInBytes, target.x)
+SAME_PLACE(dstPitch, target.pitch)
+SAME_PLACE(WidthInBytes, row_bytes)
+SAME_PLACE(Height, count)
+SAME_VALUE(sizeof(CUDA_MEMCPY2D), sizeof(struct fy_cuda_rows))

@@ -1,5 +1,6 @@
 /* A small CUDA program that streams two blocks through one slot, correctly unless its argument
  * names a fault to plant. It shows that the test driver catches each of them. */
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,10 +16,12 @@ enum {
 
 static const char kernel_text[] =
     "extern \"C\" __global__ void reverse(const unsigned *in, unsigned *out, int skip_barrier,\n"
-    "                                     int overrun)\n"
+    "                                     int overrun, int misaligned)\n"
     "{\n"
     "    __shared__ unsigned staged[64];\n"
     "    staged[threadIdx.x] = in[threadIdx.x];\n"
+    "    if (misaligned)\n"
+    "        staged[threadIdx.x] = ((const uint2 *)(in + misaligned))->y;\n"
     "    if (!skip_barrier)\n"
     "        __syncthreads();\n"
     "    out[threadIdx.x + overrun] = staged[63 - threadIdx.x];\n"
@@ -105,7 +108,7 @@ static void submit(slot *s)
     if (!planted("no-wait-for-upload"))
         require(CU(cuStreamWaitEvent, s->compute, s->uploaded, 0));
     void *arguments[] = {&s->device_in, &s->device_out, &(int){planted("no-barrier")},
-                         &(int){planted("overrun")}};
+                         &(int){planted("overrun")}, &(int){planted("misaligned-load")}};
     require(CU(cuLaunchKernel, s->kernel, 1, 1, 1, ITEMS, 1, 1, 0, s->compute, arguments, NULL));
     require(CU(cuEventRecord, s->computed, s->compute));
     if (!planted("no-wait-for-kernel"))
@@ -114,12 +117,24 @@ static void submit(slot *s)
     require(CU(cuEventRecord, s->downloaded, s->download));
 }
 
+static void forbid_stalls(void)
+{
+    void *address = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "test_driver_forbid_stalls");
+    void (*forbid)(bool);
+    memcpy(&forbid, &address, sizeof forbid);
+    forbid(true);
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 1)
         fault = argv[1];
     slot s = {0};
     set_up(&s);
+    if (planted("stalling-free") || planted("late-wait"))
+        forbid_stalls();
+    if (planted("stalling-free"))
+        require(CU(cuMemFree, s.device_in));
     for (unsigned block = 0; block < BLOCKS; block++) {
         fill(&s, block);
         submit(&s);

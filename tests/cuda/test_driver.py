@@ -21,6 +21,9 @@ FAULTS = {
     "no-context": "a thread with no context",
     "default-stream": "the default stream",
     "blocking-stream": "a blocking stream",
+    "misaligned-load": "misaligned",
+    "stalling-free": "waits for every stream",
+    "late-wait": "a late callback",
     "spinning-wait": "a wait that spins",
 }
 

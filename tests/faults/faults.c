@@ -97,8 +97,12 @@ int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, v
  *
  * Every parameter and result is an integer or a pointer, so one signature serves for them all. */
 
+#define LAUNCH_FAILURE 719 /* of CUDA */
+
 typedef intptr_t word;
-#define WORDS word a, word b, word c, word d, word e, word f, word g, word h, word i, word j, word k
+#define WORDS                                                                               \
+    word a, word b, word c, word d, word e, word f, word g, word h, word i, word j, word k, \
+        word l, word m, word n
 typedef word (*driver_function)(WORDS);
 
 typedef struct hook {
@@ -135,13 +139,18 @@ static word intercept(const hook *call, const word *w)
     bool frees = HAS_ANY(name, "Release", "Free", "Destroy", "Unload");
     /* These need only the host, and so work on after a device is lost. */
     bool survives = HAS_ANY(name, "Current", "ErrorString");
+    bool starves =
+        HAS_ANY(name, "Alloc", "CreateBuffer", "NDRange") && strikes(FAULT_NO_ROOM, name);
     bool fails = !repeats_a_poll(name) && (strikes(FAULT_DRIVER_CALL, name) ||
                                            (!survives && strikes(FAULT_LOST_DEVICE, name)));
+
+    fails |= starves;
 
     /* What cleans up does its work even when it reports an error. */
     word result = 0;
     if (!fails || frees || HAS_ANY(name, "Finish", "StreamSynchronize", "Unmap", "Pop"))
-        result = call->real(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10]);
+        result = call->real(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10],
+                            w[11], w[12], w[13]);
     live_handles -= frees;
     if (!fails) {
         bool succeeded = call->gives_handle ? result != 0 : (int)result == 0;
@@ -149,7 +158,9 @@ static word intercept(const hook *call, const word *w)
             succeeded && HAS_ANY(name, "Create", "Alloc", "Marker", "LoadData", "Retain");
         return result;
     }
-    const cl_int error = name[1] == 'l' ? FY_CL_OUT_OF_RESOURCES : 719; /* CUDA's launch failure */
+    const cl_int errors[2][2] = {{LAUNCH_FAILURE, FY_CUDA_ERROR_OUT_OF_MEMORY},
+                                 {FY_CL_OUT_OF_RESOURCES, FY_CL_MEM_OBJECT_ALLOCATION_FAILURE}};
+    const cl_int error = errors[name[1] == 'l'][starves];
     if (!call->gives_handle)
         return error;
     cl_int *place;
@@ -166,20 +177,20 @@ extern struct fy_cuda_api {
     FY_CUDA_LATER_FUNCTIONS(FY_API_POINTER)
 } fy_cu;
 
-#define TWELFTH(a, b, c, d, e, f, g, h, i, j, k, l, ...) l
-#define COUNT(...) TWELFTH(__VA_ARGS__, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0)
+#define FIFTEENTH(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, ...) o
+#define COUNT(...) FIFTEENTH(__VA_ARGS__, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0)
 
-#define HOOK(table, result, name, parameters)                                      \
-    static word stand_in_##name(WORDS);                                            \
-    static hook hook_##name = {#name,                                              \
-                               (driver_function *)&(table).name,                   \
-                               stand_in_##name,                                    \
-                               COUNT parameters,                                   \
-                               sizeof(result) == sizeof(word),                     \
-                               NULL};                                              \
-    static word stand_in_##name(WORDS)                                             \
-    {                                                                              \
-        return intercept(&hook_##name, (word[]){a, b, c, d, e, f, g, h, i, j, k}); \
+#define HOOK(table, result, name, parameters)                                               \
+    static word stand_in_##name(WORDS);                                                     \
+    static hook hook_##name = {#name,                                                       \
+                               (driver_function *)&(table).name,                            \
+                               stand_in_##name,                                             \
+                               COUNT parameters,                                            \
+                               sizeof(result) == sizeof(word),                              \
+                               NULL};                                                       \
+    static word stand_in_##name(WORDS)                                                      \
+    {                                                                                       \
+        return intercept(&hook_##name, (word[]){a, b, c, d, e, f, g, h, i, j, k, l, m, n}); \
     }
 #define OPENCL_HOOK(...) HOOK(fy_cl, __VA_ARGS__)
 #define CUDA_HOOK(...) HOOK(fy_cu, __VA_ARGS__)

@@ -6,6 +6,7 @@ typedef enum fault_kind {
     FAULT_NONE,
     FAULT_ALLOCATION,  /* of memory, or of a thread */
     FAULT_DRIVER_CALL, /* just that one */
+    FAULT_NO_ROOM,     /* on the device, for one allocation or launch */
     FAULT_LOST_DEVICE, /* that call, and all after it */
 } fault_kind;
 

@@ -16,7 +16,8 @@ enum {
     HANG_SECONDS = 180
 };
 
-static const char *const kind_names[] = {"no fault", "allocation", "driver call", "lost device"};
+static const char *const kind_names[] = {"no fault", "allocation", "driver call", "full device",
+                                         "lost device"};
 static const char *device_name;
 static delivery expected, delivered;
 
@@ -77,7 +78,9 @@ static bool try_each(const job_run *job, fault_kind kind, long step)
     }
     printf("%s, %s: %ld runs, %ld errors, %ld with part of the results\n", job->name,
            kind_names[kind], runs, errors, partial);
-    return flaws == 0 && errors > 0 && (partial > 0 || !job->streams || kind != FAULT_LOST_DEVICE);
+    /* An allocation on the device is tried again, so one lack of room need not be an error. */
+    return flaws == 0 && (errors > 0 || kind == FAULT_NO_ROOM) &&
+           (partial > 0 || !job->streams || kind != FAULT_LOST_DEVICE);
 }
 
 int main(int argc, char **argv)
@@ -104,7 +107,7 @@ int main(int argc, char **argv)
             return 1;
         }
         for (fault_kind kind = FAULT_ALLOCATION; kind <= last; kind++)
-            ok &= try_each(job, kind, step);
+            ok &= try_each(job, kind, kind == FAULT_NO_ROOM ? (step + 3) / 4 : step);
     }
     return !ok;
 }

@@ -20,6 +20,62 @@ static void *noise(void)
     return bytes;
 }
 
+/* ---- The runtime ---- */
+
+enum {
+    ROWS = 128,
+    ROW_BYTES = 512,
+};
+
+typedef struct trip_parts {
+    ferry_pinned *pinned;
+    ferry_queue *queue;
+    ferry_event *event;
+    ferry_array resident;
+    ferry_buffer *dropped;
+} trip_parts;
+
+/* Up through staging, transposed on the device, changed on a queue, and down to pinned rows. */
+static ferry_status make_trip(ferry_device *device, trip_parts *parts, delivery *results)
+{
+    ferry_array host = {
+        .data = noise(), .type = FERRY_UINT8, .rank = 2, .shape = {ROWS, ROW_BYTES}};
+    ferry_array first;
+    FY_TRY(ferry_array_upload(device, &host, &first));
+    parts->dropped = first.buffer;
+    first.strides[0] = 1;
+    first.strides[1] = ROWS;
+    FY_TRY(ferry_array_upload(device, &first, &parts->resident));
+
+    FY_TRY(ferry_queue_create(device, &parts->queue));
+    FY_TRY(ferry_queue_copy(parts->queue, parts->resident.buffer, 0, first.buffer, 0, ROW_BYTES));
+    ferry_buffer_destroy(parts->dropped);
+    parts->dropped = NULL;
+    FY_TRY(ferry_event_create(parts->queue, &parts->event));
+
+    FY_TRY(ferry_pinned_create(device, 2 * ROWS * ROW_BYTES, &parts->pinned));
+    host.data = ferry_pinned_data(parts->pinned);
+    host.strides[0] = 2 * ROW_BYTES;
+    host.strides[1] = 1;
+    FY_TRY(ferry_array_copy(&parts->resident, &host));
+    FY_TRY(ferry_event_wait(parts->event, FERRY_FOREVER));
+    for (int64_t row = 0; row < ROWS; row++)
+        deliver(results, (char *)host.data + row * host.strides[0], ROW_BYTES);
+    return FERRY_OK;
+}
+
+static ferry_status run_trip(ferry_device *device, delivery *results)
+{
+    trip_parts parts = {0};
+    ferry_status status = make_trip(device, &parts, results);
+    ferry_pinned_destroy(parts.pinned);
+    ferry_buffer_destroy(parts.resident.buffer);
+    ferry_buffer_destroy(parts.dropped);
+    ferry_queue_destroy(parts.queue);
+    ferry_event_destroy(parts.event);
+    return status;
+}
+
 /* ---- Tiles ---- */
 
 static ferry_status search_and_score(ferry_image_set *set, delivery *results)
@@ -218,7 +274,11 @@ static ferry_status run_plan(ferry_device *device, delivery *results)
 }
 
 const job_run job_runs[] = {
-    {"tiles", run_tiles, false}, {"channelizer", run_channelizer, true},
-    {"slots", run_slots, false}, {"cells", run_cells, false},
-    {"plan", run_plan, false},   {0},
+    {"trip", run_trip, false},
+    {"tiles", run_tiles, false},
+    {"channelizer", run_channelizer, true},
+    {"slots", run_slots, false},
+    {"cells", run_cells, false},
+    {"plan", run_plan, false},
+    {0},
 };

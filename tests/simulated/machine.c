@@ -192,6 +192,26 @@ static ferry_status download(fy_context *context, void *queue, void *source, int
     return FERRY_OK;
 }
 
+static ferry_status upload_rows(fy_context *context, void *queue, const fy_rows *rows)
+{
+    cross_bus(&uploader, machine.upload_rate, &downloader, machine.download_rate, queue,
+              rows->count * rows->row_bytes);
+    if (!machine.computes)
+        return FERRY_OK;
+    return run_now(context, real->upload_rows(context, real_queue, rows));
+}
+
+static ferry_status download_rows(fy_context *context, void *queue, const fy_rows *rows)
+{
+    cross_bus(machine.one_copy_engine ? &uploader : &downloader, machine.download_rate, &uploader,
+              machine.upload_rate, queue, rows->count * rows->row_bytes);
+    if (machine.computes)
+        return run_now(context, real->download_rows(context, real_queue, rows));
+    for (int64_t row = 0; row < rows->count; row++)
+        memset(rows->host + row * rows->host_pitch, 0, (size_t)rows->row_bytes);
+    return FERRY_OK;
+}
+
 static ferry_status copy(fy_context *context, void *queue, void *target, int64_t target_offset,
                          void *source, int64_t source_offset, int64_t bytes)
 {
@@ -356,6 +376,8 @@ const fy_backend fy_cuda_backend = {
     .queue_drain = queue_drain,
     .upload = upload,
     .download = download,
+    .upload_rows = upload_rows,
+    .download_rows = download_rows,
     .copy = copy,
     .fill = fill,
     .event_create = moment_create,

@@ -15,6 +15,7 @@ typedef unsigned CUdevice_attribute;
 typedef unsigned CUfunction_attribute;
 typedef unsigned CUpointer_attribute;
 typedef unsigned nvrtcResult;
+typedef struct fy_cuda_rows CUDA_MEMCPY2D;
 #endif
 
 typedef int CUdevice;
@@ -25,6 +26,20 @@ typedef struct CUevent_st *CUevent;
 typedef struct CUmod_st *CUmodule;
 typedef struct CUfunc_st *CUfunction;
 typedef struct _nvrtcProgram *nvrtcProgram;
+
+struct fy_cuda_rows {
+    struct fy_cuda_rows_side {
+        size_t x;
+        size_t y;
+        unsigned memory_type;
+        void *host;
+        CUdeviceptr device;
+        void *array;
+        size_t pitch;
+    } source, target;
+    size_t row_bytes;
+    size_t count;
+};
 
 /* clang-format off */
 #define FY_CUDA_CONSTANTS(X) \
@@ -46,6 +61,7 @@ typedef struct _nvrtcProgram *nvrtcProgram;
     X(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1) \
     X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
     X(CU_MEMORYTYPE_HOST, 1) \
+    X(CU_MEMORYTYPE_DEVICE, 2) \
     X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
     X(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9) \
     X(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11) \
@@ -78,6 +94,7 @@ typedef struct _nvrtcProgram *nvrtcProgram;
     X(CUresult, cuMemcpyHtoDAsync, (CUdeviceptr, const void *, size_t, CUstream)) \
     X(CUresult, cuMemcpyDtoHAsync, (void *, CUdeviceptr, size_t, CUstream)) \
     X(CUresult, cuMemcpyDtoDAsync, (CUdeviceptr, CUdeviceptr, size_t, CUstream)) \
+    X(CUresult, cuMemcpy2DAsync, (const CUDA_MEMCPY2D *, CUstream)) \
     X(CUresult, cuMemsetD8Async, (CUdeviceptr, unsigned char, size_t, CUstream)) \
     X(CUresult, cuStreamCreate, (CUstream *, unsigned)) \
     X(CUresult, cuStreamDestroy, (CUstream)) \

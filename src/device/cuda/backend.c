@@ -148,6 +148,29 @@ static ferry_status cuda_download(fy_context *context, void *queue, void *source
     return CU(cuMemcpyDtoHAsync, target, address_of(source, offset), bytes, queue);
 }
 
+static ferry_status move_rows(void *queue, const fy_rows *rows, bool up)
+{
+    struct fy_cuda_rows_side host = {
+        .memory_type = FY_CU_MEMORYTYPE_HOST, .host = rows->host, .pitch = rows->host_pitch};
+    struct fy_cuda_rows_side card = {.memory_type = FY_CU_MEMORYTYPE_DEVICE,
+                                     .device = address_of(rows->memory, rows->offset),
+                                     .pitch = rows->row_bytes};
+    CUDA_MEMCPY2D copy = {up ? host : card, up ? card : host, rows->row_bytes, rows->count};
+    return CU(cuMemcpy2DAsync, &copy, queue);
+}
+
+static ferry_status cuda_upload_rows(fy_context *context, void *queue, const fy_rows *rows)
+{
+    (void)context;
+    return move_rows(queue, rows, true);
+}
+
+static ferry_status cuda_download_rows(fy_context *context, void *queue, const fy_rows *rows)
+{
+    (void)context;
+    return move_rows(queue, rows, false);
+}
+
 static ferry_status cuda_copy(fy_context *context, void *queue, void *target, int64_t target_offset,
                               void *source, int64_t source_offset, int64_t bytes)
 {
@@ -239,6 +262,8 @@ const fy_backend fy_cuda_backend = {
     .queue_wait_all = cuda_queue_wait_all,
     .upload = cuda_upload,
     .download = cuda_download,
+    .upload_rows = cuda_upload_rows,
+    .download_rows = cuda_download_rows,
     .copy = cuda_copy,
     .fill = cuda_fill,
     .event_create = cuda_event_create,

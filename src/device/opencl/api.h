@@ -71,6 +71,8 @@ typedef struct _cl_event *cl_event;
     X(PROFILING_COMMAND_END, 0x1283)
 
 #define FY_OPENCL_QUERY cl_uint, size_t, void *, size_t *
+#define FY_OPENCL_RECTANGLE const size_t *, const size_t *, const size_t *, \
+    size_t, size_t, size_t, size_t
 #define FY_OPENCL_EVENTS cl_uint, const cl_event *, cl_event *
 
 #define FY_OPENCL_FUNCTIONS(X) \
@@ -95,6 +97,10 @@ typedef struct _cl_event *cl_event;
         const void *, FY_OPENCL_EVENTS)) \
     X(cl_int, clEnqueueReadBuffer, (cl_command_queue, cl_mem, cl_uint, size_t, size_t, void *, \
         FY_OPENCL_EVENTS)) \
+    X(cl_int, clEnqueueWriteBufferRect, (cl_command_queue, cl_mem, cl_uint, FY_OPENCL_RECTANGLE, \
+        const void *, FY_OPENCL_EVENTS)) \
+    X(cl_int, clEnqueueReadBufferRect, (cl_command_queue, cl_mem, cl_uint, FY_OPENCL_RECTANGLE, \
+        void *, FY_OPENCL_EVENTS)) \
     X(cl_int, clEnqueueCopyBuffer, (cl_command_queue, cl_mem, cl_mem, size_t, size_t, size_t, \
         FY_OPENCL_EVENTS)) \
     X(cl_int, clEnqueueFillBuffer, (cl_command_queue, cl_mem, const void *, size_t, size_t, \

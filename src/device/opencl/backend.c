@@ -126,6 +126,26 @@ static ferry_status opencl_download(fy_context *context, void *queue, void *sour
     return CL(clEnqueueReadBuffer, queue, source, false, offset, bytes, target, 0, NULL, NULL);
 }
 
+/* The arguments that the two directions share: both origins, the region, and the four pitches. */
+#define RECTANGLE(rows)                                                                            \
+    (size_t[]){(rows)->offset, 0, 0}, (size_t[]){0, 0, 0},                                         \
+        (size_t[]){(rows)->row_bytes, (rows)->count, 1}, (rows)->row_bytes, 0, (rows)->host_pitch, \
+        0
+
+static ferry_status opencl_upload_rows(fy_context *context, void *queue, const fy_rows *rows)
+{
+    (void)context;
+    return CL(clEnqueueWriteBufferRect, queue, rows->memory, false, RECTANGLE(rows), rows->host, 0,
+              NULL, NULL);
+}
+
+static ferry_status opencl_download_rows(fy_context *context, void *queue, const fy_rows *rows)
+{
+    (void)context;
+    return CL(clEnqueueReadBufferRect, queue, rows->memory, false, RECTANGLE(rows), rows->host, 0,
+              NULL, NULL);
+}
+
 static ferry_status opencl_copy(fy_context *context, void *queue, void *target,
                                 int64_t target_offset, void *source, int64_t source_offset,
                                 int64_t bytes)
@@ -166,6 +186,8 @@ const fy_backend fy_opencl_backend = {
     .queue_check = opencl_queue_check,
     .upload = opencl_upload,
     .download = opencl_download,
+    .upload_rows = opencl_upload_rows,
+    .download_rows = opencl_download_rows,
     .copy = opencl_copy,
     .fill = opencl_fill,
     .event_create = fy_opencl_event_create,

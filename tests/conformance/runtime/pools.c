@@ -139,8 +139,8 @@ KERNEL_TEST(runtime_buffer_may_be_destroyed_while_work_on_it_is_queued)
 TEST(runtime_pinned_memory_travels_with_no_staging)
 {
     enum {
-        ROWS = 2,
-        ROW_BYTES = 70001,
+        ROWS = 7,
+        ROW_BYTES = 10001,
         PITCH = ROW_BYTES + 20
     };
     ferry_pool_counters before = start_pools(t, 8 * MEGABYTE);
@@ -159,8 +159,10 @@ TEST(runtime_pinned_memory_travels_with_no_staging)
                                     .strides = {PITCH, 1}};
     }
     int64_t allocations = pools_of(t).pinned_allocations;
-    ferry_array resident;
-    CHECK_OK(ferry_array_upload(t->device, &views[0], &resident));
+    ferry_array resident = {
+        .offset = 2 * ROW_BYTES + 3, .type = FERRY_UINT8, .rank = 2, .shape = {ROWS, ROW_BYTES}};
+    CHECK_OK(ferry_buffer_create(t->device, 2 * ROWS * ROW_BYTES, &resident.buffer));
+    CHECK_OK(ferry_array_copy(&views[0], &resident));
     CHECK_OK(ferry_array_copy(&resident, &views[1]));
     CHECK(pools_of(t).pinned_allocations == allocations);
     const uint8_t *sent = views[0].data;

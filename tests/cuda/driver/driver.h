@@ -48,7 +48,10 @@ void leave_driver(const int *unused);
 #define IN_CONTEXT() \
     __attribute__((cleanup(leave_driver), unused)) const int entered = enter_driver(__func__)
 
-/* memory.c */
+/* memory.c. A test finds the first by dlsym, and brackets with it what must not hold up the host:
+ * a free waits for other libraries' kernels, and the driver's own waits end late. */
+EXPORT void test_driver_forbid_stalls(bool forbidden);
+extern bool stalls_forbidden;
 void watch_for_faults(void);
 /* Where the host keeps `bytes` of device memory. A violation if they are not all allocated. */
 char *storage_of(CUdeviceptr address, size_t bytes);

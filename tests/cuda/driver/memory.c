@@ -14,7 +14,6 @@
 enum {
     PAGE = 64 << 10,
     VECTOR_BYTES = 16,
-    DEVICE_MEMORY_TYPE = 2,
     PADDING = 0x6B
 };
 
@@ -28,6 +27,12 @@ typedef struct region {
 } region;
 
 static region *regions;
+bool stalls_forbidden;
+
+void test_driver_forbid_stalls(bool forbidden)
+{
+    stalls_forbidden = forbidden;
+}
 
 static size_t round_up(size_t bytes, size_t step)
 {
@@ -70,6 +75,8 @@ static region *create_region(size_t bytes, bool pinned)
 /* As in CUDA, freeing waits for the whole card. */
 static CUresult free_region(uintptr_t address, bool pinned)
 {
+    if (stalls_forbidden)
+        violation("a free, which waits for every stream, other libraries' too");
     finish_all_streams();
     region **link = &regions;
     while (*link && (uintptr_t)(*link)->address != address)
@@ -121,7 +128,7 @@ CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdev
     if (found && attribute == FY_CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
         *(int *)value = 0;
     else if (found && attribute == FY_CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
-        *(unsigned *)value = is_pinned(found) ? FY_CU_MEMORYTYPE_HOST : DEVICE_MEMORY_TYPE;
+        *(unsigned *)value = is_pinned(found) ? FY_CU_MEMORYTYPE_HOST : FY_CU_MEMORYTYPE_DEVICE;
     else if (found && attribute == FY_CU_POINTER_ATTRIBUTE_RANGE_START_ADDR)
         *(CUdeviceptr *)value = (uintptr_t)found->address;
     else if (found && attribute == FY_CU_POINTER_ATTRIBUTE_RANGE_SIZE)

@@ -148,9 +148,16 @@ CUresult cuStreamDestroy(CUstream stream)
     return SUCCESS;
 }
 
+static void check_may_block(void)
+{
+    if (stalls_forbidden)
+        violation("the driver's own wait, which spins or is woken by a late callback");
+}
+
 CUresult cuStreamSynchronize(CUstream stream)
 {
     IN_CONTEXT();
+    check_may_block();
     wait_for(end_of(stream));
     return SUCCESS;
 }
@@ -237,6 +244,7 @@ CUresult cuEventQuery(CUevent event)
 CUresult cuEventSynchronize(CUevent event)
 {
     IN_CONTEXT();
+    check_may_block();
     if (!event->sleeps)
         violation("a wait that spins: the event lacks CU_EVENT_BLOCKING_SYNC");
     wait_for(event->at);
