@@ -1,6 +1,8 @@
-/* The channelizer on one device: with its data resident, from host arrays to host arrays, and
- * through the slots alone, as a receiver that writes straight into them would use it. */
+/* The channelizer on one device: with its data resident, from host arrays to host arrays, pinned
+ * or not, and through the slots alone, as a receiver that writes straight into them would use it.
+ */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "workload.h"
@@ -66,13 +68,26 @@ static bool check_slots(void *state)
 typedef enum route {
     RESIDENT,
     END_TO_END,
+    PINNED,
     IN_SLOTS,
 } route;
+
+/* Moves an array to pinned memory, which the caller destroys. */
+static ferry_pinned *pin(ferry_device *device, ferry_array *array, int64_t count)
+{
+    int64_t bytes = count * ferry_type_bytes(array->type);
+    ferry_pinned *pinned;
+    race_require(ferry_pinned_create(device, bytes, &pinned));
+    memcpy(ferry_pinned_data(pinned), array->data, (size_t)bytes);
+    free(array->data);
+    array->data = ferry_pinned_data(pinned);
+    return pinned;
+}
 
 static void measure(const race_settings *settings, int64_t channels, int64_t decimation,
                     ferry_type format, route way)
 {
-    static const char *const ways[] = {"resident", "end to end", "slot to slot"};
+    static const char *const ways[] = {"resident", "end to end", "pinned", "slot to slot"};
     char title[96];
     snprintf(title, sizeof title, "channelizer %d channels%s %s %s", (int)channels,
              decimation < channels ? " oversampled" : "", ferry_type_name(format), ways[way]);
@@ -83,6 +98,11 @@ static void measure(const race_settings *settings, int64_t channels, int64_t dec
     if (settings->small)
         samples = (channels <= 256 ? 16384 / channels : 4) * decimation;
     workload load = workload_create(channels, decimation, format, samples);
+    ferry_pinned *pinned[2] = {0};
+    if (way == PINNED) {
+        pinned[0] = pin(settings->device, &load.samples, load.samples.shape[0]);
+        pinned[1] = pin(settings->device, &load.output, load.frames * load.output.shape[0]);
+    }
     blocking_call call;
     contender ferry = blocking_call_start(&call, "ferry", &load, settings->device, way == RESIDENT);
     slot_stream stream = {&load, call.channelizer, .copies = true};
@@ -90,6 +110,10 @@ static void measure(const race_settings *settings, int64_t channels, int64_t dec
         ferry = (contender){"ferry", run_slots, check_slots, .state = &stream};
     race_run(&(race){title, (double)load.samples.shape[0] / 1e6, "Msps", &ferry, 1});
     blocking_call_end(&call);
+    if (way == PINNED)
+        load.samples.data = load.output.data = NULL;
+    ferry_pinned_destroy(pinned[0]);
+    ferry_pinned_destroy(pinned[1]);
     workload_destroy(&load);
 }
 
@@ -99,7 +123,9 @@ int main(int argc, char **argv)
     measure(settings, 64, 64, FERRY_CF32, RESIDENT);
     measure(settings, 64, 64, FERRY_CI16, RESIDENT);
     measure(settings, 64, 64, FERRY_CI16, END_TO_END);
+    measure(settings, 64, 64, FERRY_CI16, PINNED);
     measure(settings, 64, 64, FERRY_CI16, IN_SLOTS);
+    measure(settings, 64, 64, FERRY_INT16, RESIDENT);
     measure(settings, 64, 32, FERRY_CI16, RESIDENT);
     measure(settings, 16, 16, FERRY_CI16, RESIDENT);
     measure(settings, 100, 100, FERRY_CI16, RESIDENT);

@@ -179,6 +179,30 @@ static void race_liquid(const race_settings *settings, int64_t channels, int64_t
     workload_destroy(&load);
 }
 
+/* As many real samples as complex ones, into as many channels. */
+static void race_real(const race_settings *settings, int64_t channels, ferry_type real_format,
+                      ferry_type complex_format)
+{
+    char title[96];
+    snprintf(title, sizeof title, "channelizer %d channels real %s", (int)channels,
+             ferry_type_name(real_format));
+    if (!race_wanted(title))
+        return;
+
+    workload loads[] = {workload_create(channels, channels, real_format, SAMPLES),
+                        workload_create(channels, channels, complex_format, SAMPLES)};
+    blocking_call calls[2];
+    const contender contenders[] = {
+        blocking_call_start(&calls[0], "ferry, real samples", &loads[0], settings->device, false),
+        blocking_call_start(&calls[1], "ferry, complex ones", &loads[1], settings->device, false),
+    };
+    race_run(&(race){title, (double)loads[0].samples.shape[0] / 1e6, "Msps", contenders, 2});
+    for (int i = 0; i < 2; i++) {
+        blocking_call_end(&calls[i]);
+        workload_destroy(&loads[i]);
+    }
+}
+
 /* Twice the threads against the threads asked for, and the same for memcpy. */
 static void race_threads(const race_settings *settings, int64_t channels)
 {
@@ -221,6 +245,10 @@ int main(int argc, char **argv)
     }
     race_liquid(settings, 64, 32, FERRY_CF32);
     race_liquid(settings, 1021, 1021, FERRY_CF32);
+    for (int64_t channels = 64; channels <= 1024; channels *= 16) {
+        race_real(settings, channels, FERRY_FLOAT32, FERRY_CF32);
+        race_real(settings, channels, FERRY_INT16, FERRY_CI16);
+    }
     race_threads(settings, 64);
     race_threads(settings, 4096);
     return race_end();

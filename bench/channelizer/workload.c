@@ -26,9 +26,11 @@ workload workload_create(int64_t channels, int64_t decimation, ferry_type format
     int64_t count = frames * decimation;
     void *data = race_alloc(count, (size_t)ferry_type_bytes(format));
     rng generator = {1};
-    for (int64_t i = 0; i < 2 * count; i++) {
+    bool real = format < FERRY_CF32;
+    int64_t outputs = real ? channels / 2 + 1 : channels;
+    for (int64_t i = 0; i < (real ? 1 : 2) * count; i++) {
         int16_t value = (int16_t)rng_next(&generator);
-        if (format == FERRY_CI16)
+        if (format == FERRY_CI16 || format == FERRY_INT16)
             ((int16_t *)data)[i] = value;
         else
             ((float *)data)[i] = (float)value / 32768;
@@ -39,11 +41,11 @@ workload workload_create(int64_t channels, int64_t decimation, ferry_type format
         .frames = frames,
         .taps = low_pass(channels),
         .samples = {.data = data, .type = format, .rank = 1, .shape = {count}},
-        .output = {.data = race_alloc(frames * channels, sizeof(float complex)),
+        .output = {.data = race_alloc(frames * outputs, sizeof(float complex)),
                    .type = FERRY_CF32,
                    .rank = 2,
-                   .shape = {channels, frames},
-                   .strides = {8, 8 * channels}},
+                   .shape = {outputs, frames},
+                   .strides = {8, 8 * outputs}},
     };
 }
 
@@ -63,6 +65,10 @@ ferry_channelizer_options workload_options(const workload *load)
 
 static double complex sample_at(const workload *load, int64_t index)
 {
+    if (load->samples.type == FERRY_FLOAT32)
+        return ((const float *)load->samples.data)[index];
+    if (load->samples.type == FERRY_INT16)
+        return ((const int16_t *)load->samples.data)[index] / 32768.0;
     if (load->samples.type == FERRY_CF32)
         return ((const float complex *)load->samples.data)[index];
     const int16_t *parts = (const int16_t *)load->samples.data + 2 * index;
@@ -85,25 +91,25 @@ bool workload_check(const workload *load, int64_t frames,
                     double complex (*wanted)(const workload *, int64_t, int64_t))
 {
     float complex *output = load->output.data;
+    int64_t outputs = load->output.shape[0];
     rng generator = {2};
     double peak = 0;
     double worst = 0;
     for (int probe = 0; probe < PROBES / (load->channels > 1000 ? 4 : 1); probe++) {
-        int64_t channel = rng_between(&generator, 0, load->channels - 1);
+        int64_t channel = rng_between(&generator, 0, outputs - 1);
         int64_t frame = probe == 0 ? frames - 1 : rng_between(&generator, 0, frames - 1);
         double complex value = wanted(load, channel, frame);
-        double error = cabs(output[frame * load->channels + channel] - value);
+        double error = cabs(output[frame * outputs + channel] - value);
         peak = fmax(peak, cabs(value));
         worst = isnan(error) ? INFINITY : fmax(worst, error);
     }
-    memset(output, 0, (size_t)(frames * load->channels) * sizeof *output);
+    memset(output, 0, (size_t)(frames * outputs) * sizeof *output);
     return worst <= 1e-5 * peak;
 }
 
 static void run_call(void *state)
 {
     blocking_call *call = state;
-    race_require(ferry_channelizer_reset(call->channelizer));
     race_require(
         ferry_channelizer_process(call->channelizer, &call->samples, &call->output, NULL, NULL));
 }
@@ -127,8 +133,8 @@ contender blocking_call_start(blocking_call *call, const char *name, const workl
     if (resident) {
         race_require(ferry_array_upload(device, &load->samples, &call->samples));
         call->output.data = NULL;
-        race_require(
-            ferry_buffer_create(device, load->frames * load->channels * 8, &call->output.buffer));
+        race_require(ferry_buffer_create(device, load->frames * load->output.shape[0] * 8,
+                                         &call->output.buffer));
     }
     return (contender){.name = name, .run = run_call, .check = check_call, .state = call};
 }

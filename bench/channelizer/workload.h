@@ -31,7 +31,8 @@ double complex workload_value(const workload *load, int64_t channel, int64_t fra
 bool workload_check(const workload *load, int64_t frames,
                     double complex (*wanted)(const workload *, int64_t, int64_t));
 
-/* Ferry's blocking call, as a contender. */
+/* Ferry's blocking call, as a contender. The check is of its first run, and later ones go on with
+ * the stream. */
 typedef struct blocking_call {
     const workload *load;
     ferry_channelizer *channelizer;

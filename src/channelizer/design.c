@@ -23,26 +23,38 @@ ferry_status fy_channelizer_channels_check(int64_t channels)
     return FERRY_OK;
 }
 
+static ferry_channelizer_design_options with_defaults(ferry_channelizer_design_options design)
+{
+    design.attenuation = design.attenuation != 0 ? design.attenuation : DEFAULT_ATTENUATION;
+    design.pass_edge = design.pass_edge != 0 ? design.pass_edge : DEFAULT_PASS_EDGE;
+    design.stop_edge = design.stop_edge != 0 ? design.stop_edge : DEFAULT_STOP_EDGE;
+    return design;
+}
+
+static fy_band band_of(const ferry_channelizer_design_options *design)
+{
+    double channels = (double)design->channels;
+    return (fy_band){design->pass_edge / channels, design->stop_edge / channels};
+}
+
 ferry_status fy_channelizer_taps_design(const ferry_channelizer_design_options *options,
                                         float **taps, int64_t *count)
 {
-    double attenuation = options->attenuation != 0 ? options->attenuation : DEFAULT_ATTENUATION;
-    double pass = options->pass_edge != 0 ? options->pass_edge : DEFAULT_PASS_EDGE;
-    double stop = options->stop_edge != 0 ? options->stop_edge : DEFAULT_STOP_EDGE;
-    FY_TRY(fy_channelizer_channels_check(options->channels));
-    FY_TRY(fy_lowpass_check(attenuation));
+    ferry_channelizer_design_options design = with_defaults(*options);
+    double pass = design.pass_edge;
+    double stop = design.stop_edge;
+    FY_TRY(fy_channelizer_channels_check(design.channels));
+    FY_TRY(fy_lowpass_check(design.attenuation));
     FY_REQUIRE(pass > 0 && stop > pass && isfinite(stop),
                "pass_edge is %g and stop_edge is %g; they must be positive, finite and in order",
                pass, stop);
-    fy_band edges = {pass / (double)options->channels, stop / (double)options->channels};
-
-    return fy_lowpass_design(attenuation, edges, taps, count);
+    return fy_lowpass_design(design.attenuation, band_of(&design), taps, count);
 }
 
-int64_t fy_channelizer_taps_expected(int64_t channels, double attenuation)
+int64_t fy_channelizer_taps_expected(const ferry_channelizer_design_options *options)
 {
-    fy_band edges = {DEFAULT_PASS_EDGE / (double)channels, DEFAULT_STOP_EDGE / (double)channels};
-    return fy_lowpass_expected(attenuation > 0 ? attenuation : DEFAULT_ATTENUATION, edges);
+    ferry_channelizer_design_options design = with_defaults(*options);
+    return fy_lowpass_expected(design.attenuation, band_of(&design));
 }
 
 ferry_status fy_channelizer_taps_copy(const float *source, int64_t source_count, float *taps,

@@ -14,7 +14,7 @@ ferry_status fy_channelizer_taps_design(const ferry_channelizer_design_options *
 ferry_status fy_channelizer_taps_copy(const float *source, int64_t source_count, float *taps,
                                       int64_t capacity, int64_t *count);
 
-/* About how many taps that gives with the default edges, without making them. */
-int64_t fy_channelizer_taps_expected(int64_t channels, double attenuation);
+/* About how many taps a design has, without making them. */
+int64_t fy_channelizer_taps_expected(const ferry_channelizer_design_options *options);
 
 #endif

@@ -7,6 +7,10 @@
  *
  * A branch is always summed from its oldest sample to its newest, whichever loop does it. That is
  * why no result depends on where the stream was cut.
+ *
+ * Real samples stay real through the filter when M is even. Their M sums then go through a DFT of
+ * half the length as M / 2 complex points, whose spectrum is unfolded into channels 0 to M / 2.
+ * Other real samples, and all those of a grid with an offset, are made complex as they are read.
  */
 #ifndef FY_CHANNELIZER_ENGINE_H
 #define FY_CHANNELIZER_ENGINE_H
@@ -21,8 +25,8 @@
 /* Indices within a piece, and within its windows, fit in 32 bits. */
 #define FY_MAX_PIECE_SAMPLES (1 << 28)
 
-/* The latest samples of the stream, decoded, in a ring on the device: sample s is at s modulo the
- * ring's size. Each call writes only its own samples, so short calls stay cheap. */
+/* The latest samples of the stream, as the filter takes them, in a ring on the device: sample s is
+ * at s modulo the ring's size. Each call writes only its own samples, so short calls stay cheap. */
 typedef struct fy_history {
     ferry_buffer *ring;
     int64_t size; /* in samples: a power of two, or 0 with no ring */
@@ -33,26 +37,49 @@ typedef struct fy_shape {
     int64_t decimation;
 } fy_shape;
 
+/* All that is fixed about what a channelizer computes. */
+typedef struct fy_spec {
+    fy_shape shape;
+    ferry_type format;
+    ferry_channelizer_order order;
+    fy_encoding encoding;
+    int64_t available; /* channels */
+    int64_t parts;     /* of a sample as the filter takes it: 1 if it stays real, else 2 */
+    uint64_t mix_step; /* the grid's offset, in 2^-64 of a cycle a sample */
+} fy_spec;
+
+/* What is added up as frames are made. Zero bytes are an empty one. */
+typedef struct fy_tally {
+    uint64_t clipped;
+    /* If it is measured, each available channel's sum of |y|^2. One float would stop growing, so
+     * this is the first less the second, as in Kahan's summation. */
+    float power[][2];
+} fy_tally;
+
 /* A stretch of the stream. Its arrays are views of the device's own memory. */
 typedef struct fy_piece {
     fy_settings settings;
     int64_t position; /* of its first sample */
     ferry_array samples;
-    ferry_array output;   /* [outputs, frames], with exactly the frames that it completes */
-    ferry_buffer *power;  /* NULL, or for each channel's sum of |y|^2, as M floats... */
-    int64_t power_offset; /* ...this many bytes in */
+    bool silent;        /* its samples are zeros, and have no memory */
+    ferry_array output; /* [outputs, frames], with exactly the frames that it completes */
+    bool measures_power;
+    ferry_buffer *tally;  /* NULL if there is nothing to add up, else it has an fy_tally... */
+    int64_t tally_offset; /* ...this many bytes in */
 } fy_piece;
 
 typedef struct fy_channelizer_engine fy_channelizer_engine;
 
 /* See job/engine.h. One thread at a time may use it. */
 struct fy_channelizer_engine {
+    /* Compiles ahead what new taps will need. Unlike the rest, any thread may call it. */
+    ferry_status (*prepare)(const fy_channelizer_engine *engine, int64_t tap_count);
     /* Computes the frames of a piece that has some. */
     ferry_status (*run)(fy_channelizer_engine *engine, ferry_queue *queue,
                         const fy_history *history, const fy_piece *piece);
-    /* Adds samples to the history, which has room for them. */
+    /* Adds a piece's samples to the history, which has room for them. */
     ferry_status (*remember)(fy_channelizer_engine *engine, ferry_queue *queue, fy_history *history,
-                             const ferry_array *samples, int64_t position);
+                             const fy_piece *piece);
     /* Fills a ring with the samples before `position` that `older` has, and zeroes before them. */
     ferry_status (*refill)(fy_channelizer_engine *engine, ferry_queue *queue, fy_history *history,
                            fy_history older, int64_t position);
@@ -62,10 +89,28 @@ struct fy_channelizer_engine {
     int64_t slot_frames; /* enough to keep the device busy */
 };
 
-ferry_status fy_channelizer_cpu_create(ferry_device *device, fy_shape shape, ferry_type format,
+ferry_status fy_channelizer_cpu_create(ferry_device *device, const fy_spec *spec,
                                        fy_channelizer_engine **engine);
-ferry_status fy_channelizer_gpu_create(ferry_device *device, fy_shape shape, ferry_type format,
+ferry_status fy_channelizer_gpu_create(ferry_device *device, const fy_spec *spec,
                                        fy_channelizer_engine **engine);
+
+/* Of a sample as the filter takes it. */
+static inline int64_t fy_spec_sample_bytes(const fy_spec *spec)
+{
+    return spec->parts * (int64_t)sizeof(float);
+}
+
+/* The length of the DFT. */
+static inline int64_t fy_spec_points(const fy_spec *spec)
+{
+    return spec->shape.channels * spec->parts / 2;
+}
+
+/* How far back the offset turns the sample at `position`, in 2^-64 of a cycle. */
+static inline uint64_t fy_spec_mix_phase(const fy_spec *spec, int64_t position)
+{
+    return spec->mix_step * (uint64_t)(position + spec->shape.decimation + 1);
+}
 
 static inline int64_t fy_frames_between(fy_shape shape, int64_t position, int64_t samples)
 {

@@ -41,7 +41,7 @@ static ferry_status upload_bank(ferry_device *device, const fy_bank_layout *layo
                 int64_t m = (rows - row) * layout->channels - 1 - branch;
                 bool given = branch < layout->channels && m < filter->tap_count;
                 for (int64_t copy = 0; copy < layout->copies; copy++)
-                    *next++ = given ? filter->taps[m] : 0;
+                    *next++ = given ? filter->taps[m] / (float)layout->units : 0;
             }
         }
     }

@@ -14,6 +14,7 @@ typedef struct fy_bank_layout {
     int64_t width;
     int64_t copies;       /* of each tap, side by side */
     int64_t row_multiple; /* the rows are padded to this */
+    int64_t units;        /* the taps are divided by this power of two */
 } fy_bank_layout;
 
 typedef struct fy_filter {

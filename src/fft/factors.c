@@ -63,6 +63,18 @@ void fy_fft_root(int64_t power, int64_t length, fy_fft_direction direction, floa
     root[1] = (float)(direction * sin(angle));
 }
 
+float *fy_fft_unfolding_twiddles(int64_t points)
+{
+    float *twiddles = fy_alloc(2 * (points + 1), sizeof *twiddles);
+    for (int64_t k = 0; twiddles && k <= points; k++) {
+        float root[2];
+        fy_fft_root(k, 2 * points, FY_FFT_FORWARD, root);
+        twiddles[2 * k] = root[1] / 2;
+        twiddles[2 * k + 1] = -root[0] / 2;
+    }
+    return twiddles;
+}
+
 float *fy_fft_split_twiddles(int64_t height, int64_t width, fy_fft_direction direction)
 {
     float *twiddles = fy_alloc(2 * height * width, sizeof *twiddles);

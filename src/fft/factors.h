@@ -37,6 +37,11 @@ void fy_fft_root(int64_t power, int64_t length, fy_fft_direction direction, floa
 /* Writes the cos and -sin of 2 pi k / count, for each k below the count, to the last bit. */
 void fy_fft_double_roots(int64_t count, double *roots);
 
+/* A real signal of 2 * `points` values may be transformed as that many complex ones, to Z. With
+ * Y = conj(Z[points - k]), its own spectrum is then (Z[k] + Y) / 2 + (Z[k] - Y) * w[k]. This gives
+ * w, from 0 to `points` inclusive; NULL without memory. */
+float *fy_fft_unfolding_twiddles(int64_t points);
+
 /* The [height][width] twiddles between the two halves of a split transform; NULL without memory. */
 float *fy_fft_split_twiddles(int64_t height, int64_t width, fy_fft_direction direction);
 

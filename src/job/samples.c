@@ -27,6 +27,13 @@ int fy_sample_format_index(ferry_type type)
     return -1;
 }
 
+int64_t fy_sample_units(ferry_type type)
+{
+    if (type == FERRY_CI16 || type == FERRY_INT16)
+        return 32768;
+    return type == FERRY_CI8 || type == FERRY_INT8 ? 128 : 1;
+}
+
 const char *fy_samples_input_define(ferry_type type)
 {
     int index = fy_sample_format_index(type);
@@ -46,10 +53,11 @@ ferry_status fy_samples_addressable(const ferry_array *view, const char *name,
     int64_t places = view->offset;
     for (int axis = 0; axis < view->rank; axis++)
         places |= view->strides[axis];
-    if (view->buffer && places % bytes != 0)
-        return FY_FAIL(FERRY_ERROR_UNSUPPORTED,
-                       "%s is resident, so its offset and strides must be multiples of %d bytes",
-                       name, (int)bytes);
+    if (view->buffer && (places % bytes != 0 || fy_array_start_alignment(view) < bytes))
+        return FY_FAIL(
+            FERRY_ERROR_UNSUPPORTED,
+            "%s is resident, so its address, offset and strides must be multiples of %d bytes",
+            name, (int)bytes);
     return FERRY_OK;
 }
 
@@ -70,7 +78,7 @@ ferry_status fy_encoding_read(ferry_type output_format, double gain, fy_encoding
                "output_format must be cf32, ci16 or ci8");
     FY_REQUIRE(gain == 0 || (fabs(gain) <= MOST_GAIN && fabs(gain) >= 1 / MOST_GAIN),
                "gain is %g; its size must be from %g to %g", gain, 1 / MOST_GAIN, MOST_GAIN);
-    double full_scale = type == FERRY_CI16 ? 32768 : type == FERRY_CI8 ? 128 : 1;
+    double full_scale = (double)fy_sample_units(type);
     *encoding = (fy_encoding){type, (float)((gain != 0 ? gain : 1) * full_scale)};
     return FERRY_OK;
 }

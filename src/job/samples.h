@@ -36,6 +36,9 @@ static inline int64_t fy_sample_parts(ferry_type type)
     return fy_sample_is_real(type) ? 1 : 2;
 }
 
+/* samples.cl's WIRE_UNIT is 1 over this. */
+int64_t fy_sample_units(ferry_type type);
+
 /* The defines that samples.cl needs, such as "INPUT_CI16" and "OUTPUT_CF32". */
 const char *fy_samples_input_define(ferry_type type);
 const char *fy_samples_output_define(ferry_type type);

@@ -46,7 +46,7 @@ def numbers():
         if names[0] != "size" and name != "ferry_block":  # those may grow
             yield f"size {name}", f"sizeof({name})"
         for field in names:
-            if field != "reserved":
+            if not field.startswith("reserved"):
                 end = f"offsetof({name}, {field}) + sizeof((({name} *)0)->{field})"
                 yield f"field {name}.{field}", f"offsetof({name}, {field}), {end}"
 

@@ -4,7 +4,7 @@
 
 #include <ferry/array.h>
 
-#include "base/isa.h"
+#include "fft/cpu/fft.h"
 
 /* Memory that will soon be needed. The filter has loads to spare, and fetches it on the side. */
 typedef struct fy_upcoming {
@@ -17,20 +17,26 @@ typedef struct fy_upcoming {
 typedef struct fy_filter_block {
     const float *bank;
     int64_t branch_taps;
-    int64_t channels;
-    int64_t decimation;
-    int64_t step;        /* as fy_frame_step gives it */
-    const float *window; /* from the first frame's first sample */
-    float *const *rows;  /* where each frame's branches go */
+    int64_t row_floats;   /* of M samples */
+    int64_t frame_floats; /* of D samples */
+    int64_t step;         /* as fy_frame_step gives it */
+    const float *window;  /* from the first frame's first sample */
+    float *const *rows;   /* where each frame's branches go */
     int64_t frames;
     fy_upcoming input;
     fy_upcoming output;
 } fy_filter_block;
 
 struct fy_channelizer_filter_kernels {
-    int64_t lanes; /* samples in a vector */
+    int64_t lanes; /* complex samples in a vector */
     int64_t run;   /* blocks are quickest in multiples of this many frames, times the step */
     void (*filter)(const fy_filter_block *block);
+    /* Multiplies complex samples by their `factors`, and then each by the one `common` factor. */
+    void (*mix)(float *samples, const float *factors, const float *common, int64_t count);
+    /* Turns rows of `points`, which were real samples in pairs, into rows of channels 0 to
+     * `points`. See fy_fft_unfolding_twiddles. */
+    void (*unfold)(fy_fft_view source, fy_fft_view target, int64_t frames, int64_t points,
+                   const float *twiddles);
     /* Turns rows that are `stride` samples apart into rows of frames, `target_stride` apart.
      * There are at least `lanes` frames and channels. */
     void (*transpose)(const float *rows, int64_t stride, int64_t frames, int64_t channels,

@@ -18,6 +18,25 @@
 #define STRIP_FLOATS 128
 #define STRIP_ROWS 48
 
+/* ---- Mixing ---- */
+
+FY_INLINE fy_f32v mixed(fy_f32v samples, fy_f32v factors, fy_f32v common)
+{
+    return fy_complex_multiply(fy_complex_multiply(samples, factors), common);
+}
+
+static void mix(float *samples, const float *factors, const float *common, int64_t count)
+{
+    fy_f32v spread = fy_complex_splat(common);
+    int64_t i = 0;
+    for (; i + FY_LANES <= 2 * count; i += FY_LANES)
+        fy_store(samples + i, mixed(fy_load(samples + i), fy_load(factors + i), spread));
+    for (; i < 2 * count; i += 2) {
+        fy_f32v one = mixed(fy_complex_splat(samples + i), fy_complex_splat(factors + i), spread);
+        memcpy(samples + i, &one, FY_SAMPLE_BYTES);
+    }
+}
+
 /* ---- Filtering ---- */
 
 /* Into the second-level cache, which can wait for many more lines at once than the first. */
@@ -127,9 +146,9 @@ static __attribute__((noinline)) void filter_crowded_run(fy_filter_block *block,
 
 static void filter_run(fy_filter_block *block, int64_t first)
 {
-    int64_t row_floats = 2 * block->channels;
+    int64_t row_floats = block->row_floats;
     int64_t rows = RUN + block->branch_taps - 1;
-    strip whole = {block->window + 2 * first * block->decimation, row_floats, 0, row_floats};
+    strip whole = {block->window + first * block->frame_floats, row_floats, 0, row_floats};
     if (row_floats % CROWDED_FLOATS == 0 && rows <= STRIP_ROWS)
         filter_crowded_run(block, first, whole, rows);
     else
@@ -139,8 +158,8 @@ static void filter_run(fy_filter_block *block, int64_t first)
 /* Any `count` consecutive frames, which share their taps but not their samples. */
 FY_INLINE void filter_frames(fy_filter_block *block, int64_t first, int count)
 {
-    int64_t row_floats = 2 * block->channels;
-    int64_t frame_floats = 2 * block->decimation;
+    int64_t row_floats = block->row_floats;
+    int64_t frame_floats = block->frame_floats;
     const float *bank = block->bank;
     for (int64_t column = 0; column < row_floats; column += FY_LANES) {
         const float *samples = block->window + first * frame_floats + column;
@@ -189,6 +208,57 @@ static void filter(const fy_filter_block *given)
 
 /* ---- Results ---- */
 
+/* Channels k and points - k come from the same two points, so each step makes both. */
+FY_INLINE void unfold_pair(fy_f32v *low, fy_f32v *high, fy_f32v twiddles)
+{
+    fy_f32v mirror = fy_complex_conjugate(*high);
+    fy_f32v sum = *low + mirror;
+    fy_f32v turned = fy_complex_multiply(*low - mirror, twiddles);
+    *low = fy_fma(sum, fy_splat(0.5F), turned);
+    *high = fy_complex_conjugate(fy_fma(sum, fy_splat(0.5F), -turned));
+}
+
+/* From both ends to the middle, where the last two vectors may overlap. */
+FY_INLINE void unfold_long_row(const float *row, float *target, int64_t points,
+                               const float *twiddles)
+{
+    for (int64_t k = 1; k <= points / 2; k += LANES) {
+        int64_t opposite = points - k - (LANES - 1);
+        fy_f32v low = fy_load(row + 2 * k);
+        fy_f32v high = fy_complex_reverse(fy_load(row + 2 * opposite));
+        unfold_pair(&low, &high, fy_load(twiddles + 2 * k));
+        fy_store(target + 2 * k, low);
+        fy_store(target + 2 * opposite, fy_complex_reverse(high));
+    }
+}
+
+FY_INLINE void unfold_short_row(const float *row, float *target, int64_t points,
+                                const float *twiddles)
+{
+    for (int64_t k = 1; k <= points / 2; k++) {
+        fy_f32v low = fy_complex_splat(row + 2 * k);
+        fy_f32v high = fy_complex_splat(row + 2 * (points - k));
+        unfold_pair(&low, &high, fy_complex_splat(twiddles + 2 * k));
+        memcpy(target + 2 * k, &low, FY_SAMPLE_BYTES);
+        memcpy(target + 2 * (points - k), &high, FY_SAMPLE_BYTES);
+    }
+}
+
+static void unfold(fy_fft_view source, fy_fft_view target, int64_t frames, int64_t points,
+                   const float *twiddles)
+{
+    for (int64_t frame = 0; frame < frames; frame++) {
+        const float *row = source.data + 2 * frame * source.transform_stride;
+        float *channels = target.data + 2 * frame * target.transform_stride;
+        memcpy(channels, (float[]){row[0] + row[1], 0}, FY_SAMPLE_BYTES);
+        if (points >= 2 * LANES)
+            unfold_long_row(row, channels, points, twiddles);
+        else
+            unfold_short_row(row, channels, points, twiddles);
+        memcpy(channels + 2 * points, (float[]){row[0] - row[1], 0}, FY_SAMPLE_BYTES);
+    }
+}
+
 /* The last square each way steps back to end with them. */
 static void transpose(const float *rows, int64_t stride, int64_t frames, int64_t channels,
                       float *target, int64_t target_stride)
@@ -236,6 +306,8 @@ const struct fy_channelizer_filter_kernels FY_ISA_NAME(fy_channelizer_filter_ker
     .lanes = LANES,
     .run = RUN,
     .filter = filter,
+    .mix = mix,
+    .unfold = unfold,
     .transpose = transpose,
     .add_power = add_power,
 };

@@ -39,7 +39,7 @@ static ferry_status complete(ferry_workload *workload)
                "decimation is %" PRId64 "; it must be from 1 to the %" PRId64 " channels",
                workload->decimation, workload->channels);
     FY_REQUIRE(workload->type == 0 || fy_is_sample_type(workload->type),
-               "the type of samples must be cf32, ci16, ci8 or cu8");
+               "the type of samples must be " FY_SAMPLE_FORMAT_NAMES);
     FY_REQUIRE(workload->tap_count <= FERRY_MAX_TAPS && workload->outputs <= FERRY_MAX_CHANNELS,
                "tap_count must be at most %d, and outputs at most %d", FERRY_MAX_TAPS,
                FERRY_MAX_CHANNELS);
@@ -47,9 +47,12 @@ static ferry_status complete(ferry_workload *workload)
                "a channelizer's workload needs its samples, or a rate of at least 1");
     workload->type = workload->type ? workload->type : FERRY_CF32;
     workload->decimation = workload->decimation ? workload->decimation : workload->channels;
-    workload->outputs = workload->outputs ? workload->outputs : workload->channels;
+    if (workload->outputs == 0)
+        workload->outputs =
+            fy_sample_is_real(workload->type) ? workload->channels / 2 + 1 : workload->channels;
     if (workload->tap_count == 0)
-        workload->tap_count = fy_channelizer_taps_expected(workload->channels, 0);
+        workload->tap_count = fy_channelizer_taps_expected(
+            &FERRY_INIT(ferry_channelizer_design_options, .channels = workload->channels));
     if (workload->max_latency == 0)
         workload->max_latency = DEFAULT_MAX_LATENCY;
     if (workload->rate > 0) {

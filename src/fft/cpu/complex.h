@@ -47,6 +47,24 @@ FY_INLINE fy_f32v fy_complex_multiply(fy_f32v x, fy_f32v y)
 #endif
 }
 
+FY_INLINE fy_f32v fy_complex_conjugate(fy_f32v x)
+{
+    static const float signs[] = {1, -1};
+    return x * fy_complex_splat(signs);
+}
+
+/* The lanes in the opposite order. */
+FY_INLINE fy_f32v fy_complex_reverse(fy_f32v x)
+{
+#if defined(FY_TARGET_AVX512)
+    return (fy_f32v)_mm512_permutexvar_pd(_mm512_set_epi64(0, 1, 2, 3, 4, 5, 6, 7), (__m512d)x);
+#elif defined(FY_TARGET_AVX2)
+    return (fy_f32v)_mm256_permute4x64_pd((__m256d)x, 0x1b);
+#else
+    return (fy_f32v){x[2], x[3], x[0], x[1]};
+#endif
+}
+
 /* Transposes a square of FY_COMPLEX_LANES vectors. */
 FY_INLINE void fy_complex_transpose(fy_f32v *rows)
 {

@@ -74,15 +74,13 @@ fy_fft_tile fy_fft_tile_plan(const ferry_device *device, int64_t points)
     unsigned packed = 0;
     for (int pass = 0; pass < radices.count; pass++)
         packed |= (unsigned)(radices.radix[pass] - 1) << 4 * pass;
-    snprintf(tile.defines, sizeof tile.defines,
-             "ITEMS=%d FFT_POINTS=%d FFT_LANES=%d FFT_RADICES=0x%xu", (int)tile.items, (int)points,
-             (int)tile.lanes, packed);
+    snprintf(tile.defines, sizeof tile.defines, "FFT_POINTS=%d FFT_LANES=%d FFT_RADICES=0x%xu",
+             (int)points, (int)tile.lanes, packed);
     return tile;
 }
 
-/* Takes the table over. It is NULL if there was no memory for it. */
-static ferry_status upload(ferry_device *device, float *table, int64_t points,
-                           ferry_buffer **buffer)
+ferry_status fy_fft_table_upload(ferry_device *device, float *table, int64_t points,
+                                 ferry_buffer **buffer)
 {
     if (!table)
         return FERRY_ERROR_MEMORY;
@@ -96,7 +94,7 @@ ferry_status fy_fft_tile_roots(ferry_device *device, int64_t points, ferry_buffe
     float *table = fy_alloc(points, POINT_BYTES);
     for (int64_t power = 0; table && power < points; power++)
         fy_fft_root(power, points, FY_FFT_FORWARD, table + 2 * power);
-    return upload(device, table, points, roots);
+    return fy_fft_table_upload(device, table, points, roots);
 }
 
 /* ---- Plans ---- */
@@ -107,9 +105,10 @@ static ferry_status plan_step(ferry_device *device, int64_t points, step *planne
     if (planned->tile.lanes == 0)
         return FY_FAIL(FERRY_ERROR_LIMIT, "%s has too little local memory for an FFT of %" PRId64,
                        device->info.name, points);
-    const ferry_source sources[] = {fy_source_fft_tile, fy_source_fft_step};
-    FY_TRY(fy_program_build(device, sources, FY_COUNT(sources), &planned->program, "%s",
-                            planned->tile.defines));
+    const ferry_source sources[] = {fy_source_fft_butterflies, fy_source_fft_tile,
+                                    fy_source_fft_step};
+    FY_TRY(fy_program_fit(device, sources, FY_COUNT(sources), &planned->tile.items,
+                          &planned->program, "%s", planned->tile.defines));
     return fy_fft_tile_roots(device, points, &planned->roots);
 }
 
@@ -141,7 +140,7 @@ static ferry_status plan_steps(fy_fft_gpu *plan)
     FY_TRY(plan_step(plan->device, height, &plan->down));
     FY_TRY(plan_step(plan->device, width, &plan->across));
     float *twiddles = fy_fft_split_twiddles(height, width, FY_FFT_FORWARD);
-    return upload(plan->device, twiddles, plan->padded, &plan->twiddles);
+    return fy_fft_table_upload(plan->device, twiddles, plan->padded, &plan->twiddles);
 }
 
 ferry_status fy_fft_gpu_create(ferry_device *device, int64_t length, fy_fft_gpu **plan)
@@ -207,11 +206,11 @@ static ferry_status launch(const fy_fft_gpu *plan, const step *chosen, ferry_que
                      FERRY_VALUE(uint32_t, count * parts));
 }
 
-static ferry_status scratch_end(fy_fft_gpu *plan, ferry_queue *queue, ferry_buffer **buffer,
-                                int64_t count, end *scratch)
+static ferry_status scratch_end(fy_fft_gpu *plan, ferry_buffer **buffer, int64_t count,
+                                end *scratch)
 {
     int64_t bytes = count * plan->padded * POINT_BYTES;
-    FY_TRY(fy_buffer_reserve_after(queue, plan->device, bytes, buffer));
+    FY_TRY(fy_buffer_reserve(plan->device, bytes, buffer));
     *scratch = (end){.view = {*buffer, 0, plan->padded}, .length = plan->padded};
     return FERRY_OK;
 }
@@ -223,7 +222,7 @@ static ferry_status run_padded(fy_fft_gpu *plan, ferry_queue *queue, end source,
         return launch(plan, &plan->down, queue, source, target, count);
 
     end matrix;
-    FY_TRY(scratch_end(plan, queue, &plan->matrix, count, &matrix));
+    FY_TRY(scratch_end(plan, &plan->matrix, count, &matrix));
     end twiddled = matrix;
     twiddled.factors = plan->twiddles;
     FY_TRY(launch(plan, &plan->down, queue, source, twiddled, count));
@@ -234,7 +233,7 @@ static ferry_status run_bluestein(fy_fft_gpu *plan, ferry_queue *queue, end sour
                                   int64_t count)
 {
     end spectrum;
-    FY_TRY(scratch_end(plan, queue, &plan->spectrum, count, &spectrum));
+    FY_TRY(scratch_end(plan, &plan->spectrum, count, &spectrum));
     end filtered = spectrum;
     filtered.factors = plan->response;
     source.factors = plan->chirp;

@@ -7,6 +7,13 @@
 
 #include "fft/factors.h"
 
+extern const ferry_source fy_source_fft_butterflies;
+
+/* Moves a table of complex numbers to the device, and frees it. It is NULL if there was no memory
+ * for it. */
+ferry_status fy_fft_table_upload(ferry_device *device, float *table, int64_t points,
+                                 ferry_buffer **buffer);
+
 /* ---- Transforms inside a job's own kernel; see tile.cl ---- */
 
 extern const ferry_source fy_source_fft_tile;
@@ -14,7 +21,7 @@ extern const ferry_source fy_source_fft_tile;
 typedef struct fy_fft_tile {
     int64_t points;
     int64_t lanes; /* transforms that fit at once: a power of two, or 0 if none does */
-    int64_t items; /* in a work-group */
+    int64_t items; /* in a work-group: the GROUP for fy_program_fit */
     char defines[96];
 } fy_fft_tile;
 

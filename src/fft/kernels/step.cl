@@ -52,7 +52,7 @@ DEVICE float2 conjugate_if(float2 x, u32 wanted)
 }
 
 /* `before` and `after` hold a factor for each point of a transform, or are null. */
-KERNEL GROUP_SIZE(ITEMS) void fft_step(GLOBAL const float2 *source, side in,
+KERNEL GROUP_SIZE(GROUP) void fft_step(GLOBAL const float2 *source, side in,
                                        GLOBAL const float2 *RESTRICT before, GLOBAL float2 *target,
                                        side out, GLOBAL const float2 *RESTRICT after,
                                        GLOBAL const float2 *RESTRICT roots, u32 parts, u32 strands)
@@ -60,7 +60,7 @@ KERNEL GROUP_SIZE(ITEMS) void fft_step(GLOBAL const float2 *source, side in,
     SHARED float2 tile[FFT_TILE];
     u32 lanes = min(strands - group_id(0) * FFT_LANES, (u32)FFT_LANES);
 
-    for (u32 work = local_id(0); work < work_for(lanes, in); work += ITEMS) {
+    for (u32 work = local_id(0); work < work_for(lanes, in); work += GROUP) {
         if (lane_of(work, in) >= lanes)
             continue;
         spot at = locate(work, in, parts);
@@ -75,7 +75,7 @@ KERNEL GROUP_SIZE(ITEMS) void fft_step(GLOBAL const float2 *source, side in,
 
     fft_transform(tile, roots, lanes);
 
-    for (u32 work = local_id(0); work < work_for(lanes, out); work += ITEMS) {
+    for (u32 work = local_id(0); work < work_for(lanes, out); work += GROUP) {
         if (lane_of(work, out) >= lanes)
             continue;
         spot at = locate(work, out, parts);

@@ -15,15 +15,16 @@ static void check_shape(test *t, ferry_device *device, bank_shape shape, int64_t
 
 static bank_shape common_shape(int index)
 {
-    return (bank_shape[]){FUSED_SHAPE, OVERSAMPLED_SHAPE, UNEVEN_SHAPE, PRIME_SHAPE}[index % 4];
+    return (bank_shape[]){FUSED_SHAPE, OVERSAMPLED_SHAPE, UNEVEN_SHAPE, PRIME_SHAPE,
+                          REAL_SHAPE}[index % 5];
 }
 
 /* On a device, every radix, a single channel and a frame too large to fuse come on top. */
 TEST(channelizer_matches_the_definition_at_common_shapes)
 {
-    for (int i = 0; i < (t->small ? 4 : 16); i++) {
+    for (int i = 0; i < (t->small ? 5 : 15); i++) {
         bank_shape shape = common_shape(i);
-        int64_t taps = test_awkward_size(t, (t->small ? 4 : 20) * shape.channels);
+        int64_t taps = trial_tap_count(t, shape, 20);
         check_shape(t, t->device, shape, taps, t->small ? 18 : 64 + test_awkward_size(t, 600));
     }
     if (t->small)
@@ -42,8 +43,9 @@ TEST(channelizer_matches_the_definition_at_common_shapes)
 /* A device would compile kernels for each shape, so it gets one. */
 TEST(channelizer_matches_the_definition_at_random_shapes)
 {
-    static const ferry_type formats[] = {FERRY_CF32, FERRY_CI16, FERRY_CI8, FERRY_CU8};
-    int rounds = t->info.runs_kernels ? 1 : t->small ? 8 : 120;
+    static const ferry_type formats[] = {FERRY_CF32,    FERRY_CI16,  FERRY_CI8,  FERRY_CU8,
+                                         FERRY_FLOAT32, FERRY_INT16, FERRY_INT8, FERRY_UINT8};
+    int rounds = t->info.runs_kernels ? 1 : t->small ? 8 : 200;
     bool interpreted = t->small && t->info.runs_kernels;
     int64_t most_channels = interpreted ? 40 : 1100;
     for (int round = 0; round < rounds; round++) {
@@ -53,7 +55,7 @@ TEST(channelizer_matches_the_definition_at_random_shapes)
             int64_t step = rng_between(&t->rng, 1, 10);
             decimation = channels % step == 0 ? channels / step : channels;
         }
-        bank_shape shape = {channels, decimation, formats[rng_between(&t->rng, 0, 3)]};
+        bank_shape shape = {channels, decimation, formats[rng_between(&t->rng, 0, 7)]};
         check_shape(t, t->device, shape, test_awkward_size(t, (interpreted ? 4 : 20) * channels),
                     test_awkward_size(t, interpreted ? 20 : 300));
     }
@@ -103,7 +105,7 @@ TEST(channelizer_gives_the_same_bits_however_the_input_is_cut)
 {
     for (int i = 0; i < (t->small ? 2 : 12); i++) {
         bank_shape shape = common_shape(t->small ? 3 * i : i);
-        int64_t taps = test_awkward_size(t, (t->small ? 4 : 20) * shape.channels);
+        int64_t taps = trial_tap_count(t, shape, 20);
         trial given = trial_create(t, shape, taps, t->small ? 10 : 700);
         ferry_array whole = trial_run(t->device, &given);
 
@@ -125,9 +127,9 @@ TEST(channelizer_gives_the_same_bits_however_the_input_is_cut)
 
 TEST(channelizer_gives_the_same_bits_with_any_threads_and_buffer_limit)
 {
-    for (int i = 0; i < (t->small ? 1 : 4); i++) {
+    for (int i = 0; i < (t->small ? 1 : 5); i++) {
         bank_shape shape = common_shape(t->small ? 3 : i);
-        trial given = trial_create(t, shape, 3 * shape.channels, t->small ? 15 : 5000);
+        trial given = trial_create(t, shape, BRANCH_TAPS * shape.channels, t->small ? 15 : 5000);
         ferry_array usual = trial_run(t->device, &given);
 
         ferry_device_options options = t->device_options;
@@ -144,7 +146,7 @@ TEST(channelizer_gives_the_same_bits_with_any_threads_and_buffer_limit)
 TEST(channelizer_takes_any_strides_and_a_type_other_than_its_slots)
 {
     bank_shape shape = OVERSAMPLED_SHAPE;
-    trial given = trial_create(t, shape, 50, t->small ? 60 : 900);
+    trial given = trial_create(t, shape, 35, t->small ? 60 : 900);
     given.options.format = FERRY_CU8;
     given.options.slot_samples = 1000;
 
@@ -189,11 +191,11 @@ TEST(channelizer_reads_and_writes_resident_arrays)
 {
     for (int i = 0; i < (t->small ? 3 : 12); i++) {
         bank_shape shape = common_shape(t->small ? 3 * i : i);
-        trial given = trial_create(t, shape, 2 * shape.channels, t->small ? 5 : 300);
+        trial given = trial_create(t, shape, BRANCH_TAPS * shape.channels, t->small ? 5 : 300);
         ferry_array wanted = trial_run(t->device, &given);
 
         ferry_array got = trial_output(&given, i / 2 % 2 ? FERRY_CHANNEL_MAJOR : FERRY_FRAME_MAJOR);
-        int64_t output_bytes = shape.channels * given.frames * 8;
+        int64_t output_bytes = got.shape[0] * given.frames * 8;
         ferry_array samples = given.samples;
         ferry_array output = got;
         if (i % 3 != 0)
@@ -222,7 +224,7 @@ TEST(channelizer_continues_a_stream_from_a_seek)
 {
     for (int i = 0; i < (t->small ? 1 : 8); i++) {
         bank_shape shape = common_shape(i + 2);
-        int64_t taps = test_awkward_size(t, 5 * shape.channels);
+        int64_t taps = trial_tap_count(t, shape, 5);
         trial given = trial_create(t, shape, taps, 30);
         ferry_array whole = trial_run(t->device, &given);
 
@@ -269,7 +271,7 @@ TEST_WHERE(channelizer_can_be_stopped_and_resumed, t->info.runs_kernels || !t->s
 {
     bank_shape shape = FUSED_SHAPE;
     bool in_slots = t->info.runs_kernels;
-    trial given = trial_create(t, shape, 100, in_slots ? 5 : 270000);
+    trial given = trial_create(t, shape, 150, in_slots ? 5 : 270000);
     given.options.select = (const int64_t[]){5};
     given.options.select_count = 1;
     given.options.slot_samples = 100;

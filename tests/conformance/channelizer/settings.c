@@ -14,13 +14,13 @@ static int64_t *random_selection(test *t, int64_t channels, int64_t count)
 
 TEST(channelizer_returns_only_the_selected_channels)
 {
-    for (int i = 0; i < (t->small ? 2 : 12); i++) {
-        bank_shape shape = i % 2 ? PRIME_SHAPE : FUSED_SHAPE;
-        trial given = trial_create(t, shape, 2 * shape.channels, t->small ? 4 : 150);
+    for (int i = 0; i < (t->small ? 3 : 12); i++) {
+        bank_shape shape = (bank_shape[]){FUSED_SHAPE, PRIME_SHAPE, REAL_SHAPE}[i % 3];
+        trial given = trial_create(t, shape, BRANCH_TAPS * shape.channels, t->small ? 4 : 150);
         ferry_array all = trial_run(t->device, &given);
 
-        int64_t count = i == 4 ? shape.channels : test_awkward_size(t, 2 * shape.channels);
-        given.options.select = random_selection(t, shape.channels, count);
+        int64_t count = i == 4 ? all.shape[0] : test_awkward_size(t, 2 * shape.channels);
+        given.options.select = random_selection(t, all.shape[0], count);
         given.options.select_count = count;
         ferry_channelizer *channelizer = trial_open(t->device, &given);
         ferry_array some =
@@ -114,15 +114,15 @@ static void check_power(ferry_channelizer *channelizer, const ferry_array *all, 
 
 TEST(channelizer_measures_the_power_of_every_channel)
 {
-    for (int i = 0; i < (t->small ? 2 : 6); i++) {
-        bank_shape shape = i % 2 ? PRIME_SHAPE : FUSED_SHAPE;
-        trial given = trial_create(t, shape, 2 * shape.channels, t->small ? 7 : 3000);
+    for (int i = 0; i < (t->small ? 3 : 6); i++) {
+        bank_shape shape = (bank_shape[]){FUSED_SHAPE, PRIME_SHAPE, REAL_SHAPE}[i % 3];
+        trial given = trial_create(t, shape, BRANCH_TAPS * shape.channels, t->small ? 7 : 3000);
         ferry_array all = trial_run(t->device, &given);
 
         given.options.measure_power = true;
         given.options.slot_samples = t->small ? 1000 : 50000;
         if (i < 2) {
-            given.options.select = random_selection(t, shape.channels, 1);
+            given.options.select = random_selection(t, all.shape[0], 1);
             given.options.select_count = 1;
         }
         ferry_channelizer *channelizer = trial_open(t->device, &given);
@@ -164,7 +164,18 @@ TEST(channelizer_refuses_bad_options)
     check_refused(t, (options){0}, bad, "channels");
     check_refused(t, (options){.channels = 65537}, FERRY_ERROR_LIMIT, "65536");
     check_refused(t, (options){.channels = 4, .decimation = 5}, bad, "decimation");
-    check_refused(t, (options){.channels = 4, .format = FERRY_INT16}, bad, "format");
+    check_refused(t, (options){.channels = 4, .format = FERRY_INT32}, bad, "format");
+    check_refused(t, (options){.channels = 4, .output_format = FERRY_CU8}, bad, "output_format");
+    check_refused(t, (options){.channels = 4, .gain = NAN}, bad, "gain");
+    check_refused(t, (options){.channels = 4, .offset = 1.5}, bad, "offset");
+    check_refused(t, (options){.channels = 4, .offset = NAN}, bad, "offset");
+    check_refused(t, (options){.channels = 4, .decimation = 4, .keep_edges = true}, bad,
+                  "keep_edges");
+    check_refused(t, (options){.channels = 4, .taps = taps, .tap_count = 1, .keep_edges = true},
+                  bad, "keep_edges");
+    check_refused(
+        t, (options){.channels = 22, .format = FERRY_INT16, .select = select, .select_count = 2},
+        bad, "from 0 to 11");
     check_refused(t, (options){.channels = 4, .slots = 65}, bad, "slots");
     check_refused(t, (options){.channels = 4, .slot_samples = -1}, bad, "slot_samples");
     check_refused(t, (options){.channels = 4, .max_tap_count = -1}, bad, "max_tap_count");

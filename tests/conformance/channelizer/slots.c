@@ -83,7 +83,7 @@ TEST(channelizer_streams_the_same_bits_between_two_threads)
     const bank_shape shapes[] = {UNEVEN_SHAPE, PRIME_SHAPE, FUSED_SHAPE, OVERSAMPLED_SHAPE};
     for (int i = 0; i < (t->small ? 1 : 8); i++) {
         bank_shape shape = shapes[i % 4];
-        trial given = trial_create(t, shape, 3 * shape.channels, t->small ? 30 : 1000);
+        trial given = trial_create(t, shape, BRANCH_TAPS * shape.channels, t->small ? 30 : 1000);
         given.options.measure_power = true;
         ferry_array wanted = trial_run(t->device, &given);
 

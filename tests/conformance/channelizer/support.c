@@ -5,7 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-#define VALUE_BYTES ((int64_t)(2 * sizeof(float)))
 #define REFERENCE_PRODUCTS 400000 /* for one check */
 #define FEWEST_PROBES 24
 
@@ -17,12 +16,19 @@ float *trial_random_taps(test *t, int64_t count)
     return taps;
 }
 
+int64_t trial_tap_count(test *t, bank_shape shape, int64_t most)
+{
+    if (!t->info.runs_kernels)
+        return test_awkward_size(t, (t->small ? 4 : most) * shape.channels);
+    return (BRANCH_TAPS - 1) * shape.channels + test_awkward_size(t, shape.channels);
+}
+
 static ferry_array random_samples(test *t, ferry_type format, int64_t count)
 {
     int64_t bytes = ferry_type_bytes(format);
     void *data = test_alloc(count, (size_t)bytes);
-    if (format == FERRY_CF32) {
-        for (int64_t i = 0; i < 2 * count; i++)
+    if (format == FERRY_CF32 || format == FERRY_FLOAT32) {
+        for (int64_t i = 0; i < count * bytes / 4; i++)
             ((float *)data)[i] = (float)rng_uniform(&t->rng, -1, 1);
     } else {
         for (int64_t i = 0; i < count * bytes; i++)
@@ -66,17 +72,39 @@ ferry_array trial_samples(const trial *given, int64_t first, int64_t end)
 ferry_array trial_output(const trial *given, ferry_channelizer_order order)
 {
     const ferry_channelizer_options *options = &given->options;
-    int64_t outputs = options->select ? options->select_count : options->channels;
-    ferry_array output = {.type = FERRY_CF32, .rank = 2, .shape = {outputs, given->frames}};
-    output.data = test_alloc(outputs * given->frames, VALUE_BYTES);
-    output.strides[0] = (order == FERRY_FRAME_MAJOR ? 1 : given->frames) * VALUE_BYTES;
-    output.strides[1] = (order == FERRY_FRAME_MAJOR ? outputs : 1) * VALUE_BYTES;
+    int64_t available =
+        given->samples.type < FERRY_CF32 ? options->channels / 2 + 1 : options->channels;
+    int64_t outputs = options->select ? options->select_count : available;
+    ferry_type type = options->output_format ? options->output_format : FERRY_CF32;
+    int64_t value_bytes = ferry_type_bytes(type);
+    ferry_array output = {.type = type, .rank = 2, .shape = {outputs, given->frames}};
+    output.data = test_alloc(outputs * given->frames, (size_t)value_bytes);
+    output.strides[0] = (order == FERRY_FRAME_MAJOR ? 1 : given->frames) * value_bytes;
+    output.strides[1] = (order == FERRY_FRAME_MAJOR ? outputs : 1) * value_bytes;
     return output;
+}
+
+ferry_array trial_upload(test *t, const ferry_array *host)
+{
+    ferry_array resident;
+    CHECK_OK(ferry_array_upload(t->device, host, &resident));
+    return resident;
+}
+
+void trial_download(const ferry_array *resident, const ferry_array *host)
+{
+    CHECK_OK(ferry_array_copy(resident, host));
+    ferry_buffer_destroy(resident->buffer);
+}
+
+void *frame_bytes(const ferry_array *output, int64_t row, int64_t frame)
+{
+    return (char *)output->data + row * output->strides[0] + frame * output->strides[1];
 }
 
 float *frame_value(const ferry_array *output, int64_t row, int64_t frame)
 {
-    return (float *)((char *)output->data + row * output->strides[0] + frame * output->strides[1]);
+    return frame_bytes(output, row, frame);
 }
 
 void trial_feed(const trial *given, ferry_channelizer *channelizer, int64_t first, int64_t end,
@@ -88,7 +116,7 @@ void trial_feed(const trial *given, ferry_channelizer *channelizer, int64_t firs
 
     ferry_array samples = trial_samples(given, first, end);
     ferry_array rest = *output;
-    rest.data = frame_value(output, 0, first_frame);
+    rest.data = frame_bytes(output, 0, first_frame);
     rest.shape[1] -= first_frame;
     int64_t frames;
     CHECK_OK(ferry_channelizer_process(channelizer, &samples, &rest, NULL, &frames));
@@ -120,6 +148,14 @@ static double complex sample_at(const ferry_array *samples, int64_t index)
         return bytes[0] / 128.0 + bytes[1] / 128.0 * I;
     case FERRY_CU8:
         return (unsigned_bytes[0] - 127.5) / 127.5 + (unsigned_bytes[1] - 127.5) / 127.5 * I;
+    case FERRY_FLOAT32:
+        return floats[0];
+    case FERRY_INT16:
+        return shorts[0] / 32768.0;
+    case FERRY_INT8:
+        return bytes[0] / 128.0;
+    case FERRY_UINT8:
+        return (unsigned_bytes[0] - 127.5) / 127.5;
     default:
         return floats[0] + floats[1] * I;
     }
@@ -133,9 +169,17 @@ static double complex defined_value(const trial *given, const double complex *ro
     int64_t decimation = given->options.decimation;
     int64_t t = n * decimation + decimation - 1;
     double complex sum = 0;
-    for (int64_t m = 0; m < given->options.tap_count && m <= t; m++)
-        sum += given->options.taps[m] * sample_at(&given->samples, t - m) *
-               roots[k * (t - m + decimation + 1) % channels];
+    double offset = given->options.offset;
+    for (int64_t m = 0; m < given->options.tap_count && m <= t; m++) {
+        int64_t time = t - m + decimation + 1;
+        if (t - m >= given->samples.shape[0])
+            continue;
+        double complex term =
+            given->options.taps[m] * sample_at(&given->samples, t - m) * roots[k * time % channels];
+        if (offset != 0)
+            term *= cexp(-2 * M_PI * I * offset * (double)time / (double)channels);
+        sum += term;
+    }
     return sum;
 }
 
@@ -172,8 +216,8 @@ void check_definition(test *t, const trial *given, const ferry_array *output, in
 
 static uint64_t bits_at(const ferry_array *output, int64_t row, int64_t frame)
 {
-    uint64_t bits;
-    memcpy(&bits, frame_value(output, row, frame), sizeof bits);
+    uint64_t bits = 0;
+    memcpy(&bits, frame_bytes(output, row, frame), (size_t)ferry_type_bytes(output->type));
     return bits;
 }
 
@@ -183,7 +227,8 @@ void check_same_bits(const ferry_array *got, const ferry_array *wanted, int64_t 
     for (int64_t frame = first; frame < end; frame++) {
         for (int64_t row = 0; row < got->shape[0]; row++)
             CHECK_THAT(bits_at(got, row, frame) == bits_at(wanted, row, frame),
-                       "output %" PRId64 " of frame %" PRId64 " is %g, not %g", row, frame,
-                       *frame_value(got, row, frame), *frame_value(wanted, row, frame));
+                       "output %" PRId64 " of frame %" PRId64 " has the bits %" PRIx64
+                       ", not %" PRIx64,
+                       row, frame, bits_at(got, row, frame), bits_at(wanted, row, frame));
     }
 }

@@ -15,6 +15,13 @@ typedef struct bank_shape {
 #define OVERSAMPLED_SHAPE ((bank_shape){12, 6, FERRY_CF32})
 #define UNEVEN_SHAPE ((bank_shape){35, 8, FERRY_CU8})
 #define PRIME_SHAPE ((bank_shape){67, 67, FERRY_CI8})
+#define REAL_SHAPE ((bank_shape){40, 20, FERRY_INT16})
+
+/* So does each number of taps a branch, so most keep to this too. */
+#define BRANCH_TAPS 3
+
+/* Any number of taps up to `most` a branch; on a device, one that makes BRANCH_TAPS. */
+int64_t trial_tap_count(test *t, bank_shape shape, int64_t most);
 
 /* A channelizer's options, and a stream for it. */
 typedef struct trial {
@@ -41,6 +48,11 @@ void trial_feed(const trial *given, ferry_channelizer *channelizer, int64_t firs
 /* The whole stream through a new channelizer, in one call. */
 ferry_array trial_run(ferry_device *device, const trial *given);
 
+/* The same array, packed and row-major on the device; and such an array back on the host. */
+ferry_array trial_upload(test *t, const ferry_array *host);
+void trial_download(const ferry_array *resident, const ferry_array *host);
+
+void *frame_bytes(const ferry_array *output, int64_t row, int64_t frame);
 float *frame_value(const ferry_array *output, int64_t row, int64_t frame);
 
 /* Frames `first` to `end` are within 1e-5 of the definition, relative to the peak. Where checking
