@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -9,27 +10,21 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 
 from . import _native
-from ._array import Array, accept_out, empty, lend, view_of
+from ._array import accept_out, empty, lend, view
 from ._base import Progress, entries, integer, one_of, positive
 from ._device import Device, DeviceLike, open_device
 from ._memory import window
 from ._plan import Choice
+from ._queue import Queue, queued
 from ._ring import Counters, Ring, wait
-from ._workload import FORMATS, Workload, encode
+from ._samples import FORMATS, OUTPUT_FORMATS, as_samples, check_out, is_readable, layout, readable
+from ._workload import Workload, encode
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
     from ._array import AnyArray
 
-CF32 = np.dtype(np.complex64)
-# The type of I and of Q in each format.
-PARTS: dict[str, np.dtype[Any]] = {
-    "cf32": np.dtype("f4"),
-    "ci16": np.dtype("i2"),
-    "ci8": np.dtype("i1"),
-    "cu8": np.dtype("u1"),
-}
 ORDERS = {"F": 0, "C": 1}  # frame-major and channel-major, as NumPy names them
 BLOCK = 1 << 18  # samples that are converted at a time
 
@@ -37,8 +32,8 @@ BLOCK = 1 << 18  # samples that are converted at a time
 class Frames(NamedTuple):
     """What one submission completed."""
 
-    data: NDArray[np.complex64]
-    """[outputs, frames], of which there may be none."""
+    data: NDArray[Any]
+    """[outputs, frames], of which there may be none; or [outputs, frames, 2] of integers."""
     select: NDArray[np.int64]
     """The channel of each output."""
     first_frame: int
@@ -63,12 +58,19 @@ def design_taps(
     return taps
 
 
-def channel_frequencies(channels: int, rate: float = 1, center: float = 0) -> NDArray[np.float64]:
-    """The centre of each channel: k * rate / channels, less `rate` in the upper half."""
+def channel_frequencies(
+    channels: int, rate: float = 1, center: float = 0, *, offset: float = 0, real: bool = False
+) -> NDArray[np.float64]:
+    """The centre of each channel: (k + offset) * rate / channels, less `rate` in the upper half.
+
+    Real samples have only the channels from 0 to `channels // 2`, none of which is negative.
+    """
     numbers = np.arange(integer("channels", channels, 1))
-    return center + np.where(2 * numbers < channels, numbers, numbers - channels) * (
-        rate / channels
-    )
+    if real:
+        numbers = numbers[: channels // 2 + 1]
+    else:
+        numbers = np.where(2 * numbers < channels, numbers, numbers - channels)
+    return center + (numbers + offset) * (rate / channels)
 
 
 def _require_above_zero(name: str, value: float | None) -> None:
@@ -87,54 +89,19 @@ def _list_of(name: str, values: ArrayLike | None, dtype: type[np.generic]) -> ND
     return np.require(array, dtype, ("C", "A"))
 
 
-def as_samples(value: Any, format: str) -> AnyArray:
-    """Complex numbers with one axis, or [n, 2] of I and Q. Nothing is copied."""
-    samples = view_of(value)
-    dtype, shape = samples.dtype, samples.shape
-    if dtype.kind == "c":
-        if len(shape) != 1:
-            raise ValueError(f"samples: there are {len(shape)} axes; there must be one")
-        return samples
-    is_part = dtype.kind == "f" or dtype.newbyteorder("=") in PARTS.values()
-    if is_part and shape[1:] == (2,):
-        return samples
-    if shape == (0,):
-        return np.empty(0, CF32)
-    is_flat = len(shape) == 1 and format != "cf32" and dtype.newbyteorder("=") == PARTS[format]
-    if is_flat and isinstance(samples, np.ndarray):
-        if shape[0] % 2:
-            raise ValueError(f"samples: {shape[0]} values of I and Q end in half a sample")
-        return samples.reshape(-1, 2)
-    raise TypeError(
-        f"samples: {dtype}{list(shape)} is neither complex nor [n, 2] of int16, int8, uint8 or "
-        "floats; use reshape(-1, 2) on interleaved I and Q, or astype(complex) on a real signal"
-    )
-
-
-def _is_readable(samples: AnyArray) -> bool:
-    """Whether the library can read the samples where they lie."""
-    dtype = samples.dtype
-    if samples.ndim == 2 and (dtype not in PARTS.values() or samples.strides[1] != dtype.itemsize):
-        return False
-    return (samples.ndim == 2 or dtype == CF32) and (
-        isinstance(samples, Array) or samples.flags.aligned
-    )
-
-
-def _converted(samples: AnyArray) -> AnyArray:
-    if _is_readable(samples):
-        return samples
-    array = np.asarray(samples)
-    dtype = {"c": CF32, "f": PARTS["cf32"]}.get(array.dtype.kind, array.dtype.newbyteorder("="))
-    return np.array(array, dtype, order="C")
-
-
 def _report_part(progress: Progress, before: int, total: int, done: int, _: int) -> bool | None:
     return progress(before + done, total)
 
 
+def _filled(out: Any, target: AnyArray, frames: int) -> Any:
+    """The part of the output that was written, in the caller's own kind of array if it can be."""
+    if target.shape[1] == frames:
+        return target if out is None else out
+    return (out if hasattr(out, "__getitem__") else target)[:, :frames]
+
+
 class Channelizer(Ring):
-    """Splits a stream of complex samples into evenly spaced channels, and keeps its state.
+    """Splits a stream of samples into evenly spaced channels, and keeps its state.
 
     `process` takes the stream in parts of any length, and the frames do not depend on the cuts.
     `stream` and the slot calls overlap transfers with compute, as those of `Pipeline` do.
@@ -142,11 +109,18 @@ class Channelizer(Ring):
     Args:
         channels: M, up to 65,536. `channel_frequencies` gives their centres.
         taps: real. Default: those of `design_taps`, at `attenuation` dB.
-        decimation: D, from 1 to M. Default: M.
+        decimation: D, from 1 to M. Default: M, or M // 2 with `keep_edges`.
+        keep_edges: design taps that are flat past the channels' edges, so that no signal falls
+            between two channels.
+        offset: move every channel up by this many spacings, from -1 to 1.
         select: the channels to give, in any order. Default: all.
         order: how frames lie in memory: "F" keeps a frame together and is the faster, and "C" a
             channel.
         format: of the slots, and of flat arrays of integers: "cf32", "ci16", "ci8" or "cu8".
+            With "rf32", "ri16", "ri8" or "ru8" the samples are real, and give channels 0 to M // 2.
+        output_format: "cf32", or "ci16" or "ci8" for [outputs, frames, 2] of integers on the scale
+            of that input format, rounded and saturated. See `clipped`.
+        gain: by which frames are multiplied, on the device.
         max_tap_count: remember enough samples to switch to this many taps without a transient.
         slot_samples, slots: the size and the number of the slots.
         measure_power: for `power`.
@@ -163,6 +137,10 @@ class Channelizer(Ring):
         select: ArrayLike | None = None,
         order: Literal["F", "C"] = "F",
         format: str = "cf32",
+        output_format: str = "cf32",
+        gain: float = 1.0,
+        keep_edges: bool = False,
+        offset: float = 0.0,
         max_tap_count: int | None = None,
         slot_samples: int | None = None,
         slots: int | None = None,
@@ -172,8 +150,14 @@ class Channelizer(Ring):
         threads: int | None = None,
     ) -> None:
         _require_above_zero("attenuation", attenuation)
+        if gain == 0:  # the library would take it for the default
+            raise ValueError("gain is 0, which would leave nothing")
         options = {
             "channels": channels,
+            "output_format": one_of("output_format", output_format, OUTPUT_FORMATS),
+            "gain": gain,
+            "keep_edges": keep_edges,
+            "offset": offset,
             "decimation": positive("decimation", decimation),
             "attenuation": attenuation,
             "order": one_of("order", order, ORDERS),
@@ -185,6 +169,7 @@ class Channelizer(Ring):
         }
         self.order = order
         self.format = format
+        self.output_format = output_format
         self._handle = _native.channelizer_create(
             open_device(device, threads)._handle,
             _list_of("taps", taps, np.float32),
@@ -227,6 +212,11 @@ class Channelizer(Ring):
         return self._info("position")
 
     @property
+    def clipped(self) -> int:
+        """How many values have not fitted the output format, since the start or a `reset`."""
+        return _native.channelizer_clipped(self._handle)
+
+    @property
     def slot_samples(self) -> int:
         """The samples that a slot holds."""
         return self._info("slot_samples")
@@ -253,6 +243,7 @@ class Channelizer(Ring):
         out: Any = None,
         resident: bool = False,
         progress: Progress | None = None,
+        queue: Queue | None = None,
     ) -> Any:
         """Take the next samples, and give the frames they complete: complex64 [outputs, frames].
 
@@ -260,38 +251,69 @@ class Channelizer(Ring):
 
         Args:
             samples: complex numbers; or [n, 2] of I and Q, where int16 stands for v / 32768, int8
-                for v / 128 and uint8 for (v - 127.5) / 127.5. They may lie on the device.
+                for v / 128 and uint8 for (v - 127.5) / 127.5; or for a real format, [n] of such.
+                They may lie on the device.
             out: the array to write to, with at least as many frames. The filled part is returned.
             resident: leave the frames on the device, as a `ferry.Array`.
+            queue: put the work on this, and return at once. The arrays must be on the device.
         """
         handle = self._handle
         samples = as_samples(samples, self.format)
         shape = _native.channelizer_shape(handle, samples.shape[0])
-        if out is not None:
-            target = accept_out(out, samples)
-        elif not resident:
-            out = target = np.empty(shape, CF32, self.order)
-        elif self.order == "F":
-            out = target = empty(shape[::-1], CF32, self.device).transpose()
-        else:
-            out = target = empty(shape, CF32, self.device)
-
-        if _is_readable(samples):
+        target = self._target(shape, out, resident or queue is not None, samples)
+        if queue is not None:
+            if progress is not None:
+                raise ValueError("progress: work on a queue reports none")
+            self._enqueue(queue, readable(samples), target)
+        elif is_readable(samples):
             _native.channelizer_process(handle, lend(samples), lend(target), progress)
         else:
             self._process_in_blocks(samples, target, shape, progress)
-        if target.shape == shape:
-            return out
-        return (out if hasattr(out, "__getitem__") else target)[:, : shape[1]]
+        return _filled(out, target, shape[1])
+
+    def flush(self, *, out: Any = None, resident: bool = False, queue: Queue | None = None) -> Any:
+        """End the stream, and give the frames that the filter still holds, as `process` does.
+
+        They are those that `len(taps) - 1` zeros would complete. The next sample starts a new
+        stream, and `power` and `clipped` go on counting.
+        """
+        shape = _native.channelizer_shape(self._handle, self._info("tail"))
+        target = self._target(shape, out, resident or queue is not None)
+        if queue is None:
+            _native.channelizer_flush(self._handle, lend(target))
+        else:
+            self._enqueue(queue, None, target)
+        return _filled(out, target, shape[1])
+
+    def _target(
+        self, shape: tuple[int, int], out: Any, resident: bool, *inputs: AnyArray
+    ) -> AnyArray:
+        if out is not None:
+            target = accept_out(out, *inputs)
+            check_out(target, self.output_format, 2)
+            return target
+        dtype, stored, axes = self._storage(shape)
+        made = empty(stored, dtype, self.device) if resident else np.empty(stored, dtype)
+        return made.transpose(*axes)
+
+    def _storage(self, shape: tuple[int, int]) -> tuple[np.dtype[Any], tuple[int, ...], list[int]]:
+        """The row-major array in which frames lie, and its axes as [outputs, frames, ...]."""
+        dtype, pair = layout(self.output_format)
+        axes = [1, 0] if self.order == "F" else [0, 1]
+        return dtype, (shape[axes[0]], shape[axes[1]], *pair), axes + [2] * len(pair)
+
+    def _enqueue(self, queue: Queue, samples: AnyArray | None, target: AnyArray) -> None:
+        with queued(queue, self._handle, samples, target) as native:
+            _native.channelizer_enqueue(self._handle, native, view(samples), view(target))
 
     def _process_in_blocks(
         self, samples: AnyArray, target: AnyArray, shape: tuple[int, int], progress: Progress | None
     ) -> None:
-        if target.ndim != 2 or target.shape[1] < shape[1]:
+        if target.shape[1] < shape[1]:
             raise ValueError(f"out: the shape is {list(target.shape)}; it must hold {list(shape)}")
         total, frames = len(samples), 0
         for first in range(0, max(total, 1), BLOCK):
-            block = _converted(samples[first : first + BLOCK])
+            block = readable(samples[first : first + BLOCK])
             report = progress and partial(_report_part, progress, first, total)
             frames += _native.channelizer_process(
                 self._handle, lend(block), lend(target[:, frames:]), report
@@ -306,7 +328,7 @@ class Channelizer(Ring):
 
         Given the `len(taps) - 1` samples `before` it, the frames equal those of an unbroken stream.
         """
-        history = None if before is None else _converted(as_samples(before, self.format))
+        history = None if before is None else readable(as_samples(before, self.format))
         _native.channelizer_seek(self._handle, integer("position", position), lend(history))
 
     def set_taps(self, taps: ArrayLike) -> None:
@@ -318,31 +340,31 @@ class Channelizer(Ring):
         _native.channelizer_set_select(self._handle, _list_of("select", select, np.int64))
 
     def power(self, restart: bool = False) -> NDArray[np.float64]:
-        """The mean of |y|^2 in each of the M channels, since the last `restart`."""
-        power = np.empty(self.channels)
+        """The mean of |y|^2 in each channel, selected or not, since the last `restart`."""
+        power = np.empty(self._info("available_channels"))
         _native.channelizer_power(self._handle, restart, power)
         return power
 
     # ---- Slots ----
 
-    def stream(self, chunks: Iterable[Any]) -> Iterator[NDArray[np.complex64]]:
+    def stream(self, chunks: Iterable[Any]) -> Iterator[NDArray[Any]]:
         """Send chunks of samples in `format` through the slots, and yield each slot's frames."""
         return self._pump(map(self._for_a_slot, chunks), lambda: self.receive().data)
 
     def _for_a_slot(self, chunk: Any) -> NDArray[Any]:
         samples = np.asarray(as_samples(chunk, self.format))
-        is_complex, dtype = self.format == "cf32", samples.dtype.newbyteorder("=")
-        if len(samples) and not (dtype.kind == "c" if is_complex else dtype == PARTS[self.format]):
+        dtype, wanted = samples.dtype.newbyteorder("="), layout(self.format)[0]
+        suits = dtype == wanted if wanted.kind in "iu" else dtype.kind == wanted.kind
+        if len(samples) and not suits:
             raise TypeError(f"samples: the type is {dtype}, but the slots' format is {self.format}")
         return samples
 
     def acquire(self, timeout: float | None = None) -> NDArray[Any]:
-        """Wait for a free slot, to be filled in place: complex64 [n], or [n, 2] of integers."""
+        """Wait for a free slot, to be filled in place: [n], or [n, 2] of complex integers."""
         handle = self._handle
         address, size = wait(_native.channelizer_acquire, handle, timeout)
-        part = PARTS[self.format]
-        pairs = window(address, (size // part.itemsize // 2, 2), part, handle)
-        return pairs.view(CF32)[:, 0] if self.format == "cf32" else pairs
+        dtype, pair = layout(self.format)
+        return window(address, (size // dtype.itemsize // math.prod(pair), *pair), dtype, handle)
 
     def submit(self, count: int, tag: int = 0) -> None:
         """Send the first `count` samples of the acquired slot on their way, without waiting."""
@@ -359,13 +381,12 @@ class Channelizer(Ring):
         """
         handle = self._handle
         address, shape, select, *numbers = wait(_native.channelizer_receive, handle, timeout)
-        flat = window(address, (shape[0] * shape[1],), CF32, handle)
+        dtype, stored, axes = self._storage(shape)
+        data = window(address, stored, dtype, handle)
         if copy:
-            flat = flat.copy()
+            data = data.copy()
             self.release()
-        return Frames(
-            flat.reshape(shape, order=self.order), np.frombuffer(select, np.int64), *numbers
-        )
+        return Frames(data.transpose(*axes), np.frombuffer(select, np.int64), *numbers)
 
     def __iter__(self) -> Iterator[Frames]:
         """Receive each result, until the input is finished."""

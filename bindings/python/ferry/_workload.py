@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 from . import _native
 from ._memory import TYPE_NUMBERS, element_type
+from ._samples import FORMATS
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
 JOBS = {"tiles": 1, "channelizer": 2, "cells": 3}
-FORMATS = {"cf32": 11, "ci16": 12, "ci8": 13, "cu8": 14}
 
 
 class Workload(TypedDict, total=False):

@@ -13,6 +13,10 @@ static const field option_fields[] = {
     FIELD(ferry_channelizer_options, format),
     FIELD(ferry_channelizer_options, order),
     FIELD(ferry_channelizer_options, measure_power),
+    FIELD(ferry_channelizer_options, gain),
+    FIELD(ferry_channelizer_options, output_format),
+    FIELD(ferry_channelizer_options, keep_edges),
+    FIELD(ferry_channelizer_options, offset),
     {0},
 };
 
@@ -20,7 +24,8 @@ static const field info_fields[] = {
     FIELD(ferry_channelizer_info, channels),  FIELD(ferry_channelizer_info, decimation),
     FIELD(ferry_channelizer_info, tap_count), FIELD(ferry_channelizer_info, outputs),
     FIELD(ferry_channelizer_info, position),  FIELD(ferry_channelizer_info, slot_samples),
-    FIELD(ferry_channelizer_info, slots),     {0},
+    FIELD(ferry_channelizer_info, slots),     FIELD(ferry_channelizer_info, available_channels),
+    FIELD(ferry_channelizer_info, tail),      {0},
 };
 
 static const field design_fields[] = {
@@ -31,8 +36,8 @@ static const field design_fields[] = {
     {0},
 };
 
-/* Like to_array. NumPy has no complex integers, so [n, 2] of packed pairs stands for them. */
-static int to_samples(PyObject *object, void *address)
+/* NumPy has no complex integers, so a last axis of packed pairs stands for them. */
+static int to_complex(PyObject *object, ferry_array *array, int rank)
 {
     static const ferry_type paired[FERRY_CU8 + 1] = {
         [FERRY_FLOAT32] = FERRY_CF32,
@@ -40,15 +45,24 @@ static int to_samples(PyObject *object, void *address)
         [FERRY_INT8] = FERRY_CI8,
         [FERRY_UINT8] = FERRY_CU8,
     };
-    ferry_array *samples = address;
-    if (!to_array(object, samples))
+    if (!to_array(object, array))
         return 0;
-    if (samples->rank == 2) {
-        samples->type = paired[samples->type];
-        samples->rank = 1;
-        samples->shape[1] = samples->strides[1] = 0;
+    if (array->rank == rank + 1) {
+        array->type = paired[array->type];
+        array->rank = rank;
+        array->shape[rank] = array->strides[rank] = 0;
     }
     return 1;
+}
+
+static int to_samples(PyObject *object, void *address)
+{
+    return to_complex(object, address, 1);
+}
+
+static int to_frames(PyObject *object, void *address)
+{
+    return to_complex(object, address, 2);
 }
 
 /* Taps and selections come as packed arrays of the library's types, or as None. */
@@ -112,10 +126,35 @@ FUNCTION(channelizer_process)
     ferry_array output;
     int64_t frames;
     bool ok = PyArg_ParseTuple(arguments, "O&O&O&O", to_handle, &state.on, to_samples, &samples,
-                               to_array, &output, &state.progress) &&
+                               to_frames, &output, &state.progress) &&
               CALL(&state, ferry_channelizer_process(state.on->object, &samples, &output, &progress,
                                                      &frames));
     return ok ? PyLong_FromLongLong(frames) : NULL;
+}
+
+FUNCTION(channelizer_flush)
+{
+    handle *owner;
+    ferry_array output;
+    return none_if(
+        PyArg_ParseTuple(arguments, "O&O&", to_handle, &owner, to_frames, &output) &&
+        CALL_ON(owner, ROLE_ALONE, ferry_channelizer_flush(owner->object, &output, NULL)));
+}
+
+/* With None for the samples, it is a flush. */
+FUNCTION(channelizer_enqueue)
+{
+    handle *owner;
+    ferry_queue *queue;
+    ferry_array samples;
+    ferry_array output;
+    return none_if(
+        PyArg_ParseTuple(arguments, "O&O&O&O&", to_handle, &owner, to_object, &queue, to_samples,
+                         &samples, to_frames, &output) &&
+        CALL_ON(owner, ROLE_ALONE,
+                samples.rank
+                    ? ferry_channelizer_enqueue(owner->object, queue, &samples, &output, NULL)
+                    : ferry_channelizer_enqueue_flush(owner->object, queue, &output, NULL)));
 }
 
 FUNCTION(channelizer_acquire)
@@ -154,7 +193,7 @@ FUNCTION(channelizer_receive)
     if (!PyArg_ParseTuple(arguments, "O&d", to_handle, &owner, &timeout) ||
         !CALL_ON(owner, ROLE_CONSUMER, ferry_channelizer_receive(owner->object, timeout, &got)))
         return NULL;
-    return Py_BuildValue("K(LL)y#LLLK", address_of(got.data), (long long)got.outputs,
+    return Py_BuildValue("K(LL)y#LLLK", address_of(got.values), (long long)got.outputs,
                          (long long)got.frames, (const char *)got.select,
                          (Py_ssize_t)(got.outputs * sizeof *got.select), (long long)got.first_frame,
                          (long long)got.first_sample, (long long)got.samples,
@@ -243,6 +282,15 @@ FUNCTION(channelizer_power)
     return ok ? PyLong_FromLongLong(frames) : NULL;
 }
 
+FUNCTION(channelizer_clipped)
+{
+    ferry_channelizer *channelizer;
+    int64_t count;
+    bool ok = PyArg_ParseTuple(arguments, "O&", to_object, &channelizer) &&
+              CALL_FREELY(ferry_channelizer_get_clipped(channelizer, false, &count));
+    return ok ? PyLong_FromLongLong(count) : NULL;
+}
+
 /* Like channelizer_get_taps. */
 FUNCTION(channelizer_design)
 {
@@ -257,14 +305,27 @@ FUNCTION(channelizer_design)
 }
 
 PyMethodDef channelizer_functions[] = {
-    ENTRY(channelizer_create),     ENTRY(channelizer_device),
-    ENTRY(channelizer_info),       ENTRY(channelizer_shape),
-    ENTRY(channelizer_process),    ENTRY(channelizer_acquire),
-    ENTRY(channelizer_submit),     ENTRY(channelizer_finish),
-    ENTRY(channelizer_receive),    ENTRY(channelizer_release),
-    ENTRY(channelizer_cancel),     ENTRY(channelizer_counters),
-    ENTRY(channelizer_reset),      ENTRY(channelizer_seek),
-    ENTRY(channelizer_set_taps),   ENTRY(channelizer_get_taps),
-    ENTRY(channelizer_set_select), ENTRY(channelizer_power),
-    ENTRY(channelizer_design),     {0},
+    ENTRY(channelizer_create),
+    ENTRY(channelizer_device),
+    ENTRY(channelizer_info),
+    ENTRY(channelizer_shape),
+    ENTRY(channelizer_process),
+    ENTRY(channelizer_acquire),
+    ENTRY(channelizer_submit),
+    ENTRY(channelizer_finish),
+    ENTRY(channelizer_receive),
+    ENTRY(channelizer_release),
+    ENTRY(channelizer_cancel),
+    ENTRY(channelizer_counters),
+    ENTRY(channelizer_reset),
+    ENTRY(channelizer_seek),
+    ENTRY(channelizer_set_taps),
+    ENTRY(channelizer_get_taps),
+    ENTRY(channelizer_set_select),
+    ENTRY(channelizer_power),
+    ENTRY(channelizer_design),
+    ENTRY(channelizer_flush),
+    ENTRY(channelizer_enqueue),
+    ENTRY(channelizer_clipped),
+    {0},
 };

@@ -36,6 +36,90 @@ def test_frames_follow_the_definition_however_the_stream_is_cut(x, taps, device)
         channelizer.process(x)
 
 
+@pytest.mark.parametrize(
+    ("format", "dtype", "zero", "scale"),
+    [
+        ("ri16", "i2", 0, 32768),
+        ("ri8", "i1", 0, 128),
+        ("ru8", "u1", 127.5, 127.5),
+        ("rf32", ">f8", 0, 1),
+    ],
+)
+@pytest.mark.parametrize("channels", [8, 7])
+def test_real_samples_give_half_of_the_channels(rng, taps, channels, format, dtype, zero, scale):
+    samples = rng.integers(0, 128, 500).astype(dtype)
+    expected = reference.channelize((samples - float(zero)) / scale + 0j, channels, taps, 3)
+    channelizer = Channelizer(channels, taps, 3, format=format, measure_power=True)
+    assert_close(channelizer.process(samples), expected[: channels // 2 + 1])
+    assert channelizer.power().shape == ferry.channel_frequencies(channels, real=True).shape
+    channelizer.reset()
+    assert_close(np.hstack(list(channelizer.stream([samples]))), expected[: channels // 2 + 1])
+    with pytest.raises(TypeError, match=format):
+        channelizer.process(samples + 0j)
+
+
+@pytest.mark.parametrize(("format", "dtype", "order"), [("ci16", "i2", "F"), ("ci8", "i1", "C")])
+def test_narrow_output_is_rounded_saturated_and_counted(x, taps, format, dtype, order):
+    limits = np.iinfo(dtype)
+    plain = Channelizer(8, taps, 3).process(x)
+    exact = np.rint(np.stack([plain.real, plain.imag], -1) * np.float32(-limits.min / 8))
+    expected = exact.clip(limits.min, limits.max)
+    clipped = (exact != expected).any(-1).sum()
+    assert clipped > 0
+
+    channelizer = Channelizer(8, taps, 3, output_format=format, gain=1 / 8, order=order)
+    found = channelizer.process(x)
+    assert (found.dtype, channelizer.clipped) == (dtype, clipped)
+    np.testing.assert_array_equal(found, expected)
+    channelizer.reset()
+    np.testing.assert_array_equal(np.hstack(list(channelizer.stream([x]))), expected)
+    assert channelizer.clipped == clipped
+    for wrong in [plain, found[..., :1], np.asfortranarray(found)]:
+        with pytest.raises(ValueError, match="out"):
+            channelizer.process(x, out=wrong)
+
+
+def test_a_flush_ends_the_stream_as_zeros_would(x, taps, device):
+    channelizer = Channelizer(8, taps, 3, device=device)
+    assert channelizer.flush().shape == (8, 0)
+    padded = channelizer.process(np.append(x, np.zeros(len(taps) - 1, x.dtype)))
+    channelizer.reset()
+    for _ in range(2):
+        np.testing.assert_array_equal(
+            np.hstack([channelizer.process(x), channelizer.flush()]), padded
+        )
+
+
+def test_work_goes_on_the_callers_queue(x, taps, device):
+    channelizer = Channelizer(8, taps, 3, device=device)
+    expected = np.hstack([channelizer.process(x), channelizer.flush()])
+    resident = ferry.upload(x, device)
+    with ferry.Queue(device) as queue:
+        out = ferry.empty((1000, 8), np.complex64, device).T
+        parts = [
+            channelizer.process(resident[:1001], out=out, queue=queue),
+            channelizer.process(resident[1001:], queue=queue),
+            channelizer.flush(queue=queue),
+        ]
+        np.testing.assert_array_equal(np.hstack([part.numpy() for part in parts]), expected)
+    with pytest.raises(TypeError, match="queue"):
+        channelizer.process(resident, queue=0)
+
+
+def test_tones_across_an_edge_stay_level_and_a_grid_moves():
+    for spacings in [2.4, 2.5, 2.6]:
+        tone = np.exp(2j * np.pi * spacings / 8 * np.arange(4000))
+        frames = Channelizer(8, keep_edges=True).process(tone)
+        assert frames.shape == (8, 1000)
+        np.testing.assert_allclose(abs(frames[2:4, 100:]), 1, atol=1e-3)
+    assert ferry.channel_frequencies(4, 4, offset=0.5).tolist() == [0.5, 1.5, -1.5, -0.5]
+    frames = Channelizer(8, offset=0.6).process(tone)
+    np.testing.assert_allclose(frames[2, 100:], frames[2, -1], atol=1e-4)
+    np.testing.assert_allclose(abs(frames[:, -1]), np.eye(8)[2], atol=1e-4)
+    with pytest.raises(ValueError, match="gain"):
+        Channelizer(8, gain=0)
+
+
 def test_a_tone_lands_in_its_channel():
     frequencies = ferry.channel_frequencies(8, 800, center=100)
     assert frequencies.tolist() == [100, 200, 300, 400, -300, -200, -100, 0]

@@ -11,7 +11,8 @@ import dask.array
 import numpy as np
 
 from .._base import integer
-from .._channelizer import CF32, Channelizer, as_samples
+from .._channelizer import Channelizer
+from .._samples import as_samples, is_real, layout
 from ._cluster import WorkerDevice, worker_device
 from ._files import RawRecording
 
@@ -29,13 +30,17 @@ def _process(
     threads: int | None,
     taps: NDArray[np.float32],
     position: int,
+    flush: bool,
     block: NDArray[Any],
     *before: NDArray[Any],
-) -> NDArray[np.complex64]:
+) -> NDArray[Any]:
     opened = worker_device(device, threads)
-    with Channelizer(taps=taps, **options, workload={"samples": len(block)}, device=opened) as one:
+    with Channelizer(
+        taps=taps, **options, workload={"samples": max(len(block), 1)}, device=opened
+    ) as one:
         one.seek(position, np.concatenate(before) if before else None)
-        return one.process(block)
+        frames = one.process(block)
+        return np.concatenate([frames, one.flush()], 1) if flush else frames
 
 
 def _history(blocks: list[Any], lengths: tuple[int, ...], index: int, count: int) -> list[Any]:
@@ -58,6 +63,11 @@ def channelize(
     attenuation: float | None = None,
     select: ArrayLike | None = None,
     format: str | None = None,
+    output_format: str = "cf32",
+    gain: float = 1.0,
+    keep_edges: bool = False,
+    offset: float = 0.0,
+    flush: bool = False,
     chunk: int = 1 << 23,
     device: WorkerDevice = None,
     threads: int | None = 1,
@@ -70,12 +80,17 @@ def channelize(
     Args:
         samples: a Dask or NumPy array, complex or [n, 2] of I and Q; or the name of a raw
             recording that every worker can read.
-        format: of a recording: "cf32", "ci16", "ci8" or "cu8". Default: from its extension.
+        format: as `Channelizer` takes it. An array needs it only if its samples are real. Default
+            for a recording: from its extension.
+        flush: add the frames of `Channelizer.flush`.
         chunk: the samples in each chunk, unless they are a Dask array already.
     """
     if isinstance(samples, str | os.PathLike):
         samples = RawRecording(samples, format)
-    as_samples(np.empty((1, *samples.shape[1:]), samples.dtype), "cf32")
+        format = samples.format
+    if format is None or not is_real(format):
+        format = "cf32"  # which takes any complex samples, but no flat array of I and Q
+    as_samples(np.empty((1, *samples.shape[1:]), samples.dtype), format)
     if not isinstance(samples, dask.array.Array):
         chunks = (integer("chunk", chunk, 1), *samples.shape[1:])
         meta = np.empty((0,) * samples.ndim, samples.dtype)
@@ -85,18 +100,31 @@ def channelize(
     if samples.ndim == 2:
         samples = samples.rechunk({1: -1})
 
-    options: dict[str, Any] = {"channels": channels, "decimation": decimation, "select": select}
-    with Channelizer(taps=taps, attenuation=attenuation, **options, device="cpu") as model:
+    options: dict[str, Any] = {
+        "channels": channels,
+        "select": select,
+        "format": format,
+        "output_format": output_format,
+        "gain": gain,
+        "offset": offset,
+    }
+    design: dict[str, Any] = {"attenuation": attenuation, "keep_edges": keep_edges}
+    with Channelizer(taps=taps, decimation=decimation, **design, **options, device="cpu") as model:
         filter_taps, step, outputs = model.taps, model.decimation, model.outputs
     shared_taps = dask.delayed(filter_taps)
-    process = dask.delayed(partial(_process, options, device, threads))
+    process = dask.delayed(partial(_process, {**options, "decimation": step}, device, threads))
 
     blocks, lengths = list(samples.to_delayed().flat), samples.chunks[0]
+    dtype, pair = layout(output_format)
     parts, position = [], 0
     for index, length in enumerate(lengths):
-        if frames := (position + length) // step - position // step:
+        flushes = flush and index == len(lengths) - 1 and position + length > 0
+        end = position + length + (len(filter_taps) - 1 if flushes else 0)
+        if frames := end // step - position // step:
             before = _history(blocks, lengths, index, len(filter_taps) - 1)
-            task = process(shared_taps, position, blocks[index], *before)
-            parts.append(dask.array.from_delayed(task, (outputs, frames), CF32))
+            task = process(shared_taps, position, flushes, blocks[index], *before)
+            parts.append(dask.array.from_delayed(task, (outputs, frames, *pair), dtype))
         position += length
-    return dask.array.concatenate(parts, 1) if parts else dask.array.empty((outputs, 0), dtype=CF32)
+    if not parts:
+        return dask.array.empty((outputs, 0, *pair), dtype=dtype)
+    return dask.array.concatenate(parts, 1)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._base import one_of
-from .._channelizer import CF32, PARTS
+from .._samples import PARTS, layout
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -45,19 +45,21 @@ def read_images(path: PathLike) -> list[NDArray[Any]]:
 
 
 class RawRecording:
-    """A file of little-endian I and Q, which Dask slices like an array."""
+    """A file of little-endian samples, which Dask slices like an array."""
 
     def __init__(self, path: PathLike, format: str | None) -> None:
         self.path = Path(path).absolute()
         format = format or FORMAT_OF_EXTENSION.get(self.path.suffix.lower())
         if format is None:
             raise ValueError(f"{path}: its extension names no raw format; give `format`")
-        part = one_of("format", format, PARTS)
-        count, rest = divmod(self.path.stat().st_size, 2 * part.itemsize)
+        one_of("format", format, PARTS)
+        dtype, pair = layout(format)
+        count, rest = divmod(self.path.stat().st_size, dtype.itemsize * (2 if pair else 1))
         if rest:
             warnings.warn(f"{path}: it ends in part of a sample, which is left out", stacklevel=3)
-        self.dtype = (CF32 if format == "cf32" else part).newbyteorder("<")
-        self.shape = (count,) if format == "cf32" else (count, 2)
+        self.format = format
+        self.dtype = dtype.newbyteorder("<")
+        self.shape = (count, *pair)
         self.ndim = len(self.shape)
 
     def __getitem__(self, key: Any) -> NDArray[Any]:
