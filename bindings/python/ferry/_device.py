@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from functools import partial
 from itertools import count, takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -62,6 +63,11 @@ class Instructions(NamedTuple):
     failed: bool
 
 
+def _check_name(name: object) -> None:
+    if not (name is None or isinstance(name, str)):
+        raise TypeError(f"device: {name!r} is neither a name nor a ferry.Device")
+
+
 class Device(Resource):
     """An open device: "auto", "cpu", "opencl[:N]" or "cuda[:N]".
 
@@ -90,8 +96,7 @@ class Device(Resource):
         without_float64: bool = False,
         trace: Trace | None = None,
     ) -> None:
-        if not (name is None or isinstance(name, str)):
-            raise TypeError(f"device: {name!r} is neither a name nor a ferry.Device")
+        _check_name(name)
         options: dict[str, Any] = {
             "threads": positive("threads", threads),
             "isa": isa,
@@ -160,8 +165,10 @@ class Device(Resource):
 
 DeviceLike = Device | str | None
 
-# The library keeps open the devices that were asked for by name. These stand for them, by address.
-_shared: dict[int, Device] = {}
+# The library keeps open the devices that were asked for by name. Its answers are remembered here,
+# since to ask again would add a tenth to a tiny call.
+_shared: dict[tuple[object, ...], Device] = {}
+os.register_at_fork(after_in_child=_shared.clear)
 
 
 def open_device(device: DeviceLike, threads: int | None = None) -> Device:
@@ -170,13 +177,13 @@ def open_device(device: DeviceLike, threads: int | None = None) -> Device:
         if threads is not None and threads != device.info.threads:
             raise ValueError(f"threads is {threads}, but the device was opened with its own number")
         return device
-    if not (device is None or isinstance(device, str)):
-        raise TypeError(f"device: {device!r} is neither a name nor a ferry.Device")
-    address, handle = _native.device_share(device, positive("threads", threads) or 0)
-    found = _shared.get(address)
+    key = (os.environ.get("FERRY_DEVICE") if device is None else device, threads)
+    found = _shared.get(key)
     if found is None or found._handle is None:
-        found = _shared[address] = Device._of(handle)
+        _check_name(device)
+        found = Device._of(_native.device_share(device, positive("threads", threads) or 0))
         found._options = {"threads": threads}
+        _shared[key] = found
     return found
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -30,7 +29,8 @@ def _axes(name: str, grid: Grid, least: int) -> tuple[int, ...]:
 def _named_text(source: Source, index: int) -> tuple[str, str]:
     if isinstance(source, str):
         return f"<source {index}>", source
-    return Path(source).name, Path(source).read_text(encoding="utf-8-sig")
+    with open(source, encoding="utf-8-sig") as file:
+        return os.path.basename(source), file.read()
 
 
 class Program(Resource):

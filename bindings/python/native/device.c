@@ -65,16 +65,14 @@ FUNCTION(device_create)
     return ok ? handle_create(device, destroy_device, NULL) : NULL;
 }
 
-/* (the address of a device that the library keeps open, a handle on it) */
 FUNCTION(device_share)
 {
     const char *name;
     long long threads;
     ferry_device *device;
-    if (!PyArg_ParseTuple(arguments, "zL", &name, &threads) ||
-        !CALL_FREELY(ferry_device_share(name, threads, &device)))
-        return NULL;
-    return Py_BuildValue("KN", address_of(device), handle_create(device, destroy_device, NULL));
+    bool ok = PyArg_ParseTuple(arguments, "zL", &name, &threads) &&
+              CALL_FREELY(ferry_device_share(name, threads, &device));
+    return ok ? handle_create(device, destroy_device, NULL) : NULL;
 }
 
 FUNCTION(device_pools)
