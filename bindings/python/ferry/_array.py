@@ -84,15 +84,18 @@ class Array(Resource):
     def _is_packed(self) -> bool:
         return self._outline().flags.c_contiguous
 
-    def _is_aligned(self) -> bool:
-        """OpenCL hides a buffer's address, but aligns it for any type."""
+    def _is_aligned(self, alignment: int | None = None) -> bool:
+        """Whether each element is; by default, as NumPy would have it.
+
+        OpenCL hides a buffer's address, but aligns it for any type.
+        """
         memory = self._memory
         bits = self._offset + (
             0 if memory.device.info.name.startswith("opencl") else memory.address
         )
         for length, stride in zip(self.shape, self.strides, strict=True):
             bits |= stride if length > 1 else 0
-        return bits % self.dtype.alignment == 0
+        return bits % (alignment or self.dtype.alignment) == 0
 
     def _as_bytes(self) -> Array:
         return Array(self._memory, np.dtype(np.uint8), self.shape, self.strides, self._offset)
@@ -129,6 +132,12 @@ class Array(Resource):
     def transpose(self, *axes: int) -> Array:
         """A view with the axes in this order; by default, reversed."""
         return self._like(self._outline().transpose(*axes))
+
+    def reshape(self, *shape: Any) -> Array:
+        """A view of a packed, row-major array with another shape, as NumPy's method takes it."""
+        if not self._is_packed():
+            raise ValueError("only a packed, row-major ferry.Array can be reshaped")
+        return self._like(self._outline().reshape(*shape))
 
     T = property(transpose, doc="A view with the axes reversed.")
 

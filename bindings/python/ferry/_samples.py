@@ -69,7 +69,7 @@ def as_samples(value: Any, format: str) -> AnyArray:
     if shape == (0,):
         return np.empty(0, CF32)
     is_flat = len(shape) == 1 and format != "cf32" and dtype.newbyteorder("=") == PARTS[format]
-    if is_flat and isinstance(samples, np.ndarray):
+    if is_flat:
         if shape[0] % 2:
             raise ValueError(f"samples: {shape[0]} values of I and Q end in half a sample")
         return samples.reshape(-1, 2)
@@ -87,7 +87,10 @@ def is_readable(samples: AnyArray) -> bool:
         return False
     if samples.ndim == 2 and samples.strides[1] != dtype.itemsize:
         return False
-    return isinstance(samples, Array) or samples.flags.aligned
+    if not isinstance(samples, Array):
+        return samples.flags.aligned
+    firsts = samples[:, 0] if samples.ndim == 2 else samples  # a kernel loads I and Q at once
+    return firsts._is_aligned(dtype.itemsize * samples.ndim)
 
 
 def readable(samples: AnyArray) -> AnyArray:

@@ -67,3 +67,28 @@ def test_what_needs_a_conversion_is_neither_wrapped_nor_written(dtype):
         ferry.wrap(foreign)
     with pytest.raises(TypeError, match="out"):
         ferry.tiles.scores(np.ones((2, 2), "f4"), np.ones((1, 1), "f4"), out=foreign, device="cuda")
+
+
+@pytest.mark.parametrize(("dtype", "skip"), [("f4", 4), ("i2", 2), ("i2", 1), ("i1", 1), ("f8", 0)])
+def test_samples_may_lie_at_any_address(rng, dtype, skip):
+    pairs = rng.integers(-99, 99, (640, 2)).astype(dtype)
+    wanted = ferry.Channelizer(16, device="cpu").process(pairs)
+    found = ferry.Channelizer(16, device="cuda").process(Foreign(pairs, skip))
+    np.testing.assert_allclose(found, wanted, atol=1e-5 * abs(wanted).max())
+
+
+def test_complex128_and_interleaved_samples_may_lie_on_the_card(rng):
+    flat = rng.integers(-99, 99, 1280).astype(np.int16)
+    for given in (flat, flat.astype(float).view(complex)):
+        wanted = ferry.Channelizer(16, format="ci16", device="cpu").process(given)
+        found = ferry.Channelizer(16, format="ci16", device="cuda").process(Foreign(given))
+        np.testing.assert_allclose(found, wanted, atol=1e-5 * abs(wanted).max())
+
+
+def test_only_a_packed_array_is_reshaped(gpu):
+    array = ferry.upload(np.arange(12), gpu)
+    assert array[2:].reshape(-1, 5).numpy().tolist() == [[2, 3, 4, 5, 6], [7, 8, 9, 10, 11]]
+    with pytest.raises(ValueError, match="packed"):
+        array[::2].reshape(2, 3)
+    with pytest.raises(ValueError, match="reshape"):
+        array.reshape(5, 5)
