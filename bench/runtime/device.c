@@ -1,9 +1,10 @@
-/* A device's pinned copy rates, and how well the pipeline overlaps them with a kernel.
+/* A device's copy rates, and how well the pipeline overlaps them with a kernel.
  *
  * With full overlap, four slots take as long as the slowest step alone; one slot takes the sum. */
 #include <stdio.h>
 #include <string.h>
 
+#include "copies.h"
 #include "race.h"
 
 enum {
@@ -152,5 +153,6 @@ int main(int argc, char **argv)
             measure(&load, title);
     }
     ferry_program_destroy(load.program);
+    race_copies(settings);
     return race_end();
 }

@@ -269,10 +269,13 @@ void fy_array_repack_on(int threads, const ferry_array *source, const ferry_arra
     if (fy_array_count(source) == 0)
         return;
     fy_loops loops = fy_loops_plan(target, source);
-    fy_loops_run(&loops, (char *[]){target->data, source->data}, FY_LEADING, threads);
+    fy_loops_stream(&loops, (char *[]){target->data, source->data}, FY_LEADING, threads);
 }
 
 void fy_array_repack(const ferry_array *source, const ferry_array *target)
 {
-    fy_array_repack_on(1, source, target);
+    if (fy_array_count(source) == 0)
+        return;
+    fy_loops loops = fy_loops_plan(target, source);
+    fy_loops_run(&loops, (char *[]){target->data, source->data}, FY_LEADING);
 }

@@ -54,7 +54,8 @@ ferry_array fy_array_dense_like(const ferry_array *view);
 int64_t fy_array_start_alignment(const ferry_array *view);
 int64_t fy_array_alignment(const ferry_array *view);
 
-/* Copies between host views of one type and shape; the second, on up to `threads` threads. */
+/* Copies between host views of one type and shape. The second is for staging: it shares a large
+ * copy among `threads`, and leaves it out of the cache. */
 void fy_array_repack(const ferry_array *source, const ferry_array *target);
 void fy_array_repack_on(int threads, const ferry_array *source, const ferry_array *target);
 

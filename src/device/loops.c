@@ -193,13 +193,17 @@ static ferry_status run_task(void *context, int64_t index, int worker)
     return FERRY_OK;
 }
 
-void fy_loops_run(const fy_loops *loops, char *const first[FY_SIDES], int target, int threads)
+void fy_loops_run(const fy_loops *loops, char *const first[FY_SIDES], int target)
 {
-    host_copy copy = {.loops = *loops, .first = first, .target = target};
-    if (fy_loops_bytes(loops) < FY_LARGE_COPY_BYTES) {
-        run_here(copy);
-        return;
-    }
-    copy.streams = true;
-    (void)fy_parallel_for(threads, fy_loops_count_pieces(loops, TASK_BYTES), run_task, &copy, NULL);
+    run_here((host_copy){.loops = *loops, .first = first, .target = target});
+}
+
+void fy_loops_stream(const fy_loops *loops, char *const first[FY_SIDES], int target, int threads)
+{
+    host_copy copy = {.loops = *loops, .first = first, .target = target, .streams = true};
+    if (fy_loops_bytes(loops) < FY_LARGE_COPY_BYTES)
+        fy_loops_run(loops, first, target);
+    else
+        (void)fy_parallel_for(threads, fy_loops_count_pieces(loops, TASK_BYTES), run_task, &copy,
+                              NULL);
 }

@@ -15,8 +15,6 @@
 #include "device/relayout.h"
 
 enum {
-    CHUNK_BYTES = 8 << 20, /* chunks of 2 MB reach little over half the speed */
-    BYTES_IN_FLIGHT = 4 * CHUNK_BYTES,
     /* Pinned memory is copied where it lies, if its rows and the commands for them are this long.
      */
     LEAST_DIRECT_ROW = 512,
@@ -110,8 +108,8 @@ static void stage(const fy_call *call, const fy_chunk *chunk)
 {
     if (chunk->bytes >= FY_LARGE_COPY_BYTES && call->device->info.is_gpu)
         fy_pool_stay_awake(AWAKE_SECONDS);
-    fy_loops_run(&chunk->loops, chunk->first, chunk->way == UP ? DEVICE_SIDE : HOST_SIDE,
-                 call->device->threads);
+    fy_loops_stream(&chunk->loops, chunk->first, chunk->way == UP ? DEVICE_SIDE : HOST_SIDE,
+                    call->device->threads);
 }
 
 static void deliver_oldest(fy_call *call)
@@ -157,7 +155,7 @@ void fy_transfer_release(fy_call *call)
 static ferry_status add_chunk(fy_call *call, const fy_loops *piece, char *host, direction way)
 {
     int64_t bytes = fy_loops_bytes(piece);
-    while (call->chunk_bytes + bytes > BYTES_IN_FLIGHT)
+    while (call->chunk_bytes + bytes > FY_STAGING_BYTES)
         FY_TRY(retire_some(call));
     fy_chunk *chunk = fy_alloc(1, sizeof *chunk);
     if (!chunk)
@@ -195,9 +193,9 @@ static ferry_status queue_piece(fy_call *call, const crossing *trip, const fy_lo
 
 static ferry_status cross_staged(fy_call *call, const crossing *trip)
 {
-    int64_t count = fy_loops_count_pieces(&trip->loops, CHUNK_BYTES);
+    int64_t count = fy_loops_count_pieces(&trip->loops, FY_CHUNK_BYTES);
     for (int64_t index = 0; index < count; index++) {
-        fy_loops piece = fy_loops_piece(&trip->loops, CHUNK_BYTES, index);
+        fy_loops piece = fy_loops_piece(&trip->loops, FY_CHUNK_BYTES, index);
         FY_TRY(add_chunk(call, &piece, trip->host->data, trip->way));
         fy_chunk *chunk = call->last_chunk;
         if (trip->way == UP)
@@ -314,7 +312,7 @@ static ferry_status transfer(fy_call *call, direction way, const ferry_array *ho
     if (crosses_as_it_is(host, resident, &twin))
         return cross(call, way, host, resident);
     ferry_buffer *room;
-    int64_t most_bytes = fy_min(CHUNK_BYTES, call->device->info.max_buffer_bytes);
+    int64_t most_bytes = fy_min(FY_CHUNK_BYTES, call->device->info.max_buffer_bytes);
     most_bytes = fy_max(most_bytes, ferry_type_bytes(host->type));
     FY_TRY(fy_call_scratch(call, fy_min(fy_array_span(&twin).bytes, most_bytes), &room));
     return cross_through_twin(call, way, host, resident, room);

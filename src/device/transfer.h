@@ -4,6 +4,9 @@
 
 #include "device/call.h"
 
+#define FY_CHUNK_BYTES ((int64_t)8 << 20)     /* chunks of 2 MB reach little over half the speed */
+#define FY_STAGING_BYTES (4 * FY_CHUNK_BYTES) /* the most that a call has in flight */
+
 /* Gives `view` a scratch buffer, with the span that its strides need. */
 ferry_status fy_transfer_place(fy_call *call, ferry_array *view);
 

@@ -111,7 +111,7 @@ static double fit_build(const probing *all, double *values)
     int64_t count = 0;
     for (const sample *each = all->samples; each < all->samples + all->count; each++) {
         double units = each->demand.units[FY_COST_BUILD];
-        double upload = each->demand.resident_bytes / all->record->device.pageable_upload_rate;
+        double upload = fy_setup_bytes(&each->demand) / all->record->device.pageable_upload_rate;
         if (units > largest / 2)
             values[count++] = fmax(0, each->timing.setup_seconds - upload) / units;
     }

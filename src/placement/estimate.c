@@ -15,6 +15,7 @@
 
 #include "base/checked.h"
 #include "device/loops.h"
+#include "device/transfer.h"
 
 /* Of the larger side of a slot, which is a power of two. Only a live stream goes below the second.
  */
@@ -123,6 +124,27 @@ static cut cut_into(const problem *given, double side_bytes)
     return way;
 }
 
+/* A copy still goes in chunks, so its staging and its transfer overlap but for one chunk. */
+static double staged_copy_time(const problem *given, double bytes, double transfer_seconds)
+{
+    double chunks = fmax(1, ceil(bytes / (double)FY_CHUNK_BYTES));
+    double staging_seconds = chunks * staging_time(given->record, bytes / chunks);
+    return together(staging_seconds, transfer_seconds, 1 - 1 / chunks);
+}
+
+static cut leave_whole(const problem *given)
+{
+    const fy_demand *demand = &given->demand;
+    cut way = {.side_bytes = INFINITY, .blocks = 1, .block = steps_of(given, 1)};
+    way.call_seconds = staged_copy_time(given, demand->upload_bytes, way.block.upload) +
+                       way.block.compute +
+                       staged_copy_time(given, demand->download_bytes, way.block.download);
+    if (given->readiness != FY_WARM)
+        way.pin_seconds =
+            fmin(larger_side(demand), (double)FY_STAGING_BYTES) / given->record->device.pin_rate;
+    return way;
+}
+
 static bool is_efficient(const problem *given, const cut *way)
 {
     const ferry_device_profile *link = &given->record->device;
@@ -148,6 +170,8 @@ static cut best_cut(const problem *given)
 {
     if (!given->live && !given->record->runs_kernels)
         return cut_into(given, INFINITY);
+    if (!given->live && given->demand.in_one_piece)
+        return leave_whole(given);
     double most = fmin(MOST_SLOT_BYTES, (double)given->record->max_buffer_bytes);
     cut way = cut_into(given, given->live ? LEAST_LIVE_SLOT_BYTES : LEAST_SLOT_BYTES);
     cut best = way;
@@ -202,7 +226,7 @@ static void fill_in(const problem *given, ferry_estimate *estimate)
                               (given->readiness == FY_WARM ? 0 : given->costs[FY_COST_PREPARE]) +
                               way.pin_seconds;
     estimate->setup_seconds = demand->units[FY_COST_BUILD] * given->costs[FY_COST_BUILD] +
-                              demand->resident_bytes / link->pageable_upload_rate;
+                              fy_setup_bytes(demand) / link->pageable_upload_rate;
     estimate->host_seconds = way.blocks * way.block.host;
     estimate->upload_seconds = way.blocks * way.block.upload;
     estimate->compute_seconds = way.blocks * way.block.compute;

@@ -46,7 +46,15 @@ typedef struct fy_demand {
     double largest_buffer_bytes; /* of those */
     double upload_bytes;         /* in one call, unless the workload is resident */
     double download_bytes;
+    /* What is uploaded to make the resident data, if the device builds the rest; else 0. */
+    double setup_bytes;
+    bool in_one_piece; /* a call is not cut into blocks, so its kernels overlap no copy */
 } fy_demand;
+
+static inline double fy_setup_bytes(const fy_demand *demand)
+{
+    return demand->setup_bytes > 0 ? demand->setup_bytes : demand->resident_bytes;
+}
 
 typedef struct fy_cost {
     const char *name; /* NULL past the last */

@@ -154,8 +154,10 @@ static word intercept(const hook *call, const word *w)
     live_handles -= frees;
     if (!fails) {
         bool succeeded = call->gives_handle ? result != 0 : (int)result == 0;
-        live_handles +=
-            succeeded && HAS_ANY(name, "Create", "Alloc", "Marker", "LoadData", "Retain");
+        if (succeeded && !strcmp(name, "clCreateKernelsInProgram"))
+            live_handles += (cl_uint)w[1];
+        else if (succeeded)
+            live_handles += HAS_ANY(name, "Create", "Alloc", "Marker", "LoadData", "Retain");
         return result;
     }
     const cl_int errors[2][2] = {{LAUNCH_FAILURE, FY_CUDA_ERROR_OUT_OF_MEMORY},

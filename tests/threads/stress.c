@@ -1,5 +1,5 @@
 /* ferry-stress DEVICE ROUNDS [SEED]: pipelines with random stalls, cancels and early destruction,
- * and queries from several threads on shared objects. It is meant for ThreadSanitizer. */
+ * and queries and pools from several threads. It is meant for ThreadSanitizer. */
 #include <ferry/ferry.h>
 
 #include <pthread.h>
@@ -305,6 +305,55 @@ static void stress_queries(rng *random)
     ferry_locator_destroy(shared.locator);
 }
 
+/* ---- Pools: buffers that are dropped with work queued, beside trims and one shared source ---- */
+
+enum {
+    POOLED_BYTES = 3000,
+    SHARED_VALUE = 200,
+};
+
+static ferry_buffer *shared_source;
+
+static void *churn_pools(void *context)
+{
+    rng *random = context;
+    ferry_queue *queue;
+    CHECK(ferry_queue_create(device, &queue) == FERRY_OK);
+    for (int turn = 0; turn < BLOCKS; turn++) {
+        uint8_t value = (uint8_t)below(random, SHARED_VALUE);
+        uint8_t read[POOLED_BYTES];
+        ferry_buffer *buffer;
+        CHECK(ferry_buffer_create(device, POOLED_BYTES, &buffer) == FERRY_OK);
+        CHECK(ferry_queue_fill(queue, buffer, 0, value, POOLED_BYTES) == FERRY_OK);
+        CHECK(ferry_queue_copy(queue, buffer, 0, shared_source, 0, 1) == FERRY_OK);
+        stall(random);
+        if (below(random, 2)) {
+            CHECK(ferry_buffer_read(buffer, 0, read, POOLED_BYTES) == FERRY_OK);
+            CHECK(read[0] == SHARED_VALUE && read[1] == value && read[POOLED_BYTES - 1] == value);
+        }
+        ferry_buffer_destroy(buffer);
+        if (below(random, 20) == 0)
+            ferry_device_trim_pools(device);
+    }
+    ferry_queue_destroy(queue);
+    return NULL;
+}
+
+static void stress_pools(rng *random)
+{
+    CHECK(ferry_buffer_create(device, 1, &shared_source) == FERRY_OK);
+    CHECK(ferry_buffer_write(shared_source, 0, &(uint8_t){SHARED_VALUE}, 1) == FERRY_OK);
+    rng randoms[USERS];
+    pthread_t threads[USERS];
+    for (int i = 0; i < USERS; i++) {
+        randoms[i] = (rng){rng_next(random)};
+        threads[i] = start(churn_pools, &randoms[i]);
+    }
+    for (int i = 0; i < USERS; i++)
+        pthread_join(threads[i], NULL);
+    ferry_buffer_destroy(shared_source);
+}
+
 int main(int argc, char **argv)
 {
     CHECK(argc > 2);
@@ -322,6 +371,7 @@ int main(int argc, char **argv)
         for (int turn = 0; turn < 10; turn++)
             stress_ring(&random);
         stress_queries(&random);
+        stress_pools(&random);
     }
     ferry_device_destroy(device);
     ferry_trace_destroy(trace);
