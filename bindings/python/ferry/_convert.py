@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import threading
 from typing import Any
 
 import numpy as np
 
 from ._array import Array, empty
-from ._device import Device
+from ._memory import PerThread
 from ._program import Program
 from ._queue import Queue
 
@@ -63,20 +62,7 @@ KERNEL void convert(GLOBAL const u8 *source, layout from, GLOBAL TARGET *target,
 }
 """
 
-
-class _Queues(threading.local):
-    """The host does not wait for a conversion, so its queue has to outlast the call."""
-
-    def __init__(self) -> None:
-        self.by_device: dict[Device, Queue] = {}
-
-    def on(self, device: Device) -> Queue:
-        if device not in self.by_device:
-            self.by_device[device] = Queue(device)
-        return self.by_device[device]
-
-
-_queues = _Queues()
+_queues = PerThread(Queue)  # the host does not wait for a conversion, so these outlast the call
 
 
 def _parts(dtype: np.dtype[Any]) -> tuple[int, int, str]:

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Generic, Protocol
 
 import numpy as np
 
 from . import _native
+from ._base import T
+from ._device import Device, open_device
 from ._errors import Error
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
-    from ._device import Device
     from ._queue import Event
 
 # In the order of ferry_type, which starts at 1.
@@ -77,19 +78,25 @@ def window(
     return np.asarray(_Window({"version": 3, "data": data, **layout}, owner))
 
 
-class _OwnQueues(threading.local):
-    """The queue on each device through which this thread waits for other libraries."""
+class PerThread(threading.local, Generic[T]):
+    """One object for each thread and device. Handles on a device come and go, and all share it."""
 
-    def __init__(self) -> None:
-        self.by_device: dict[Device, object] = {}
+    def __init__(self, make: Callable[[Device], T]) -> None:
+        self.make = make
+        self.by_name: dict[str, T] = {}
 
-    def on(self, device: Device) -> object:
-        if device not in self.by_device:
-            self.by_device[device] = _native.queue_create(device._handle, None)
-        return self.by_device[device]
+    def on(self, device: Device) -> T:
+        name = device.info.name
+        if name not in self.by_name:
+            self.by_name[name] = self.make(open_device(name))
+        return self.by_name[name]
 
 
-own_queues = _OwnQueues()
+def _native_queue(device: Device) -> object:
+    return _native.queue_create(device._handle, None)
+
+
+own_queues = PerThread(_native_queue)  # through which a thread waits for other libraries
 
 
 class Lender(Protocol):
@@ -122,7 +129,7 @@ class _Loan:
         self.memory = memory
 
 
-_releasing = _OwnQueues()
+_releasing = PerThread(_native_queue)
 
 
 def _outlast_borrowers(device: Device, buffer: object) -> None:

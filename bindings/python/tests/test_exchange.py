@@ -398,3 +398,14 @@ def test_read_only_arrays_stay_so():
 def test_a_bad_interface_is_refused(change, error, message):
     with pytest.raises(error, match=message):
         ferry.wrap(ByInterface(ferry.empty(4, "u1", "cuda"), **change))
+
+
+def test_lending_results_in_a_loop_makes_no_more_queues():
+    images = ferry.ImageSet(np.zeros((4, 4), np.uint8), device="cuda")
+    made = []
+    for _ in range(12):
+        scores = images.scores([[1]], resident=True)
+        scores.__dlpack__(stream=1)
+        assert scores.numpy().min() == 1
+        made.append(images.device.pools.queues_created)
+    assert made[-1] == made[2]
