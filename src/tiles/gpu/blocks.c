@@ -1,10 +1,12 @@
 #include "tiles/gpu/blocks.h"
 
 #include "base/pool.h"
+#include "base/status.h"
 #include "device/array.h"
+#include "device/device.h"
 
 /* One thread cannot copy as fast as a card can upload; each takes at least this much. */
-#define THREAD_BYTES (1 << 20)
+#define THREAD_BYTES (512 << 10)
 
 /* The pixels along one axis that are under windows starting at `count` positions from `first`. */
 static int64_t reach(const fy_block_cutter *cutter, const ferry_array *view, int axis,
@@ -23,7 +25,7 @@ static int64_t count_fitting(const fy_block_cutter *cutter, const ferry_array *v
     int64_t bytes = reach(cutter, view, FY_AXIS_Y, 0, rows) *
                     reach(cutter, view, FY_AXIS_X, 0, columns) * view->shape[FY_AXIS_CHANNEL] *
                     ferry_type_bytes(view->type);
-    return fy_min(count, cutter->slot_bytes / bytes);
+    return fy_min(count, cutter->host_bytes / bytes);
 }
 
 /* Up to `most` images from the cutter's next. Host images of one size join across parts. */
@@ -47,7 +49,7 @@ static void cut_block(fy_block_cutter *cutter, const fy_image_part *part, int64_
 {
     int64_t rows = map_rows;
     int64_t columns = map_columns;
-    while (count_fitting(cutter, &part->view, rows, columns) == 0) {
+    while (!cutter->whole_images && count_fitting(cutter, &part->view, rows, columns) == 0) {
         if (rows > 1 && 4 * rows > columns)
             rows = (rows + 1) / 2;
         else
@@ -55,7 +57,8 @@ static void cut_block(fy_block_cutter *cutter, const fy_image_part *part, int64_
     }
     int64_t count = 1;
     if (rows == map_rows && columns == map_columns)
-        count = count_alike(cutter, part, count_fitting(cutter, &part->view, rows, columns));
+        count =
+            count_alike(cutter, part, fy_max(1, count_fitting(cutter, &part->view, rows, columns)));
 
     ferry_array pixels =
         fy_array_slice(&part->view, FY_AXIS_IMAGE, cutter->image - part->first, count);
@@ -69,6 +72,7 @@ static void cut_block(fy_block_cutter *cutter, const fy_image_part *part, int64_
         .x = cutter->x,
         .rows = rows,
         .columns = columns,
+        .size = {part->view.shape[FY_AXIS_Y], part->view.shape[FY_AXIS_X]},
         .pixels = pixels.buffer ? pixels : fy_tiles_images_packed_like(&pixels),
     };
 
@@ -98,49 +102,67 @@ bool fy_tiles_block_cutter_next(fy_block_cutter *cutter, fy_tiles_block *block)
     return false;
 }
 
-typedef struct packing {
+/* The block's pixels in one part, from image `image` of the block up to `end` at most. */
+static ferry_array pixels_in_part(const fy_image_list *images, const fy_tiles_block *block,
+                                  int64_t image, int64_t end)
+{
+    const fy_image_part *part = fy_tiles_image_list_find(images, block->first_image + image);
+    int64_t first = block->first_image + image - part->first;
+    int64_t count = fy_min(end - image, part->view.shape[FY_AXIS_IMAGE] - first);
+    ferry_array pixels = fy_array_slice(&part->view, FY_AXIS_IMAGE, first, count);
+    pixels = fy_array_slice(&pixels, FY_AXIS_Y, block->y, block->pixels.shape[FY_AXIS_Y]);
+    return fy_array_slice(&pixels, FY_AXIS_X, block->x, block->pixels.shape[FY_AXIS_X]);
+}
+
+/* Images of many parts are gathered in pinned memory, to go up as one. */
+typedef struct gathering {
     const fy_image_list *images;
     const fy_tiles_block *block;
-    ferry_array slot;
+    ferry_array pinned;
     int64_t pieces;
-} packing;
+} gathering;
 
-/* A piece is some of the block's images, or some rows of its only one. */
-static ferry_status pack_piece(void *context, int64_t piece, int worker)
+static ferry_status gather_piece(void *context, int64_t piece, int worker)
 {
     (void)worker;
-    const packing *work = context;
-    const int64_t *shape = work->slot.shape;
-    int64_t from[] = {0, 0};
-    int64_t to[] = {shape[FY_AXIS_IMAGE], shape[FY_AXIS_Y]};
-    int axis = shape[FY_AXIS_IMAGE] > 1 ? FY_AXIS_IMAGE : FY_AXIS_Y;
-    from[axis] = shape[axis] * piece / work->pieces;
-    to[axis] = shape[axis] * (piece + 1) / work->pieces;
-    int64_t rows = to[FY_AXIS_Y] - from[FY_AXIS_Y];
-    ferry_array band = fy_array_slice(&work->slot, FY_AXIS_Y, from[FY_AXIS_Y], rows);
-
-    for (int64_t image = from[FY_AXIS_IMAGE]; image < to[FY_AXIS_IMAGE] && rows > 0;) {
-        const fy_image_part *part =
-            fy_tiles_image_list_find(work->images, work->block->first_image + image);
-        int64_t first = work->block->first_image + image - part->first;
-        int64_t count = fy_min(to[FY_AXIS_IMAGE] - image, part->view.shape[FY_AXIS_IMAGE] - first);
-        ferry_array source = fy_array_slice(&part->view, FY_AXIS_IMAGE, first, count);
-        source = fy_array_slice(&source, FY_AXIS_Y, work->block->y + from[FY_AXIS_Y], rows);
-        source = fy_array_slice(&source, FY_AXIS_X, work->block->x, shape[FY_AXIS_X]);
-        ferry_array target = fy_array_slice(&band, FY_AXIS_IMAGE, image, count);
+    const gathering *work = context;
+    int64_t count = work->pinned.shape[FY_AXIS_IMAGE];
+    int64_t end = count * (piece + 1) / work->pieces;
+    for (int64_t image = count * piece / work->pieces; image < end;) {
+        ferry_array source = pixels_in_part(work->images, work->block, image, end);
+        ferry_array target =
+            fy_array_slice(&work->pinned, FY_AXIS_IMAGE, image, source.shape[FY_AXIS_IMAGE]);
         fy_array_repack(&source, &target);
-        image += count;
+        image += source.shape[FY_AXIS_IMAGE];
     }
     return FERRY_OK;
 }
 
-ferry_status fy_tiles_block_pack(const fy_image_list *images, const fy_tiles_block *block,
-                                 int threads, void *slot)
+ferry_status fy_tiles_block_upload(fy_call *call, const fy_image_list *images,
+                                   fy_tiles_block *block)
 {
+    if (block->pixels.buffer)
+        return FERRY_OK;
+    int64_t count = block->pixels.shape[FY_AXIS_IMAGE];
     int64_t bytes = fy_array_span(&block->pixels).bytes;
-    packing work = {images, block, block->pixels, fy_clamp(bytes / THREAD_BYTES, 1, threads)};
-    work.slot.data = slot;
-    return fy_parallel_for(threads, work.pieces, pack_piece, &work, NULL);
+    ferry_array source = pixels_in_part(images, block, 0, count);
+    if (source.shape[FY_AXIS_IMAGE] < count) {
+        int threads = call->device->threads;
+        gathering work = {images, block, block->pixels, fy_clamp(bytes / THREAD_BYTES, 1, threads)};
+        FY_TRY(fy_call_pinned(call, bytes, &work.pinned.data));
+        FY_TRY(fy_parallel_for(threads, work.pieces, gather_piece, &work, NULL));
+        source = work.pinned;
+    }
+    FY_TRY(fy_call_scratch(call, bytes, &block->pixels.buffer));
+    return fy_call_copy(call, &source, &block->pixels);
+}
+
+ferry_array fy_tiles_block_slice_maps(const fy_tiles_block *block, const int64_t shape[3],
+                                      const ferry_array *maps)
+{
+    ferry_array part = fy_array_slice(maps, 0, block->first_image, shape[0]);
+    part = fy_array_slice(&part, 1, block->y, shape[1]);
+    return fy_array_slice(&part, 2, block->x, shape[2]);
 }
 
 int64_t fy_tiles_block_map_shape(const fy_tiles_block *block, const fy_query *query,

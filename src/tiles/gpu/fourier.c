@@ -1,29 +1,21 @@
-/* The FFT method on a GPU: choosing it, and the host's side of transform.cl and
- * finish.cl. */
+#include "tiles/gpu/fourier.h"
+
 #include <string.h>
 
 #include "base/memory.h"
-#include "device/buffer.h"
 #include "device/device.h"
 #include "device/program.h"
 #include "fft/factors.h"
-#include "tiles/gpu/gpu.h"
-
-extern const ferry_source fy_source_fft_planes;
-extern const ferry_source fy_source_tiles_expansion;
-extern const ferry_source fy_source_tiles_fourier_layout;
-extern const ferry_source fy_source_tiles_transform;
-extern const ferry_source fy_source_tiles_finish;
+#include "tiles/gpu/programs.h"
 
 #define POINT_BYTES 16
-#define GROUP_SIZE 128
 
 /* A transform's side is a power of two that fits in local memory. */
 #define LEAST_LEVELS 2
 #define MOST_LEVELS 11
 
-/* Pairs of tiles go through in rounds of about this size. One pair may be larger, up to a point. */
-#define ROUND_BYTES ((int64_t)128 << 20)
+/* Pairs of tiles go through in rounds that fit the workspace. One pair may be larger, up to this.
+ */
 #define PAIR_BYTES ((int64_t)1 << 30)
 
 /* Costs, in float32 instructions, counted from the kernels and from cards' data sheets: of each
@@ -42,11 +34,6 @@ static int floor_log2(int64_t number)
 static int held_levels(const ferry_device_info *info)
 {
     return (int)fy_min(MOST_LEVELS, floor_log2(fy_max(1, info->max_local_bytes / POINT_BYTES)));
-}
-
-static int64_t group_size(const ferry_device_info *info)
-{
-    return fy_min(fy_min(GROUP_SIZE, info->max_group_size), (int64_t)1 << held_levels(info) >> 1);
 }
 
 static int64_t count_planes(const tiles_expansion *expansion)
@@ -77,7 +64,7 @@ static int64_t cut_map(const int64_t shape[3], tiles_fourier_layout *layout)
     return fy_ceil_div(shape[0] * layout->tiles[0] * layout->tiles[1], 2);
 }
 
-static double count_terms(const fy_image_list *images, const fy_query *query)
+double fy_tiles_gpu_count_terms(const fy_image_list *images, const fy_query *query)
 {
     double windows = 0;
     for (int64_t index = 0; index < images->part_count; index++) {
@@ -104,26 +91,37 @@ static double estimate_cost(const fy_image_list *images, const fy_query *query,
         transforms += (double)cut_map(shape, &layout) * (double)count_planes(&layout.expansion);
     }
     int levels = (int)(layout.levels[0] + layout.levels[1]);
-    double points = (double)fy_max((int64_t)1 << levels, 4 * GROUP_SIZE); /* or work-items idle */
+    double points =
+        (double)fy_max((int64_t)1 << levels, 4 * FY_GPU_GROUP_SIZE); /* or work-items idle */
     double cost = transforms * points * (LEVEL_COST * levels + POINT_COST) + blocks * BLOCK_COST;
     if (!fy_tiles_expansion_should_round(query, &layout.expansion, levels))
-        cost += count_terms(images, query) * REDONE_TERM_COST;
+        cost += fy_tiles_gpu_count_terms(images, query) * REDONE_TERM_COST;
     return cost;
 }
 
+/* The error of a correlation is far larger against a raw product than against the others. */
+static void choose_rounding(const fy_query *query, tiles_fourier_layout *layout)
+{
+    bool difference = fy_metric_is_difference(query->metric);
+    bool normed = fy_metric_is_normed(query->metric);
+    layout->kept_bits = difference || normed ? 32 : 26;
+    layout->least_size = normed && !difference ? 0.5 : 0;
+}
+
 bool fy_tiles_gpu_fourier_choose(const ferry_device_info *info, const fy_tiles_job *job,
-                                 const fy_query *query, tiles_fourier_layout *chosen)
+                                 const fy_query *query, double term_cost,
+                                 tiles_fourier_layout *chosen)
 {
     if (job->method == FERRY_TILES_DIRECT || !info->has_float64 ||
-        !fy_tiles_fourier_applies(query, job->shortlists))
+        !fy_tiles_fourier_applies(query, false))
         return false;
     double least = job->method == FERRY_TILES_FFT
                        ? INFINITY
-                       : count_terms(job->images, query) * fy_tiles_gpu_term_cost(query);
+                       : fy_tiles_gpu_count_terms(job->images, query) * term_cost;
     if (least <= BLOCK_COST)
         return false;
 
-    bool searching = job->shortlists;
+    bool searching = !job->maps;
     bool tolerant = !searching && !fy_query_is_exact(query);
     tiles_fourier_layout layout = {
         .expansion = fy_tiles_expansion_for(query),
@@ -134,11 +132,11 @@ bool fy_tiles_gpu_fourier_choose(const ferry_device_info *info, const fy_tiles_j
         .exact = fy_query_is_exact(query),
         .query = {(u32)query->height, (u32)query->width},
     };
+    if (searching && query->score_type == FERRY_FLOAT64)
+        choose_rounding(query, &layout);
     int64_t room = fy_min(PAIR_BYTES, fy_min(info->max_buffer_bytes, info->memory_bytes / 8));
     int64_t planes = fy_max(count_planes(&layout.expansion), layout.expansion.filters);
-    int64_t constants = (3 * query->channels + layout.expansion.filters) *
-                        (query->height * query->width + 1) * (int64_t)sizeof(double);
-    if (fy_max(constants, POINT_BYTES << held_levels(info)) > room)
+    if (fy_max(fy_tiles_gpu_fourier_bytes(query, &layout), POINT_BYTES << held_levels(info)) > room)
         return false;
 
     bool found = false;
@@ -159,27 +157,10 @@ bool fy_tiles_gpu_fourier_choose(const ferry_device_info *info, const fy_tiles_j
     return found;
 }
 
-fy_tiles_method_cost fy_tiles_gpu_cost(const ferry_device_info *info, const fy_image_list *images,
-                                       const fy_query *query, bool maps)
+double fy_tiles_gpu_fourier_cost(const fy_image_list *images, const fy_query *query,
+                                 const tiles_fourier_layout *layout)
 {
-    fy_tiles_job job = {.images = images, .shortlists = maps ? NULL : &(fy_shortlist){0}};
-    tiles_fourier_layout layout;
-    if (!fy_tiles_gpu_fourier_choose(info, &job, query, &layout))
-        return (fy_tiles_method_cost){.term_cost = fy_tiles_gpu_term_cost(query)};
-    return (fy_tiles_method_cost){.fourier_cost =
-                                      estimate_cost(images, query, layout) - BLOCK_COST};
-}
-
-static ferry_status upload_roots(ferry_device *device, ferry_buffer **buffer)
-{
-    int64_t count = (int64_t)1 << held_levels(&device->info);
-    double *roots = fy_alloc(count, POINT_BYTES);
-    if (!roots)
-        return FERRY_ERROR_MEMORY;
-    fy_fft_double_roots(count, roots);
-    ferry_status status = fy_buffer_create_from(device, roots, count * POINT_BYTES, buffer);
-    fy_free(roots);
-    return status;
+    return estimate_cost(images, query, *layout) - BLOCK_COST;
 }
 
 /* Among the constants, the filters follow the pivots, the anchors, and the arrays of the query. */
@@ -188,16 +169,22 @@ static int64_t first_filter(const fy_query *query)
     return 3 * query->terms + 3 * query->channels;
 }
 
-static ferry_status upload_constants(ferry_device *device, const fy_query *query,
-                                     const tiles_expansion *expansion, ferry_buffer **buffer)
+int64_t fy_tiles_gpu_fourier_bytes(const fy_query *query, const tiles_fourier_layout *layout)
 {
+    int64_t count = first_filter(query) + layout->expansion.filters * query->height * query->width;
+    return (int64_t)sizeof(tiles_query) + fy_round_up(count, 2) * (int64_t)sizeof(double);
+}
+
+void fy_tiles_gpu_fourier_write(const fy_gpu_batch *batch, void *record)
+{
+    const fy_query *query = batch->query;
+    const tiles_expansion *expansion = &batch->fourier.expansion;
     int64_t area = query->height * query->width;
     int64_t channels = query->channels;
-    int64_t bytes = (first_filter(query) + expansion->filters * area) * (int64_t)sizeof(double);
-    FY_TRY(fy_buffer_reserve(device, bytes, buffer));
-    double *constants = fy_alloc(bytes, 1);
-    if (!constants)
-        return FERRY_ERROR_MEMORY;
+    memset(record, 0, (size_t)batch->bytes);
+    tiles_query *head = record;
+    head->tag = (u32)batch->members[0];
+    double *constants = (double *)(head + 1);
     for (int64_t channel = 0; channel < channels; channel++) {
         int64_t anchor = 0;
         while (anchor < area - 1 && query->weights[channel * area + anchor] == 0)
@@ -210,34 +197,24 @@ static ferry_status upload_constants(ferry_device *device, const fy_query *query
     for (int64_t index = 0; index < expansion->filters; index++)
         fy_tiles_expansion_write_filter(query, expansion, index,
                                         constants + first_filter(query) + index * area);
-    ferry_status status = ferry_buffer_write(*buffer, 0, constants, bytes);
-    fy_free(constants);
-    return status;
 }
 
-ferry_status fy_tiles_gpu_fourier_prepare(ferry_device *device, fy_tiles_gpu *gpu,
-                                          ferry_buffer **taps, fy_gpu_query *prepared)
+static ferry_status upload_roots(fy_workspace *space)
 {
-    gpu->filters_owner = NULL;
-    if (!gpu->roots)
-        FY_TRY(upload_roots(device, &gpu->roots));
-    FY_TRY(upload_constants(device, prepared->query, &prepared->fourier.expansion, taps));
-    prepared->taps = *taps;
-    prepared->group_size = group_size(&device->info);
-    const ferry_source sources[] = {fy_source_tiles_layout,         fy_source_tiles_expansion,
-                                    fy_source_tiles_fourier_layout, fy_source_fft_planes,
-                                    fy_source_tiles_transform,      fy_source_tiles_finish};
-    return fy_program_build(device, sources, FY_COUNT(sources), &prepared->program,
-                            "COMPACT=%d GROUP=%d LEVELS=%d", !device->info.is_gpu,
-                            (int)prepared->group_size, held_levels(&device->info));
+    int64_t count = (int64_t)1 << held_levels(&space->device->info);
+    FY_TRY(fy_tiles_gpu_reserve(space, FY_SCRATCH_ROOTS, count * POINT_BYTES));
+    void *roots;
+    FY_TRY(fy_call_pinned(&space->call, count * POINT_BYTES, &roots));
+    fy_fft_double_roots(count, roots);
+    return fy_call_write(&space->call, space->scratch[FY_SCRATCH_ROOTS], 0, roots,
+                         count * POINT_BYTES);
 }
 
 /* Some pairs of tiles on their way through the passes. */
 typedef struct fourier_round {
-    const fy_gpu_query *prepared;
-    ferry_queue *queue;
+    const fy_workspace *space;
+    const fy_gpu_kernel *kernel;
     const ferry_buffer *pixels;
-    const ferry_buffer *roots;
     const ferry_buffer *filters;
     ferry_buffer *planes;
     tiles_fourier_layout layout;
@@ -246,13 +223,14 @@ typedef struct fourier_round {
 
 static ferry_status run_pass(const fourier_round *round, tiles_pass pass)
 {
-    const fy_gpu_query *prepared = round->prepared;
-    return FY_LAUNCH(
-        prepared->program, round->queue, "tiles_transform",
-        round->pairs * pass.planes * pass.strips, prepared->group_size, FERRY_BUFFER(round->pixels),
-        FERRY_BUFFER(prepared->taps), FERRY_BUFFER(round->roots), FERRY_BUFFER(round->filters),
-        FERRY_BUFFER(round->planes), {.value = &round->layout, .bytes = sizeof round->layout},
-        {.value = &pass, .bytes = sizeof pass});
+    const fy_workspace *space = round->space;
+    return FY_LAUNCH(round->kernel->program, space->queue, "tiles_transform",
+                     round->pairs * pass.planes * pass.strips, round->kernel->group_size,
+                     FERRY_BUFFER(round->pixels), FERRY_BUFFER(space->constants),
+                     FERRY_BUFFER(space->scratch[FY_SCRATCH_ROOTS]), FERRY_BUFFER(round->filters),
+                     FERRY_BUFFER(round->planes),
+                     {.value = &round->layout, .bytes = sizeof round->layout},
+                     {.value = &pass, .bytes = sizeof pass});
 }
 
 static u32 count_strips(const tiles_fourier_layout *layout)
@@ -283,31 +261,26 @@ static ferry_status correlate(const fourier_round *round)
 
 /* The filters go through as the channels of an image with one window. A trip's queries take turns
  * with one buffer for the spectra, which cost about as much to make as one pair of tiles. */
-static ferry_status transform_filters(ferry_device *device, fy_tiles_gpu *gpu,
-                                      const fy_gpu_query *prepared, ferry_queue *queue)
+static ferry_status transform_filters(fy_workspace *space, const fy_gpu_kernel *kernel,
+                                      const fy_query *query, tiles_fourier_layout layout)
 {
-    const fy_query *query = prepared->query;
-    tiles_fourier_layout layout = prepared->fourier;
-    layout.expansion = (tiles_expansion){.channels = prepared->fourier.expansion.filters};
+    layout.expansion = (tiles_expansion){.channels = layout.expansion.filters};
     layout.pixel_bytes = sizeof(double);
-    layout.pixel_offset = first_filter(query);
+    layout.pixel_offset = layout.constants + first_filter(query);
     layout.pixel_strides[FY_AXIS_Y] = query->width;
     layout.pixel_strides[FY_AXIS_X] = 1;
     layout.pixel_strides[FY_AXIS_CHANNEL] = query->height * query->width;
     cut_map((int64_t[]){1, 1, 1}, &layout);
-    FY_TRY(fy_buffer_reserve_after(queue, device,
-                                   layout.expansion.channels * layout.plane_pitch * POINT_BYTES,
-                                   &gpu->filters));
-    gpu->filters_owner = prepared;
-    return transform_planes(&(fourier_round){prepared, queue, prepared->taps, gpu->roots, NULL,
-                                             gpu->filters, layout, 1});
+    FY_TRY(fy_tiles_gpu_reserve(space, FY_SCRATCH_FILTERS,
+                                layout.expansion.channels * layout.plane_pitch * POINT_BYTES));
+    return transform_planes(&(fourier_round){space, kernel, space->constants, NULL,
+                                             space->scratch[FY_SCRATCH_FILTERS], layout, 1});
 }
 
-ferry_status fy_tiles_gpu_fourier_score(ferry_device *device, fy_tiles_gpu *gpu,
-                                        const fy_gpu_query *prepared, ferry_queue *queue,
-                                        const ferry_array *images, const ferry_array *map)
+static ferry_status score_pairs(fy_workspace *space, const fy_gpu_kernel *kernel,
+                                tiles_fourier_layout layout, const ferry_array *images,
+                                const ferry_array *map)
 {
-    tiles_fourier_layout layout = prepared->fourier;
     layout.pixel_offset = images->offset / layout.pixel_bytes;
     layout.score_offset = map->offset / layout.score_bytes;
     for (int axis = 0; axis < 4; axis++)
@@ -316,21 +289,39 @@ ferry_status fy_tiles_gpu_fourier_score(ferry_device *device, fy_tiles_gpu *gpu,
         layout.score_strides[axis] = map->strides[axis] / layout.score_bytes;
     int64_t pairs = cut_map(map->shape, &layout);
     int64_t pair_bytes = count_planes(&layout.expansion) * layout.plane_pitch * POINT_BYTES;
-    int64_t at_once =
-        fy_clamp(fy_min(ROUND_BYTES, device->info.max_buffer_bytes) / pair_bytes, 1, pairs);
-    FY_TRY(fy_buffer_reserve_after(queue, device, at_once * pair_bytes, &gpu->planes));
-    if (gpu->filters_owner != prepared)
-        FY_TRY(transform_filters(device, gpu, prepared, queue));
+    int64_t at_once = fy_clamp(fy_tiles_gpu_room(space) / pair_bytes, 1, pairs);
+    FY_TRY(fy_tiles_gpu_reserve(space, FY_SCRATCH_PLANES, at_once * pair_bytes));
+    ferry_buffer *planes = space->scratch[FY_SCRATCH_PLANES];
 
-    int64_t groups = fy_ceil_div((int64_t)layout.step[0] * layout.step[1], prepared->group_size);
+    int64_t groups = 2 * (int64_t)layout.step[0] * fy_ceil_div(layout.step[1], kernel->group_size);
     for (; layout.first_pair < pairs; layout.first_pair += (u32)at_once) {
         int64_t count = fy_min(at_once, pairs - layout.first_pair);
-        FY_TRY(correlate(&(fourier_round){prepared, queue, images->buffer, gpu->roots, gpu->filters,
-                                          gpu->planes, layout, count}));
-        FY_TRY(FY_LAUNCH(prepared->program, queue, "tiles_finish", count * groups,
-                         prepared->group_size, FERRY_BUFFER(images->buffer),
-                         FERRY_BUFFER(prepared->taps), FERRY_BUFFER(gpu->planes),
+        FY_TRY(
+            correlate(&(fourier_round){space, kernel, images->buffer,
+                                       space->scratch[FY_SCRATCH_FILTERS], planes, layout, count}));
+        FY_TRY(FY_LAUNCH(kernel->program, space->queue, "tiles_finish", count * groups,
+                         kernel->group_size, FERRY_BUFFER(images->buffer),
+                         FERRY_BUFFER(space->constants), FERRY_BUFFER(planes),
                          FERRY_BUFFER(map->buffer), {.value = &layout, .bytes = sizeof layout}));
     }
     return FERRY_OK;
+}
+
+ferry_status fy_tiles_gpu_fourier_score(fy_workspace *space, const fy_gpu_batch *batch,
+                                        const ferry_array *images, const ferry_array *map)
+{
+    tiles_fourier_layout layout = batch->fourier;
+    layout.constants = (batch->records + (int64_t)sizeof(tiles_query)) / (int64_t)sizeof(double);
+    if (!space->scratch[FY_SCRATCH_ROOTS])
+        FY_TRY(upload_roots(space));
+    fy_gpu_kernel kernel = {0};
+    ferry_status status =
+        fy_tiles_gpu_build_fourier(space->device, held_levels(&space->device->info), &kernel);
+    if (status == FERRY_OK && space->filters_owner != batch)
+        status = transform_filters(space, &kernel, batch->query, layout);
+    space->filters_owner = batch;
+    if (status == FERRY_OK)
+        status = score_pairs(space, &kernel, layout, images, map);
+    ferry_program_destroy(kernel.program);
+    return status;
 }

@@ -139,6 +139,7 @@ DEVICE double tiles_normalise(const tiles_expansion *expansion, double sum, doub
         return expansion->difference ? 1 : 0;
     double score = sum / (sqrt(energy) * (expansion->difference ? expansion->norm : 1));
     score = expansion->clamps && score > 1 ? 1 : score;
+    score = !expansion->difference && score >= FY_TILES_ONE_IN_DOUBLE ? 1 : score;
     return score < -1 ? -1 : score;
 }
 

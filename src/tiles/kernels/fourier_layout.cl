@@ -14,6 +14,12 @@ typedef struct tiles_fourier_layout {
     i64 plane_pitch;
     /* The part of a score, and the amount, that its error may be, unless it rounds alike. */
     double tolerance[2];
+    /* A search of float64 rounds its scores, so that equal windows tie: to this many bits of their
+     * size, or of `least_size` if that is more. With 0 bits they stay as they are. */
+    double least_size;
+    u32 kept_bits;
+    u32 unused;
+    i64 constants; /* where the query's start, in doubles */
     u32 pixel_bytes;
     u32 score_bytes;
     u32 exact;    /* the scores are integers */

@@ -103,11 +103,12 @@ DEVICE double bound_error(GLOBAL const point *planes, GLOBAL const point *filter
 }
 
 KERNEL GROUP_SIZE_AND_COUNT(GROUP, 2) void tiles_transform(
-    GLOBAL const u8 *pixels, GLOBAL const double *pivots, GLOBAL const point *RESTRICT roots,
+    GLOBAL const u8 *pixels, GLOBAL const double *constants, GLOBAL const point *RESTRICT roots,
     GLOBAL const point *RESTRICT filters, GLOBAL point *RESTRICT all_planes,
     tiles_fourier_layout layout, tiles_pass pass)
 {
     SHARED point held[1 << LEVELS];
+    GLOBAL const double *pivots = constants + layout.constants;
     u32 strip_number = TILES_REMAINDER(group_id(0), pass.strips);
     u32 plane = pass.first_plane + TILES_REMAINDER(group_id(0) / pass.strips, pass.planes);
     u32 pair = group_id(0) / pass.strips / pass.planes;

@@ -7,7 +7,8 @@
 #include "base/status.h"
 #include "device/array.h"
 #include "tiles/cpu/batch.h"
-#include "tiles/gpu/gpu.h"
+#include "tiles/gpu/fourier.h"
+#include "tiles/gpu/specialise.h"
 
 enum {
     PIXEL_BYTE = FY_OWN_COSTS,
@@ -24,8 +25,16 @@ enum {
     BYTE_SCREEN,
     SCREEN,
     SCREENED_TERM,
-    FOURIER, /* in the units in which the FFT is chosen */
+    FOURIER,     /* in the units in which the FFT is chosen */
+    MATRIX_TERM, /* of a batch on a GPU's tensor cores */
 };
+
+/* A GPU's terms are counted in instructions of the general kernel. One that is compiled for its
+ * shape takes about this share of them. */
+#define SPECIAL_SHARE 0.6
+
+/* A query that joins another's launches costs only its preparation: this share of a call. */
+#define QUERY_SHARE 0.1
 
 static ferry_status complete(ferry_workload *workload)
 {
@@ -75,31 +84,63 @@ static int float_term(const fy_query *query)
                                                     : PRODUCT_TERM;
 }
 
-/* These two count what scoring one window takes. */
+/* These two count what scoring one window with one query takes, and give its share of the work of
+ * reading the pixels. */
 
-static void count_on_cpu(const fy_query *query, fy_tiles_method_cost method, double *units)
+static double count_on_cpu(const ferry_workload *workload, const fy_image_list *images,
+                           const fy_query *query, double windows, double *units)
 {
+    fy_tiles_method_cost method = fy_tiles_cpu_cost(images, query, workload->maps);
     fy_arithmetic arithmetic = fy_tiles_arithmetic_for(query);
     int term = arithmetic == FY_ARITHMETIC_BYTES   ? BYTE_TERM
                : arithmetic == FY_ARITHMETIC_FLOAT ? float_term(query)
                                                    : DOUBLE_TERM;
     double weight = term == DOUBLE_TERM ? method.term_cost / 2 : 1;
-    if (method.screened) {
+    units[workload->maps ? WINDOW : SELECTED] = !method.screened;
+    if (method.fourier_cost > 0) {
+        units[FOURIER] = method.fourier_cost / windows;
+    } else if (method.screened) {
         units[term == BYTE_TERM ? BYTE_SCREEN : SCREEN] = (double)query->channels;
         units[SCREENED_TERM] = (double)query->terms / (term == BYTE_TERM ? 8 : 1);
     } else {
         units[term] = weight * (double)query->terms;
         units[NORMED] = fy_metric_is_normed(query->metric) * (double)query->channels;
     }
+    return 1;
 }
 
-static void count_on_gpu(const fy_query *query, fy_tiles_method_cost method, double *units)
+static double count_on_gpu(const ferry_workload *workload, const fy_record *device,
+                           const fy_image_list *images, const fy_query *query, double windows,
+                           double *units)
 {
-    bool packed = query->pixel_type == FERRY_UINT8 && query->score_type == FERRY_UINT32 &&
-                  query->channels <= 4;
-    bool doubles = query->pixel_type == FERRY_FLOAT64 || fy_query_may_cancel(query);
-    int term = packed ? BYTE_TERM : doubles ? DOUBLE_TERM : float_term(query);
-    units[term] = method.term_cost * (double)query->terms;
+    int64_t batch = fy_min(workload->queries, FY_TILES_JOB_QUERIES);
+    fy_tap_form form = fy_tiles_gpu_form_for(query, device->has_float64);
+    bool special = device->device.is_gpu &&
+                   windows * (double)query->terms * (double)batch >= FY_GPU_SPECIAL_TERMS;
+    bool by_products = special && fy_tiles_gpu_suits_products(query, &form, batch);
+    double term_cost = by_products ? fy_tiles_gpu_product_cost(query, batch)
+                                   : fy_tiles_gpu_term_cost(query, &form);
+    ferry_device_info limits = {.memory_bytes = device->memory_bytes,
+                                .max_buffer_bytes = device->max_buffer_bytes,
+                                .max_local_bytes = device->max_local_bytes,
+                                .has_float64 = device->has_float64};
+    fy_tiles_job job = {.images = images, .maps = workload->maps ? &(ferry_array){0} : NULL};
+    tiles_fourier_layout layout;
+    units[workload->maps ? WINDOW : SELECTED] = 1;
+    if (fy_tiles_gpu_fourier_choose(&limits, &job, query, term_cost, &layout)) {
+        units[FOURIER] = fy_tiles_gpu_fourier_cost(images, query, &layout) / windows;
+        return 1;
+    }
+    if (by_products) {
+        units[SELECTED] = 0;
+        units[MATRIX_TERM] = term_cost * (double)query->terms;
+        return 1 / (double)batch;
+    }
+    int term = form.form <= TILES_BYTE_RUNS ? BYTE_TERM
+               : form.form == TILES_DOUBLES ? DOUBLE_TERM
+                                            : float_term(query);
+    units[term] = term_cost * (double)query->terms * (special ? SPECIAL_SHARE : 1);
+    return 1;
 }
 
 static void count(const ferry_workload *workload, const fy_record *device, fy_demand *demand)
@@ -110,6 +151,7 @@ static void count(const ferry_workload *workload, const fy_record *device, fy_de
     fy_image_part part = {.view = fy_array_packed(NULL, workload->type, 4, shape)};
     fy_image_list images = {&part, 1, workload->images};
     double queries = (double)workload->queries;
+    double jobs = ceil(queries / FY_TILES_JOB_QUERIES);
     double bytes = (double)(fy_array_count(&part.view) * ferry_type_bytes(workload->type));
     double windows = (double)workload->images * (double)fy_map_rows(&query, &part.view) *
                      (double)fy_map_columns(&query, &part.view);
@@ -118,28 +160,20 @@ static void count(const ferry_workload *workload, const fy_record *device, fy_de
         return;
     }
 
-    ferry_device_info limits = {.memory_bytes = device->memory_bytes,
-                                .max_buffer_bytes = device->max_buffer_bytes,
-                                .max_local_bytes = device->max_local_bytes,
-                                .has_float64 = device->has_float64};
-    fy_tiles_method_cost method = device->runs_kernels
-                                      ? fy_tiles_gpu_cost(&limits, &images, &query, workload->maps)
-                                      : fy_tiles_cpu_cost(&images, &query, workload->maps);
     double *units = demand->units;
-    if (method.fourier_cost > 0)
-        units[FOURIER] = method.fourier_cost / windows;
-    else
-        (device->runs_kernels ? count_on_gpu : count_on_cpu)(&query, method, units);
-    units[PIXEL_BYTE] = bytes / windows;
-    units[workload->maps ? WINDOW : SELECTED] = !method.screened;
+    double reading = device->runs_kernels
+                         ? count_on_gpu(workload, device, &images, &query, windows, units)
+                         : count_on_cpu(workload, &images, &query, windows, units);
+    units[PIXEL_BYTE] = reading * bytes / windows;
     for (int cost = FY_OWN_COSTS; cost < FY_MAX_COSTS; cost++)
         units[cost] *= windows * queries;
-    units[FY_COST_CALL] = queries - 1;
+    bool shares_launches = device->runs_kernels && units[FOURIER] == 0;
+    units[FY_COST_CALL] = jobs - 1 + (queries - jobs) * (shares_launches ? QUERY_SHARE : 1);
 
     if (workload->maps)
         demand->download_bytes = queries * windows * (double)ferry_type_bytes(query.score_type);
     if (workload->borrowed && !workload->resident) {
-        demand->upload_bytes = bytes * ceil(queries / FY_GPU_QUERIES);
+        demand->upload_bytes = bytes * jobs;
     } else {
         demand->resident_bytes = workload->borrowed ? 0 : bytes;
         demand->largest_buffer_bytes = bytes / (double)workload->images;
@@ -175,6 +209,14 @@ static const ferry_workload probes[] = {
     PROBE(UINT8, NCC, 64, 8, 3, true),
     PROBE(FLOAT64, SAD, 64, 8, 1, true),
     PROBE(UINT8, NCC, 512, 48, 1, false),
+    {.metric = FERRY_METRIC_SSD,
+     .images = 8,
+     .height = 32,
+     .width = 32,
+     .channels = 3,
+     .query_height = 10,
+     .query_width = 10,
+     .queries = 32},
 };
 
 const fy_job_model fy_tiles_model = {
@@ -199,6 +241,7 @@ const fy_job_model fy_tiles_model = {
             [SCREEN] = {"tiles.screen", 0.7e-9},
             [SCREENED_TERM] = {"tiles.screened_term", 0.005e-9},
             [FOURIER] = {"tiles.fourier", 0.025e-9},
+            [MATRIX_TERM] = {"tiles.matrix_term", 0.004e-9},
         },
     .complete = complete,
     .demand = count,

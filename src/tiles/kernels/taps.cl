@@ -1,0 +1,53 @@
+/* What the metric and the form of arithmetic make of a query.
+ *
+ * Defines: METRIC (a ferry_metric), FORM, WEIGHTED, and NEARLY_ONE (query.h's, as a float). */
+
+#define ABSOLUTE (METRIC == 0)
+#define DIFFERENCE (METRIC <= 2)
+#define NORMED (METRIC == 2 || METRIC == 4 || METRIC == 6)
+#define CENTRED (METRIC >= 5)
+
+#define BYTES (FORM <= TILES_BYTE_RUNS)
+#define REAL (FORM >= TILES_FLOATS)
+#define TAP_PIXELS (FORM == TILES_BYTE_RUNS ? 4 : 1)
+
+#if FORM == TILES_DOUBLES
+typedef double number;
+#elif FORM == TILES_FLOATS
+typedef float number;
+#else
+typedef u32 number;
+#endif
+
+/* Local memory is read and written in these. */
+typedef struct __attribute__((aligned(16))) quad {
+    number at[4];
+} quad;
+
+/* A record's arrays of taps, in order. Each is [plane][y][x], in whole quads to a row. Integer
+ * weights are masks that keep or clear a byte or a word. The last is the query as it was given. */
+#define VALUES 0
+#define WEIGHTS 1
+#define SHARES 2
+#define STAGED_ARRAYS (!WEIGHTED ? 1 : REAL && CENTRED ? 3 : 2)
+#define ORIGINALS STAGED_ARRAYS
+
+/* Rounding in float32 leaves a copy of the query short of 1, so likely copies are compared. */
+#define FINDS_COPIES (FORM == TILES_FLOATS && NORMED && !DIFFERENCE)
+
+/* A row of a plane of an array, in quads from the first tap. */
+DEVICE u64 tap_row(const tiles_shape *shape, u32 array, u32 plane, u32 y)
+{
+    return (((u64)array * shape->planes + plane) * shape->height + y) * ((shape->row_taps + 3) / 4);
+}
+
+DEVICE number read_number(GLOBAL const u8 *pixels, u32 bytes, i64 at)
+{
+    if (BYTES || bytes == 1)
+        return pixels[at];
+    if (!REAL || bytes == 2)
+        return ((GLOBAL const u16 *)pixels)[at];
+    if (sizeof(number) == 4 || bytes == 4)
+        return ((GLOBAL const float *)pixels)[at];
+    return ((GLOBAL const number *)pixels)[at];
+}
