@@ -4,25 +4,64 @@
 #include "workload.h"
 
 #define SMALL_IMAGES 4
+#define BATCH 64
 
-static void time_workload(const race_settings *settings, ferry_metric metric, ferry_type type,
-                          int64_t top, bool resident)
+/* Ferry alone, on a workload that this then destroys. */
+static void time_alone(const race_settings *settings, const char *title, workload work, int64_t top,
+                       bool resident)
 {
-    /* Floats as Julia holds them, and bytes as an image decoder leaves them. */
-    bool planar = type == FERRY_FLOAT32;
+    ferry_entry entry;
+    contender ferry = ferry_enter(&entry, "Ferry", settings->device, &work, top, resident);
+    ferry.share = 0;
+    race_run(&(race){title, workload_terms(&work) * (double)work.queries.shape[0], "G terms/s",
+                     &ferry, 1});
+    ferry_leave(&entry);
+    workload_destroy(&work);
+}
+
+static int64_t headline_images(const race_settings *settings)
+{
+    return settings->small ? SMALL_IMAGES : HEADLINE_IMAGES;
+}
+
+static void time_headline(const race_settings *settings, ferry_metric metric, ferry_type type,
+                          bool planar, int64_t top, bool resident)
+{
     char title[80];
     snprintf(title, sizeof title, "tiles %s %s %s %s%s", ferry_metric_name(metric),
              ferry_type_name(type), planar ? "planar" : "interleaved", top ? "top 10 " : "",
              resident ? "resident" : "end to end");
-    if (!race_wanted(title))
-        return;
-    workload work = workload_headline(metric, type, planar,
-                                      settings->small ? SMALL_IMAGES : HEADLINE_IMAGES, 1);
-    ferry_entry entry;
-    contender ferry = ferry_enter(&entry, "Ferry", settings->device, &work, top, resident);
-    race_run(&(race){title, workload_terms(&work), "G terms/s", &ferry, 1});
-    ferry_leave(&entry);
-    workload_destroy(&work);
+    if (race_wanted(title))
+        time_alone(settings, title,
+                   workload_headline(metric, type, planar, headline_images(settings), 1), top,
+                   resident);
+}
+
+/* The top 10 of each query, in one call. */
+static void time_batch(const race_settings *settings, ferry_metric metric)
+{
+    char title[80];
+    snprintf(title, sizeof title, "tiles %s uint8 batch of %d resident", ferry_metric_name(metric),
+             BATCH);
+    if (race_wanted(title))
+        time_alone(settings, title,
+                   workload_headline(metric, FERRY_UINT8, false, headline_images(settings), BATCH),
+                   settings->small ? 2 : 10, true);
+}
+
+/* What the trip costs: a frame from the host, and a search with next to nothing to do. */
+static void time_trips(const race_settings *settings)
+{
+    static const char frame[] = "tiles ncc float32 1080p frame top 10 end to end";
+    static const char small[] = "tiles sad uint8 ten images top 10 resident";
+    const int64_t shape[] = {1, settings->small ? 20 : 1080, settings->small ? 40 : 1920, 1};
+    if (race_wanted(frame))
+        time_alone(settings, frame,
+                   workload_create(FERRY_METRIC_NCC, FERRY_FLOAT32, false, shape, 16, 1), 10,
+                   false);
+    if (race_wanted(small))
+        time_alone(settings, small, workload_headline(FERRY_METRIC_SAD, FERRY_UINT8, false, 10, 1),
+                   10, true);
 }
 
 /* The two methods on a large query, which is what the choice between them should be fitted to. */
@@ -52,14 +91,19 @@ static void time_methods(const race_settings *settings, int64_t side)
 int main(int argc, char **argv)
 {
     const race_settings *settings = race_begin(argc, argv);
+    /* Floats as Julia holds them, and bytes as an image decoder leaves them. */
     for (int resident = 1; resident >= 0; resident--) {
         for (int64_t top = 0; top <= 10; top += 10) {
-            time_workload(settings, FERRY_METRIC_SAD, FERRY_FLOAT32, top, resident);
-            time_workload(settings, FERRY_METRIC_SAD, FERRY_UINT8, top, resident);
+            time_headline(settings, FERRY_METRIC_SAD, FERRY_FLOAT32, true, top, resident);
+            time_headline(settings, FERRY_METRIC_SAD, FERRY_UINT8, false, top, resident);
         }
     }
-    time_workload(settings, FERRY_METRIC_SSD, FERRY_FLOAT32, 0, true);
-    time_workload(settings, FERRY_METRIC_NCC, FERRY_FLOAT32, 0, true);
+    time_headline(settings, FERRY_METRIC_SAD, FERRY_FLOAT32, false, 10, true);
+    time_headline(settings, FERRY_METRIC_SSD, FERRY_FLOAT32, true, 0, true);
+    time_headline(settings, FERRY_METRIC_NCC, FERRY_FLOAT32, true, 0, true);
+    time_batch(settings, FERRY_METRIC_SSD);
+    time_batch(settings, FERRY_METRIC_NCC);
+    time_trips(settings);
     for (int64_t side = 16; side <= (settings->small ? 16 : 64); side *= 2)
         time_methods(settings, side);
     return race_end();

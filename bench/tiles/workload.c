@@ -6,7 +6,7 @@
 #include "support/random.h"
 
 #define SAMPLED_WINDOWS 300
-#define MAX_QUERIES 8
+#define MAX_QUERIES 64
 
 static ferry_array allocate(ferry_type type, bool planar, const int64_t shape[4])
 {
