@@ -21,7 +21,7 @@ include(GrPython)
 find_package(pybind11 REQUIRED)
 
 add_library(gnuradio-ferry SHARED
-  lib/blocks.cc lib/bridge.cc lib/channelizer.cc lib/kernel.cc lib/tuning.cc)
+  lib/blocks.cc lib/bridge.cc lib/channelizer.cc lib/kernel.cc lib/trace_file.cc lib/tuning.cc)
 target_include_directories(gnuradio-ferry PUBLIC include ${FERRY_INCLUDE_DIR})
 target_link_libraries(gnuradio-ferry PUBLIC gnuradio::gnuradio-runtime ${FERRY_LIBRARY})
 set_target_properties(gnuradio-ferry PROPERTIES
@@ -33,10 +33,4 @@ target_link_libraries(ferry_python PRIVATE gnuradio-ferry)
 set_target_properties(ferry_python PROPERTIES
   OUTPUT_NAME ferry LIBRARY_OUTPUT_DIRECTORY python/gnuradio)
 
-set_target_properties(gnuradio-ferry ferry_python PROPERTIES
-  INSTALL_RPATH ${CMAKE_INSTALL_FULL_LIBDIR} INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS gnuradio-ferry)
-install(TARGETS ferry_python DESTINATION ${GR_PYTHON_DIR}/gnuradio)
-install(DIRECTORY include/ TYPE INCLUDE)
-install(DIRECTORY grc/ DESTINATION ${CMAKE_INSTALL_DATADIR}/gnuradio/grc/blocks)
-install(DIRECTORY examples/ DESTINATION ${CMAKE_INSTALL_DATADIR}/gnuradio/examples/ferry)
+include(cmake/Install.cmake)

@@ -6,10 +6,24 @@ parameters:
 -   id: format
     label: Input Type
     dtype: enum
-    options: [cf32, ci16, ci8, cu8]
-    option_labels: [Complex float32, Complex int16, Complex int8, Complex uint8]
+    options: [cf32, ci16, ci8, cu8, rf32, ri16, ri8, ru8]
+    option_labels: [Complex float32, Complex int16, Complex int8, Complex uint8,
+                    Real float32, Real int16, Real int8, Real uint8]
     option_attributes:
-        port: [complex, sc16, sc8, sc8]
+        port: [complex, sc16, sc8, sc8, float, short, byte, byte]
+        real: [false, false, false, false, true, true, true, true]
+-   id: output_format
+    label: Output Type
+    dtype: enum
+    options: [cf32, ci16, ci8]
+    option_labels: [Complex float32, Complex int16, Complex int8]
+    option_attributes:
+        port: [complex, sc16, sc8]
+-   id: gain
+    label: Gain
+    dtype: real
+    default: '1'
+    hide: ${ 'part' if output_format.port == 'complex' else 'none' }
 -   id: vector
     label: Output
     dtype: bool
@@ -32,6 +46,21 @@ parameters:
     label: Attenuation
     dtype: real
     default: '100'
+-   id: keep_edges
+    label: Keep Edges
+    dtype: bool
+    default: 'False'
+    hide: part
+-   id: offset
+    label: Offset (spacings)
+    dtype: real
+    default: '0'
+    hide: part
+-   id: flush
+    label: Flush at the End
+    dtype: bool
+    default: 'False'
+    hide: part
 -   id: samp_rate
     label: Sample Rate
     dtype: real
@@ -50,6 +79,11 @@ parameters:
     dtype: real
     default: '0.01'
     hide: part
+-   id: trace
+    label: Trace File
+    dtype: file_save
+    default: ''
+    hide: part
 
 inputs:
 -   domain: stream
@@ -57,16 +91,21 @@ inputs:
 
 outputs:
 -   domain: stream
-    dtype: complex
-    vlen: ${ (len(select) or nchans) if vector else 1 }
-    multiplicity: ${ 1 if vector else (len(select) or nchans) }
+    dtype: ${ output_format.port }
+    vlen: ${ (len(select) or (nchans // 2 + 1 if format.real else nchans)) if vector else 1 }
+    multiplicity: ${ 1 if vector else (len(select) or (nchans // 2 + 1 if format.real else nchans)) }
+    optional: true
 
 templates:
     imports: from gnuradio import ferry
     make: |-
         ferry.channelizer(${nchans}, ${taps}, ${osr}, ${atten}, ${device},
             format="${format}", vector=${vector}, select=${select},
-            samp_rate=${samp_rate}, max_latency=${max_latency})
+            output_format="${output_format}", gain=${gain}, offset=${offset},
+            keep_edges=${keep_edges}, flush=${flush},
+            samp_rate=${samp_rate}, max_latency=${max_latency}, trace=${trace})
+        <% outputs = [port for port in nchans._param.parent_block.sources if port.dtype != "bus"] %>\
+        self.${id}.leave_unconnected(${[i for i, port in enumerate(outputs) if not any(port.connections(enabled=True))]})
     callbacks:
     - set_taps(${taps})
     - set_channel_map(${select})
@@ -74,6 +113,7 @@ templates:
 
 documentation: |-
     Splits a stream into evenly spaced channels, and puts out the selected ones (all, if the list is
-    empty). Use the vector output for hundreds or thousands of channels.
+    empty). Use the vector output for hundreds or thousands of channels. Real samples give
+    channels 0 to Channels / 2. Keep Edges needs an oversampling ratio above 1.
 
 file_format: 1

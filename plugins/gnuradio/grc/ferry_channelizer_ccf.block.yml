@@ -42,6 +42,11 @@ parameters:
     dtype: real
     default: '0.01'
     hide: part
+-   id: trace
+    label: Trace File
+    dtype: file_save
+    default: ''
+    hide: part
 
 inputs:
 -   domain: stream
@@ -51,14 +56,17 @@ outputs:
 -   domain: stream
     dtype: complex
     multiplicity: ${ nchans }
+    optional: true
 
 templates:
     imports: from gnuradio import ferry
     make: |-
         ferry.channelizer_ccf(${nchans}, ${taps}, ${osr}, ${atten}, ${device},
-            samp_rate=${samp_rate}, max_latency=${max_latency})
+            samp_rate=${samp_rate}, max_latency=${max_latency}, trace=${trace})
         self.${id}.set_channel_map(${ch_map})
         self.${id}.declare_sample_delay(${samp_delay})
+        <% outputs = [port for port in nchans._param.parent_block.sources if port.dtype != "bus"] %>\
+        self.${id}.leave_unconnected(${[i for i, port in enumerate(outputs) if not any(port.connections(enabled=True))]})
     callbacks:
     - set_taps(${taps})
     - set_channel_map(${ch_map})

@@ -52,6 +52,11 @@ parameters:
     dtype: real
     default: '0.01'
     hide: part
+-   id: trace
+    label: Trace File
+    dtype: file_save
+    default: ''
+    hide: part
 
 inputs:
 -   domain: stream
@@ -69,7 +74,7 @@ templates:
         ferry.kernel(${path}, ${kernel},
             ${in_type.size} * ${in_vlen}, ${out_type.size} * ${out_vlen}, ${device},
             history=${history}, defines=${defines}, parameters=${parameters},
-            max_latency=${max_latency})
+            max_latency=${max_latency}, trace=${trace})
     callbacks:
     - pipeline().set_max_latency(${max_latency})
 

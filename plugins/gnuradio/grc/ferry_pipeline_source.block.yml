@@ -27,6 +27,7 @@ outputs:
     dtype: ${ type }
     vlen: ${ vlen }
     multiplicity: ${ ports }
+    optional: true
 
 templates:
     imports: from gnuradio import ferry

@@ -8,6 +8,8 @@
 #include <gnuradio/block_detail.h>
 #include <gnuradio/io_signature.h>
 
+#include <algorithm>
+#include <set>
 #include <stdexcept>
 
 namespace gr::ferry
@@ -119,11 +121,13 @@ class source_impl : public pipeline_source
     {
         // work() does its own waiting; the scheduler must not add to it when nothing comes out.
         set_blkd_input_timer_value(0);
-        // The usual 64 KB would hold only a few frames of a vector.
-        constexpr long single_port_bytes = 1 << 20;
-        if (link->get_shape().ports == 1)
-            set_min_output_buffer(0,
-                                  std::max(4L, single_port_bytes / link->get_shape().output_size));
+        // The usual 64 KB would hold only a few frames of a vector. More items than a port of
+        // complex samples holds would only put off a retune.
+        constexpr long vector_bytes = 1 << 20;
+        constexpr long usual_items = 8192;
+        const long item_bytes = link->get_shape().output_size;
+        if (link->get_shape().ports == 1 && item_bytes > static_cast<long>(sizeof(gr_complex)))
+            set_min_output_buffer(0, std::clamp(vector_bytes / item_bytes, 4L, usual_items));
     }
 
     bool start() override
@@ -133,7 +137,11 @@ class source_impl : public pipeline_source
 
     bool stop() override
     {
-        return !detail()->done() || d_endpoint.attempt([](bridge &link) { link.end_output(); });
+        return d_endpoint.attempt([&](bridge &link) {
+            if (detail()->done())
+                link.end_output();
+            link.write_trace();
+        });
     }
 
     int work(int count, gr_vector_const_void_star & /*inputs*/,
@@ -158,6 +166,22 @@ class source_impl : public pipeline_source
     std::vector<port_tag> d_tags;
 };
 
+// Takes the place of a connection.
+class stopper : public sync_block
+{
+  public:
+    explicit stopper(int item_size)
+        : sync_block("ferry_unconnected", io_signature::make(1, 1, item_size), no_ports())
+    {
+    }
+
+    int work(int count, gr_vector_const_void_star & /*inputs*/,
+             gr_vector_void_star & /*outputs*/) override
+    {
+        return count;
+    }
+};
+
 } // namespace
 
 pipeline_sink::sptr pipeline_sink::make(const pipeline::sptr &pipeline)
@@ -178,12 +202,25 @@ pipeline_block::sptr pipeline_block::make(const ferry::pipeline::sptr &pipeline)
 pipeline_block::pipeline_block(const std::string &name, const ferry::pipeline::sptr &pipeline)
     : hier_block2(name, input_port(*bridge::of(pipeline)),
                   output_ports(*bridge::of(pipeline), bridge::of(pipeline)->get_shape().ports)),
-      d_pipeline(pipeline)
+      d_pipeline(pipeline), d_source(pipeline_source::make(pipeline))
 {
     connect(self(), 0, pipeline_sink::make(pipeline), 0);
-    const auto source = pipeline_source::make(pipeline);
     for (int port = 0; port < output_signature()->max_streams(); port++)
-        connect(source, port, self(), port);
+        connect(d_source, port, self(), port);
+}
+
+// Those at the end need nothing, and stay out of the download. But one port must be in use.
+void pipeline_block::leave_unconnected(const std::vector<int> &ports)
+{
+    int end = output_signature()->max_streams();
+    std::set<int> unused(ports.begin(), ports.end());
+    if (!unused.empty() && (*unused.begin() < 0 || *unused.rbegin() >= end))
+        throw std::invalid_argument("ports must be from 0 to " + std::to_string(end - 1));
+    while (end > 1 && unused.erase(end - 1))
+        end--;
+    const int item_size = output_signature()->sizeof_stream_item(0);
+    for (const int port : unused)
+        connect(d_source, port, gnuradio::make_block_sptr<stopper>(item_size), 0);
 }
 
 pipeline::sptr pipeline_block::pipeline() const

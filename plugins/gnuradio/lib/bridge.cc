@@ -24,9 +24,21 @@ template <typename Duration> double seconds(Duration duration)
 
 } // namespace
 
-bridge::bridge(shape sizes, double max_latency) : d_shape(sizes)
+bridge::bridge(shape sizes, const pipeline_options &options)
+    : d_shape(sizes), d_trace(trace_file::of(options.trace)), d_in_flight(sizes.least_backlog)
 {
-    bridge::set_max_latency(max_latency);
+    bridge::set_max_latency(options.max_latency);
+}
+
+const trace_file *bridge::trace() const
+{
+    return d_trace.get();
+}
+
+void bridge::write_trace()
+{
+    if (d_trace)
+        d_trace->write();
 }
 
 std::shared_ptr<bridge> bridge::of(const pipeline::sptr &pipeline)
@@ -69,6 +81,11 @@ void bridge::connect_ports(int /*ports*/)
 {
 }
 
+bool bridge::submit_ending()
+{
+    return false;
+}
+
 uint64_t bridge::output_index(uint64_t input_index) const
 {
     return input_index;
@@ -94,7 +111,7 @@ void bridge::flush()
         return;
     d_slot.reset();
     submit(d_filled);
-    d_in_flight++;
+    d_in_flight.add_slot(d_filled);
     d_changed.notify_all();
 }
 
@@ -123,7 +140,7 @@ void bridge::start_input(bool new_stream)
     d_slot.reset();
     d_result.reset();
     d_tags.clear();
-    d_in_flight = 0;
+    d_in_flight.clear();
     d_pushed = 0;
     d_pulled = 0;
     reset();
@@ -131,14 +148,17 @@ void bridge::start_input(bool new_stream)
 
 bool bridge::await_slot(thread::scoped_lock &lock)
 {
-    if (d_in_flight == slots())
+    auto is_full = [&] { return d_in_flight.slots() == slots() || d_in_flight.is_full(); };
+    if (is_full())
         sleep_until(lock, clock::now() + longest_wait);
-    if (d_in_flight == slots())
+    if (is_full())
         return false;
     lock.unlock();
     const std::optional<ferry_slot> slot = acquire(seconds(longest_wait));
     lock.lock();
     d_slot = slot;
+    if (slot)
+        d_capacity = std::min(slot->bytes / d_shape.input_size, d_in_flight.slot_limit());
     d_filled = 0;
     d_first_fill = clock::now();
     d_changed.notify_all();
@@ -154,8 +174,7 @@ int bridge::push(const void *items, int count, const std::vector<tag_t> &tags)
         return 0;
 
     const int64_t size = d_shape.input_size;
-    const int64_t capacity = d_slot->bytes / size;
-    const int64_t taken = std::min<int64_t>(count, capacity - d_filled);
+    const int64_t taken = std::min<int64_t>(count, d_capacity - d_filled);
     std::memcpy(static_cast<char *>(d_slot->data) + d_filled * size, items, taken * size);
     for (const tag_t &tag : tags)
         if (tag.offset < static_cast<uint64_t>(taken))
@@ -163,7 +182,7 @@ int bridge::push(const void *items, int count, const std::vector<tag_t> &tags)
     d_filled += taken;
     d_pushed += taken;
 
-    if (d_filled == capacity)
+    if (d_filled == d_capacity)
         flush();
     flush_if_due();
     return static_cast<int>(taken);
@@ -192,9 +211,13 @@ bool bridge::await_result()
     auto wake_time = [&] { return d_slot ? std::min(limit, d_first_fill + d_max_latency) : limit; };
 
     thread::scoped_lock lock(d_mutex);
-    while (!flush_if_due() && d_in_flight == 0) {
-        if (d_input_ended)
-            return false;
+    while (!flush_if_due() && d_in_flight.slots() == 0) {
+        if (d_input_ended) {
+            if (!submit_ending())
+                return false;
+            d_in_flight.add_slot(0);
+            break;
+        }
         if (clock::now() >= limit)
             return true;
         sleep_until(lock, wake_time());
@@ -241,7 +264,7 @@ int bridge::pull(const gr_vector_void_star &ports, int count, std::vector<port_t
         d_result.reset();
         release();
         const thread::scoped_lock lock(d_mutex);
-        d_in_flight--;
+        d_in_flight.remove_slot(d_max_latency);
         d_changed.notify_all();
     }
     return static_cast<int>(given);

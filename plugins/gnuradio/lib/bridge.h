@@ -7,6 +7,9 @@
 #ifndef GR_FERRY_BRIDGE_H
 #define GR_FERRY_BRIDGE_H
 
+#include "backlog.h"
+#include "trace_file.h"
+
 #include <gnuradio/ferry/pipeline.h>
 #include <gnuradio/thread/thread.h>
 
@@ -31,6 +34,9 @@ class bridge : virtual public pipeline
         int input_size;  // of an item, in bytes
         int output_size; // likewise
         int ports;       // the most outputs
+        // For a ring whose outputs can be retuned: the input items that it may always hold. See
+        // backlog.h.
+        int64_t least_backlog = 0;
     };
 
     static std::shared_ptr<bridge> of(const pipeline::sptr &pipeline);
@@ -53,6 +59,7 @@ class bridge : virtual public pipeline
     void start_output(int ports);
     int pull(const gr_vector_void_star &ports, int count, std::vector<port_tag> &tags);
     void end_output();
+    void write_trace();
 
   protected:
     struct result {
@@ -61,7 +68,10 @@ class bridge : virtual public pipeline
         int64_t port_stride; // in bytes
     };
 
-    bridge(shape sizes, double max_latency);
+    bridge(shape sizes, const pipeline_options &options);
+
+    // For open_device; it may be null.
+    const trace_file *trace() const;
 
     // The ring. An empty optional is a timeout.
     virtual int64_t slots() const = 0;
@@ -71,6 +81,9 @@ class bridge : virtual public pipeline
     virtual void release() = 0;
     virtual void reset() = 0;
     virtual void connect_ports(int ports);
+
+    // Once the input has ended and the ring is empty: submits one more slot, if there is any.
+    virtual bool submit_ending();
 
     // The output item that gets the tags of an input item; it must not be complete without it.
     virtual uint64_t output_index(uint64_t input_index) const;
@@ -93,14 +106,16 @@ class bridge : virtual public pipeline
     std::vector<tag_t> take_tags(int64_t items);
 
     const shape d_shape;
+    const std::shared_ptr<trace_file> d_trace;
 
     // Guarded by d_mutex.
     thread::condition_variable d_changed;
     clock::duration d_max_latency{};
     std::optional<ferry_slot> d_slot; // being filled, and never empty
+    int64_t d_capacity = 0;
     int64_t d_filled = 0;
     clock::time_point d_first_fill;
-    int64_t d_in_flight = 0; // slots that are submitted and not yet released
+    backlog d_in_flight;
     uint64_t d_pushed = 0;
     std::multimap<uint64_t, tag_t> d_tags; // by output index
     bool d_input_ended = false;

@@ -29,23 +29,41 @@ int decimation_of(const channelizer_options &options)
     return static_cast<int>(whole);
 }
 
+bool is_real(const channelizer_options &options)
+{
+    return options.format < FERRY_CF32;
+}
+
+int available_channels(const channelizer_options &options)
+{
+    return is_real(options) ? options.numchans / 2 + 1 : options.numchans;
+}
+
 std::vector<int64_t> initial_map(const channelizer_options &options)
 {
     if (!options.select.empty())
         return {options.select.begin(), options.select.end()};
-    std::vector<int64_t> map(options.numchans);
+    std::vector<int64_t> map(available_channels(options));
     std::iota(map.begin(), map.end(), 0);
     return map;
 }
 
-bridge::shape shape_of(const channelizer_options &options)
+// Slots of a size that the user chose are sent full.
+bridge::shape shape_of(const channelizer_options &options, int decimation)
 {
+    constexpr int64_t least_backlog_frames = 256;
     const int outputs = static_cast<int>(initial_map(options).size());
     const int input_size = static_cast<int>(ferry_type_bytes(options.format));
-    constexpr int sample_size = sizeof(gr_complex);
+    const int value_size = static_cast<int>(ferry_type_bytes(options.output_format));
+    const int64_t least = options.pipeline.slot_items ? 0 : least_backlog_frames * decimation;
     if (options.vector)
-        return {input_size, outputs * sample_size, 1};
-    return {input_size, sample_size, outputs};
+        return {input_size, outputs * value_size, 1, least};
+    return {input_size, value_size, outputs, least};
+}
+
+channel_grid grid_of(const channelizer_options &options, int decimation)
+{
+    return {options.numchans, decimation, options.offset, is_real(options)};
 }
 
 // 0 is the library's choice. On a processor that is small enough for the cache, but each slot also
@@ -59,15 +77,18 @@ int64_t choose_slot_samples(const channelizer_options &options, int decimation,
     auto info = sized<ferry_device_info>();
     check(ferry_device_get_info(device, &info));
     if (options.pipeline.slot_items != 0 || info.runs_kernels ||
-        shape_of(options).ports < many_ports)
+        shape_of(options, decimation).ports < many_ports)
         return options.pipeline.slot_items;
     return decimation * std::max(least_frames, slot_values / options.numchans);
 }
 
-handle<ferry_channelizer> create(const channelizer_options &options, int decimation)
+handle<ferry_channelizer> create(const channelizer_options &options, int decimation,
+                                 const trace_file *trace)
 {
     if (!(options.samp_rate >= 0 && std::isfinite(options.samp_rate)))
         throw std::invalid_argument("samp_rate must be finite, and 0 if it is not known");
+    if (options.gain == 0 || options.output_format == 0)
+        throw std::invalid_argument("gain and output_format must not be 0");
     const std::vector<int64_t> select(options.select.begin(), options.select.end());
     auto settings = sized<ferry_channelizer_options>();
     settings.channels = options.numchans;
@@ -80,33 +101,37 @@ handle<ferry_channelizer> create(const channelizer_options &options, int decimat
     settings.slots = options.pipeline.slots;
     settings.format = options.format;
     settings.order = options.vector ? FERRY_FRAME_MAJOR : FERRY_CHANNEL_MAJOR;
+    settings.output_format = options.output_format;
+    settings.gain = options.gain;
+    settings.offset = options.offset;
+    settings.keep_edges = options.keep_edges;
     auto workload = sized<ferry_workload>();
     workload.rate = options.samp_rate;
     if (options.pipeline.max_latency > 0 && std::isfinite(options.pipeline.max_latency))
         workload.max_latency = options.pipeline.max_latency;
     settings.workload = &workload;
-    const auto device = open_device(options.pipeline.device, options.pipeline.threads);
+    const auto device = open_device(options.pipeline.device, options.pipeline.threads, trace);
     settings.slot_samples = choose_slot_samples(options, decimation, device.get());
     return make_handle(ferry_channelizer_create, ferry_channelizer_destroy, device.get(),
                        &settings);
 }
 
-int64_t count_slots(ferry_channelizer *channelizer)
+ferry_channelizer_info info_of(ferry_channelizer *channelizer)
 {
     auto info = sized<ferry_channelizer_info>();
     check(ferry_channelizer_get_info(channelizer, &info));
-    return info.slots;
+    return info;
 }
 
 class channelizer_bridge final : public channelizer_pipeline, public bridge
 {
   public:
     channelizer_bridge(const channelizer_options &options, int decimation)
-        : bridge(shape_of(options), options.pipeline.max_latency), d_channels(options.numchans),
-          d_decimation(decimation), d_vector(options.vector), d_handle(create(options, decimation)),
-          d_slots(count_slots(d_handle.get())), d_map(initial_map(options)),
-          d_outputs(static_cast<int64_t>(d_map.size())),
-          d_tuning(options.numchans, decimation, options.vector, options.samp_rate)
+        : bridge(shape_of(options, decimation), options.pipeline), d_channels(options.numchans),
+          d_decimation(decimation), d_vector(options.vector), d_flushes(options.flush),
+          d_handle(create(options, decimation, trace())), d_fixed(info_of(d_handle.get())),
+          d_map(initial_map(options)), d_outputs(static_cast<int64_t>(d_map.size())),
+          d_tuning(grid_of(options, decimation), options.vector, options.samp_rate)
     {
     }
 
@@ -148,9 +173,10 @@ class channelizer_bridge final : public channelizer_pipeline, public bridge
     void set_channel_map(const std::vector<int> &map) override
     {
         for (const int channel : map)
-            if (channel < 0 || channel >= d_channels)
+            if (channel < 0 || channel >= d_fixed.available_channels)
                 throw std::invalid_argument("the map names channel " + std::to_string(channel) +
-                                            ", but they run from 0 to numchans - 1");
+                                            ", but they run from 0 to " +
+                                            std::to_string(d_fixed.available_channels - 1));
         const auto lock = pause();
         std::vector<int64_t> changed = d_map;
         std::copy_n(map.begin(), std::min(map.size(), changed.size()), changed.begin());
@@ -169,10 +195,17 @@ class channelizer_bridge final : public channelizer_pipeline, public bridge
         d_tag_delay = static_cast<uint64_t>(delay) * d_channels;
     }
 
+    int64_t clipped() override
+    {
+        int64_t count = 0;
+        check(ferry_channelizer_get_clipped(d_handle.get(), false, &count));
+        return count;
+    }
+
   private:
     int64_t slots() const override
     {
-        return d_slots;
+        return d_fixed.slots;
     }
 
     std::optional<ferry_slot> acquire(double timeout) override
@@ -188,14 +221,24 @@ class channelizer_bridge final : public channelizer_pipeline, public bridge
         check(ferry_channelizer_submit(d_handle.get(), items, 0));
     }
 
+    bool submit_ending() override
+    {
+        const int64_t tail = d_flushes ? info_of(d_handle.get()).tail : 0;
+        if (tail == 0 || !acquire(FERRY_FOREVER))
+            return false;
+        check(ferry_channelizer_submit_zeros(d_handle.get(), std::min(tail, d_fixed.slot_samples),
+                                             0));
+        return true;
+    }
+
     std::optional<result> receive(double timeout) override
     {
         auto frames = sized<ferry_channelizer_result>();
         if (!arrived(ferry_channelizer_receive(d_handle.get(), timeout, &frames)))
             return std::nullopt;
         d_tuning.follow(frames.select, frames.outputs);
-        return result{reinterpret_cast<const char *>(frames.data), frames.frames,
-                      frames.output_stride * static_cast<int64_t>(sizeof(gr_complex))};
+        return result{static_cast<const char *>(frames.values), frames.frames,
+                      frames.output_stride * ferry_type_bytes(d_fixed.output_format)};
     }
 
     void release() override
@@ -232,8 +275,9 @@ class channelizer_bridge final : public channelizer_pipeline, public bridge
     const int d_channels;
     const int d_decimation;
     const bool d_vector;
+    const bool d_flushes;
     const handle<ferry_channelizer> d_handle;
-    const int64_t d_slots;
+    const ferry_channelizer_info d_fixed; // for what never changes
     std::atomic<uint64_t> d_tag_delay{0}; // in input samples
     std::vector<int64_t> d_map;           // guarded by d_mutex
     int64_t d_outputs;                    // likewise: how much of the map is in use
@@ -297,6 +341,11 @@ std::vector<int> channelizer::channel_map()
 void channelizer::declare_sample_delay(unsigned delay)
 {
     d_channelizer->declare_sample_delay(delay);
+}
+
+int64_t channelizer::clipped()
+{
+    return d_channelizer->clipped();
 }
 
 channelizer_ccf::sptr channelizer_ccf::make(int numchans, const std::vector<float> &taps,

@@ -45,13 +45,6 @@ template <typename T> T sized()
     return value;
 }
 
-inline handle<ferry_device> open_device(const std::string &name, int64_t threads)
-{
-    auto options = sized<ferry_device_options>();
-    options.threads = threads;
-    return make_handle(ferry_device_create, ferry_device_destroy, name.c_str(), &options);
-}
-
 } // namespace gr::ferry
 
 #endif

@@ -86,7 +86,7 @@ class kernel_bridge final : public kernel_pipeline, public bridge
 {
   public:
     kernel_bridge(const kernel_options &options, ferry_device *device)
-        : bridge(shape_of(options), options.pipeline.max_latency), d_name(options.name),
+        : bridge(shape_of(options), options.pipeline), d_name(options.name),
           d_program(compile(device, options)), d_parameters(upload(device, options.parameters)),
           d_group_size(choose_group_size(d_program.get(), d_name)),
           d_slots(options.pipeline.slots == 0 ? default_slots : options.pipeline.slots),
@@ -192,8 +192,9 @@ class kernel_bridge final : public kernel_pipeline, public bridge
 
 kernel_pipeline::sptr kernel_pipeline::make(const kernel_options &options)
 {
+    const auto trace = trace_file::of(options.pipeline.trace); // which the bridge then shares
     const auto device =
-        open_device(choose_device(options.pipeline.device), options.pipeline.threads);
+        open_device(choose_device(options.pipeline.device), options.pipeline.threads, trace.get());
     return std::make_shared<kernel_bridge>(options, device.get());
 }
 

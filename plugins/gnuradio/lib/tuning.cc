@@ -27,9 +27,8 @@ std::optional<double> number_under(const char *key, const tag_t &tag)
 
 } // namespace
 
-tuning::tuning(int channels, int decimation, bool vector, double rate)
-    : d_channels(channels), d_decimation(decimation), d_vector(vector), d_initial_rate(rate),
-      d_rate(rate)
+tuning::tuning(channel_grid grid, bool vector, double rate)
+    : d_grid(grid), d_vector(vector), d_initial_rate(rate), d_rate(rate)
 {
 }
 
@@ -59,7 +58,7 @@ bool tuning::absorb(const tag_t &tag, std::vector<port_tag> &tags)
     const auto rate = number_under("rx_rate", tag);
     if (!rate)
         return false;
-    tags.back().tag.value = pmt::from_double(*rate / d_decimation);
+    tags.back().tag.value = pmt::from_double(*rate / d_grid.decimation);
     return std::exchange(d_rate, *rate) != *rate;
 }
 
@@ -77,9 +76,11 @@ void tuning::announce(uint64_t offset, std::vector<port_tag> &tags)
 
     std::vector<double> frequencies;
     for (const int64_t channel : d_select) {
-        const int64_t spacings = ferry_channel_offset(d_channels, channel);
+        const int64_t place =
+            d_grid.real ? channel : ferry_channel_offset(d_grid.channels, channel);
+        const double spacings = static_cast<double>(place) + d_grid.offset;
         frequencies.push_back(pmt::to_double(d_center->value) +
-                              static_cast<double>(spacings) * d_rate / d_channels);
+                              spacings * d_rate / d_grid.channels);
     }
     tag_t tag = *d_center;
     tag.offset = offset;

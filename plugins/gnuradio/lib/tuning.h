@@ -8,10 +8,17 @@
 namespace gr::ferry
 {
 
+struct channel_grid {
+    int channels;
+    int decimation;
+    double offset; // in spacings
+    bool real;     // then no channel lies below the centre
+};
+
 class tuning
 {
   public:
-    tuning(int channels, int decimation, bool vector, double rate);
+    tuning(channel_grid grid, bool vector, double rate);
 
     // Forgets what tags have said.
     void reset();
@@ -26,8 +33,7 @@ class tuning
     bool absorb(const tag_t &tag, std::vector<port_tag> &tags);
     void announce(uint64_t offset, std::vector<port_tag> &tags);
 
-    const int d_channels;
-    const int d_decimation;
+    const channel_grid d_grid;
     const bool d_vector;
     const double d_initial_rate;
     double d_rate;

@@ -6,6 +6,8 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <map>
+
 namespace py = pybind11;
 using namespace py::literals;
 using namespace gr::ferry;
@@ -17,6 +19,11 @@ template <typename T, typename... Bases>
 using shared_class = py::class_<T, Bases..., std::shared_ptr<T>>;
 
 template <typename T> using optional_list = std::optional<std::vector<T>>;
+
+std::string read_path(const py::handle &path)
+{
+    return py::bytes(py::module_::import("os").attr("fsencode")(path));
+}
 
 // Every constructor ends with these keywords.
 pipeline_options read_pipeline_options(const std::string &device, const py::kwargs &keywords)
@@ -34,6 +41,8 @@ pipeline_options read_pipeline_options(const std::string &device, const py::kwar
             options.slots = whole().cast<int64_t>();
         else if (name == "threads")
             options.threads = whole().cast<int64_t>();
+        else if (name == "trace")
+            options.trace = value.is_none() ? "" : read_path(value);
         else
             throw py::type_error("unexpected keyword argument '" + name + "'");
     }
@@ -42,10 +51,21 @@ pipeline_options read_pipeline_options(const std::string &device, const py::kwar
 
 ferry_type read_format(const std::string &name)
 {
-    for (const ferry_type type : {FERRY_CF32, FERRY_CI16, FERRY_CI8, FERRY_CU8})
-        if (name == ferry_type_name(type))
-            return type;
-    throw py::value_error("format must be cf32, ci16, ci8 or cu8, not '" + name + "'");
+    static const std::map<std::string, ferry_type> formats = {
+        {"cf32", FERRY_CF32},    {"ci16", FERRY_CI16},  {"ci8", FERRY_CI8},  {"cu8", FERRY_CU8},
+        {"rf32", FERRY_FLOAT32}, {"ri16", FERRY_INT16}, {"ri8", FERRY_INT8}, {"ru8", FERRY_UINT8}};
+    const auto found = formats.find(name);
+    if (found == formats.end())
+        throw py::value_error("format must be cf32, ci16, ci8, cu8, rf32, ri16, ri8 or ru8, not '" +
+                              name + "'");
+    return found->second;
+}
+
+ferry_type read_output_format(const std::string &name)
+{
+    if (name != "cf32" && name != "ci16" && name != "ci8")
+        throw py::value_error("output_format must be cf32, ci16 or ci8, not '" + name + "'");
+    return read_format(name);
 }
 
 py::dict read_counters(pipeline &self)
@@ -63,22 +83,28 @@ template <typename Class> Class &define_channelizer(Class &&bound)
     using T = typename Class::type;
     auto make = [](int numchans, const optional_list<float> &taps, double oversample_rate,
                    double atten, const std::string &device, const std::string &format, bool vector,
-                   const optional_list<int> &select, double samp_rate, const py::kwargs &keywords) {
+                   const optional_list<int> &select, double samp_rate,
+                   const std::string &output_format, double gain, double offset, bool keep_edges,
+                   bool flush, const py::kwargs &keywords) {
         return T::make({numchans, taps.value_or(std::vector<float>()), oversample_rate, atten,
                         read_format(format), vector, select.value_or(std::vector<int>()), samp_rate,
-                        read_pipeline_options(device, keywords)});
+                        read_pipeline_options(device, keywords), read_output_format(output_format),
+                        gain, offset, keep_edges, flush});
     };
     const py::call_guard<py::gil_scoped_release> unlocked;
     return bound
         .def(py::init(make), "numchans"_a, "taps"_a = py::none(), "oversample_rate"_a = 1,
              "atten"_a = 100, "device"_a = "auto", py::kw_only(), "format"_a = "cf32",
-             "vector"_a = false, "select"_a = py::none(), "samp_rate"_a = 0)
+             "vector"_a = false, "select"_a = py::none(), "samp_rate"_a = 0,
+             "output_format"_a = "cf32", "gain"_a = 1, "offset"_a = 0, "keep_edges"_a = false,
+             "flush"_a = false)
         .def("set_taps", &T::set_taps, "taps"_a, unlocked)
         .def("taps", &T::taps, "A row of taps for each branch.")
         .def("set_channel_map", &T::set_channel_map, "newmap"_a, unlocked,
              "Output i becomes channel newmap[i].")
         .def("channel_map", &T::channel_map)
         .def("choice", &T::choice, "The device that it runs on, and why.")
+        .def("clipped", &T::clipped, "How many values have not fitted the output format.")
         .def("declare_sample_delay", &T::declare_sample_delay, "delay"_a);
 }
 
@@ -87,8 +113,7 @@ template <typename Class> void define_kernel(Class &&bound)
     auto make = [](const py::object &path, const std::string &name, int input_size, int output_size,
                    const std::string &device, int history, const std::string &defines,
                    const optional_list<float> &parameters, const py::kwargs &keywords) {
-        const py::bytes encoded = py::module_::import("os").attr("fsencode")(path);
-        return Class::type::make({encoded, name, input_size, output_size, history, defines,
+        return Class::type::make({read_path(path), name, input_size, output_size, history, defines,
                                   parameters.value_or(std::vector<float>()),
                                   read_pipeline_options(device, keywords)});
     };
@@ -120,7 +145,9 @@ void define_blocks(py::module_ &module)
     shared_class<pipeline_block, gr::hier_block2>(module, "pipeline_block",
                                                   "A pipeline's sink and source as one block.")
         .def(py::init(&pipeline_block::make), "pipeline"_a)
-        .def("pipeline", &pipeline_block::pipeline);
+        .def("pipeline", &pipeline_block::pipeline)
+        .def("leave_unconnected", &pipeline_block::leave_unconnected, "ports"_a,
+             "Lets these outputs stay unconnected, even where later ones are connected.");
 
     define_kernel(shared_class<kernel, pipeline_block>(module, "kernel",
                                                        "Runs a kernel file over a stream."));
@@ -147,7 +174,7 @@ PYBIND11_MODULE(ferry, module)
 {
     module.doc() = "Ferry's channelizer, and your own kernels, on a CPU or a GPU.\n\n"
                    "Every constructor but those of the sink, the source and their block also takes "
-                   "max_latency (seconds), slot_items, slots and threads.";
+                   "max_latency (seconds), slot_items, slots, threads and trace.";
     py::module_::import("gnuradio.gr");
     define_pipelines(module);
     define_blocks(module);

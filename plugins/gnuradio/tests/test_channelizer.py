@@ -1,9 +1,14 @@
 """The channelizer's results and tags, beside the stock block's."""
 
+import fcntl
+import json
+import os
+import time
+
 import numpy as np
 import pytest
 from flowgraphs import TAPS, Feed, Graph, assert_close, noise, stock, tag, wait_until
-from gnuradio import blocks, ferry
+from gnuradio import blocks, ferry, gr
 from gnuradio.filter import pfb
 
 SAMPLES = noise(20_003)
@@ -50,6 +55,83 @@ def test_vector_output_from_int16(device):
     block = ferry.channelizer(8, TAPS, device=device, format="ci16", vector=True, select=[5, 0, 1])
     actual = Graph(blocks.vector_source_s(parts, vlen=2), block).result()
     assert_close(actual, stock((parts / np.float32(32768)).view("c8"), 8)[[5, 0, 1]])
+
+
+def test_outputs_before_a_connected_one_may_be_left():
+    block = ferry.channelizer_ccf(8, TAPS)
+    block.leave_unconnected([0, 1, 2, 4, 5, 6, 7])
+    graph, sink = gr.top_block(), blocks.vector_sink_c()
+    graph.connect(blocks.vector_source_c(SAMPLES), block)
+    graph.connect((block, 3), sink)
+    graph.run()
+    assert_close(np.array(sink.data()), stock(SAMPLES, 8)[3])
+    assert block.pipeline().counters()["output_bytes"] == 4 * 8 * len(sink.data())
+    with pytest.raises(ValueError, match="ports"):
+        block.leave_unconnected([8])
+
+
+@pytest.mark.parametrize("vector", [False, True])
+def test_real_samples_in_and_int16_out_to_the_last_sample(device, vector):
+    real = (SAMPLES.real * 32767).astype("i2")
+    padded = np.concatenate([real / np.float32(32768), np.zeros(len(TAPS) - 1)]).astype("c8")
+    plain = np.ascontiguousarray(stock(padded, 8)[:5].T).view("f4") * 8 * 32768
+    options = {"format": "ri16", "output_format": "ci16", "gain": 8, "flush": True}
+    block = ferry.channelizer(8, TAPS, device=device, vector=vector, slot_items=50, **options)
+    sinks = [blocks.vector_sink_s(10)] if vector else [blocks.vector_sink_s(2) for _ in range(5)]
+    graph = gr.top_block()
+    graph.connect(blocks.vector_source_s(real), block)
+    for port, sink in enumerate(sinks):
+        graph.connect((block, port), sink)
+    graph.run()
+    found = np.hstack([np.reshape(sink.data(), (len(plain), -1)) for sink in sinks])
+    assert np.abs(found - plain.clip(-32768, 32767)).max() < 1
+    assert block.clipped() == pytest.approx((abs(plain) > 32768).reshape(-1, 2).any(1).sum(), abs=2)
+    assert block.clipped() > 100
+
+
+def test_real_channels_on_a_moved_grid_get_their_frequencies():
+    options = {"format": "rf32", "offset": 0.25, "keep_edges": True, "samp_rate": 8e6}
+    block = ferry.channelizer(8, None, 2, select=[4, 1], **options)
+    source = blocks.vector_source_f(SAMPLES.real, tags=[tag(0, "rx_freq", 0.0)])
+    graph = Graph(source, block)
+    graph.run()
+    assert [graph.tags(port)[0][2] for port in range(2)] == [4.25e6, 1.25e6]
+
+
+@pytest.mark.parametrize("select", [None, [0]])
+def test_a_retune_soon_reaches_a_slow_consumer(select):
+    """The consumer is a pipe that the test reads. The stock block lags by one buffer, 8,191."""
+    block = ferry.channelizer(8, select=select, device="cpu")
+    reader, writer = os.pipe()
+    fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)
+    graph = gr.top_block()
+    graph.connect(blocks.vector_source_c([1] * 8192, True), block)
+    graph.connect(block, blocks.file_descriptor_sink(gr.sizeof_gr_complex, writer))
+    graph.start()
+    with open(reader, "rb", buffering=0) as pipe:
+        for _ in range(40):
+            pipe.read(4096)
+            time.sleep(0.02)
+        block.set_channel_map([4])
+        lag = 0
+        while len(items := np.frombuffer(pipe.read(4096), "c8")) and abs(items[-1]) > 0.5:
+            lag += len(items)
+        graph.stop()
+    graph.wait()
+    assert 0 < lag < 1.5 * 8192
+
+
+def test_blocks_share_a_trace(tmp_path):
+    path = tmp_path / "trace.json"
+    graph = Graph(SAMPLES, ferry.channelizer_ccf(8, TAPS, device="opencl", trace=path))
+    other = ferry.channelizer(4, vector=True, device="cpu", trace=str(path))
+    graph.connect(graph.parts[0], other, blocks.null_sink(4 * gr.sizeof_gr_complex))
+    graph.run()
+    text = path.read_text()
+    assert "cpu" in text
+    assert "opencl" in text
+    assert json.loads(text)["otherData"]["upload_bytes"] >= SAMPLES.nbytes
+    assert os.listdir(tmp_path) == ["trace.json"]
 
 
 def test_thousands_of_channels():
@@ -166,6 +248,10 @@ def test_a_new_map_brings_new_frequencies():
         ({"oversample_rate": 0}, ValueError, "oversample_rate"),
         ({"select": [8]}, ValueError, "select"),
         ({"format": "ci12"}, ValueError, "ci12"),
+        ({"output_format": "cu8"}, ValueError, "output_format"),
+        ({"gain": 0}, ValueError, "gain"),
+        ({"keep_edges": True}, ValueError, "keep_edges"),
+        ({"trace": "no/such/folder.json"}, ValueError, "trace"),
         ({"max_latency": -1}, ValueError, "max_latency"),
         ({"samp_rate": float("nan")}, ValueError, "samp_rate"),
         ({"slots": 1.5}, TypeError, "integer"),

@@ -1,10 +1,12 @@
 """The definitions for GNU Radio Companion: grcc compiles flowgraphs that then run."""
 
+import json
 import os
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import yaml
 
 PLUGIN = Path(__file__).parents[1]
@@ -50,3 +52,25 @@ def test_the_other_blocks_in_a_row(tmp_path):
     (tmp_path / "row.grc").write_text(yaml.safe_dump(graph))
     lines = compile_and_run(tmp_path / "row.grc", tmp_path)
     assert lines[-1] == "0.00 0.00 4.00 0.00 0.00 0.00 0.00 0.00"
+
+
+@pytest.mark.parametrize(
+    ("kind", "parameters"),
+    [
+        ("ferry_channelizer_ccf", {}),
+        ("ferry_channelizer", {"format": "rf32", "vector": "False", "gain": "2"}),
+    ],
+)
+def test_outputs_may_stay_unconnected_and_a_trace_is_written(tmp_path, kind, parameters):
+    """The example, with channel 2 alone connected. A real tone has half of its level there."""
+    graph = yaml.safe_load((PLUGIN / "examples" / "find_tone.grc").read_text())
+    named = {block["name"]: block for block in graph["blocks"]}
+    named["channelizer"]["id"] = kind
+    named["channelizer"]["parameters"] = {**parameters, "trace": str(tmp_path / "trace.json")}
+    for name in ["tone", "one_second"]:
+        named[name]["parameters"]["type"] = "float" if parameters else "complex"
+    named["power"]["parameters"]["vlen"] = named["probe"]["parameters"]["vlen"] = "1"
+    graph["connections"][2][1] = "2"
+    (tmp_path / "one.grc").write_text(yaml.safe_dump(graph))
+    assert compile_and_run(tmp_path / "one.grc", tmp_path)[-1] == "1.00"
+    assert json.loads((tmp_path / "trace.json").read_text())["traceEvents"]

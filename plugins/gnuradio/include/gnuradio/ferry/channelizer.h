@@ -16,11 +16,16 @@ struct channelizer_options {
     std::vector<float> taps;    // if empty, they are designed for `atten`
     double oversample_rate = 1; // numchans / D, for any whole D from 1 to numchans
     double atten = 100;
-    ferry_type format = FERRY_CF32; // an input item is one complex sample of this type
+    ferry_type format = FERRY_CF32; // an input item is one sample of this type, complex or real
     bool vector = false;            // one port of frames, in place of a port for each channel
     std::vector<int> select;        // the channels that are put out; if empty, all
     double samp_rate = 0;           // corrects rx_freq tags until an rx_rate tag comes
     pipeline_options pipeline;
+    ferry_type output_format = FERRY_CF32; // or FERRY_CI16 or FERRY_CI8
+    double gain = 1;
+    double offset = 0;       // moves every channel up by this many spacings
+    bool keep_edges = false; // design taps that are flat past the channels' edges
+    bool flush = false;      // when the input ends, put out the frames that the filter still holds
 };
 
 // Changes apply to exactly the samples that the sink has not yet consumed.
@@ -44,6 +49,9 @@ class GR_FERRY_API channelizer_pipeline : virtual public pipeline
 
     // Moves tags later by `delay` times numchans input samples, as the stock block does.
     virtual void declare_sample_delay(unsigned delay) = 0;
+
+    // How many values have not fitted the output format in this run.
+    virtual int64_t clipped() = 0;
 };
 
 // That pipeline as one block.
@@ -62,6 +70,7 @@ class GR_FERRY_API channelizer : public pipeline_block
     std::vector<int> channel_map();
     std::string choice();
     void declare_sample_delay(unsigned delay);
+    int64_t clipped();
 
   private:
     channelizer_pipeline::sptr d_channelizer;

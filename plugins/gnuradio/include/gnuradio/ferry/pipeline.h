@@ -10,6 +10,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #define GR_FERRY_API __attribute__((visibility("default")))
 
@@ -24,6 +25,9 @@ struct pipeline_options {
     int64_t slot_items = 0;
     int64_t slots = 0;
     int64_t threads = 0;
+    // A file for the device's work, in Chrome's trace format. It is written whenever the flowgraph
+    // stops, and pipelines that name the same one share it.
+    std::string trace{};
 };
 
 // Made by channelizer_pipeline or kernel_pipeline. Any thread may make any call. Bad arguments
@@ -68,8 +72,12 @@ class GR_FERRY_API pipeline_block : public hier_block2
 
     ferry::pipeline::sptr pipeline() const;
 
+    // GNU Radio allows only the last outputs to stay unconnected. After this, these may too.
+    void leave_unconnected(const std::vector<int> &ports);
+
   private:
     ferry::pipeline::sptr d_pipeline;
+    pipeline_source::sptr d_source;
 };
 
 } // namespace gr::ferry
