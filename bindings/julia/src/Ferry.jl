@@ -14,8 +14,8 @@ using LinearAlgebra: Adjoint, Transpose
 
 export Device, DeviceArray, FerryError, choice, devices, pinned
 export ImageSet, Match, tile_scores, tile_scores!, tile_search
-export Channelizer, channel_frequencies, channel_power, channelize, channelize!, design_taps,
-    reset!, set_select!, set_taps!, taps
+export Channelizer, channel_frequencies, channel_power, channelize, channelize!, clipped,
+    design_taps, flush!, reset!, set_select!, set_taps!, taps
 export CellLocator, Hits, count_cells, find_cells, locate, locate_weights, probe, refit!,
     within_bounds
 

@@ -28,6 +28,46 @@ const SCALES = [(Int16, 0, 32768), (Int8, 0, 128), (UInt8, 127.5, 127.5), (Float
     @test channelize(x, 5; taps=h) ≈ loop_channelize(scaled, h, 5, 5) rtol = 1e-5
 end
 
+@testset "real $T samples give half of the channels" for (T, zero, unit) in SCALES
+    x, h = rand(T, 200), randn(Float32, 20)
+    wanted = loop_channelize((x .- float(zero)) ./ unit, h, 6, 6)
+    @test channelize(x, 6; taps=h, format=:ri16) ≈ wanted[1:4, :] rtol = 1e-5
+    @test channelize(x, 6; taps=h) ≈ loop_channelize(float(x), h, 6, 6) rtol = 1e-5
+    @test_throws "real" channelize(complex(float(x)), 6; taps=h, format=Float32)
+end
+
+@testset "narrow frames are rounded, saturated and counted" begin
+    x, h = randn(ComplexF32, 400), randn(Float32, 20)
+    exact = round.(reinterpret(Float32, channelize(x, 4; taps=h)) .* 32)
+    channelizer = Channelizer(4; taps=h, output_format=:ci8, gain=1 / 4)
+    frames = channelize!(channelizer, x)
+    @test frames isa Matrix{Complex{Int8}}
+    @test reinterpret(Int8, frames) == clamp.(exact, -128, 127)
+    @test clipped(channelizer) == count(any(reshape(exact .∉ Ref(-128:127), 2, :); dims=1)) > 0
+end
+
+@testset "a flush on $device ends the stream as zeros would, also on a queue" for device in DEVICES
+    x, options = randn(ComplexF32, 30), (taps=randn(Float32, 41), decimation=6, device)
+    padded = channelize([x; zeros(ComplexF32, 40)], 8; options...)
+    @test channelize(x, 8; flush=true, options...) == padded
+    @test_logs (:warn, r"fewer than") channelize(x, 8; options...)
+    channelizer = Channelizer(8; options...)
+    @test [channelize!(channelizer, x) flush!(channelizer)] == padded
+
+    queue, resident = Ferry.Queue(device), DeviceArray(x; device)
+    frames = channelize!(channelizer, resident; queue)
+    rest = flush!(DeviceArray{ComplexF32}(undef, (8, 9); device), channelizer; queue)
+    @test frames isa DeviceArray
+    @test [Array(frames) Array(rest)] == padded
+end
+
+@testset "a channel keeps its edge, and a grid moves" begin
+    tone = cispi.(2 * 2.5 / 8 * (0:1999))
+    @test abs.(channelize(tone, 8; keep_edges=true)[3:4, end]) ≈ [1, 1] atol = 1e-3
+    @test abs.(channelize(tone, 8; offset=0.5)[:, end]) ≈ (1:8 .== 3) atol = 1e-3
+    @test channel_frequencies(4, 4; offset=0.5, real=true) == [0.5, 1.5, 2.5]
+end
+
 @testset "a tone lands in the channel at its frequency" begin
     frequencies = channel_frequencies(8, 800)
     @test frequencies == [0, 100, 200, 300, -400, -300, -200, -100]

@@ -21,3 +21,8 @@ def test_real_samples_give_narrow_frames_to_the_end(rng, tmp_path, chunks, optio
         found = ferry.dask.channelize(source, 8, format=format, flush=True, chunk=333, **options)
         assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
         np.testing.assert_array_equal(found.compute(scheduler="sync"), expected)
+
+
+def test_a_recording_shorter_than_the_filter_gets_a_warning():
+    with pytest.warns(match="100 samples are fewer"):
+        ferry.dask.channelize(np.ones(100, np.complex64), 8)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -111,6 +112,12 @@ def channelize(
     design: dict[str, Any] = {"attenuation": attenuation, "keep_edges": keep_edges}
     with Channelizer(taps=taps, decimation=decimation, **design, **options, device="cpu") as model:
         filter_taps, step, outputs = model.taps, model.decimation, model.outputs
+    if step <= len(samples) < len(filter_taps) and not flush:
+        warnings.warn(
+            f"{len(samples)} samples are fewer than the filter's {len(filter_taps)} taps, so the "
+            "frames come out too weak; flush=True gives the rest",
+            stacklevel=2,
+        )
     shared_taps = dask.delayed(filter_taps)
     process = dask.delayed(partial(_process, {**options, "decimation": step}, device, threads))
 
