@@ -15,7 +15,7 @@ include(Testing.cmake)
 
 # The suite runs in parts, so that they can run side by side.
 set(conformance $<TARGET_FILE:ferry-conformance>)
-set(subjects runtime tiles channelizer cells)
+set(subjects runtime tiles channelizer cells tuner)
 foreach(subject IN LISTS subjects)
   ferry_test(cpu-${subject} ${conformance} --device cpu --isa each --threads 3 ${subject}_)
   ferry_test(opencl-${subject} ${conformance} --device opencl ${subject}_)

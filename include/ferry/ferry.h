@@ -16,6 +16,7 @@
 #include <ferry/cells.h>
 #include <ferry/channelizer.h>
 #include <ferry/tiles.h>
+#include <ferry/tuner.h>
 
 /* Where to run them. */
 #include <ferry/plan.h>

@@ -14,6 +14,7 @@
 #include <ferry/cells.h>
 #include <ferry/channelizer.h>
 #include <ferry/tiles.h>
+#include <ferry/tuner.h>
 
 FERRY_BEGIN_DECLS
 
@@ -23,9 +24,10 @@ typedef enum ferry_job {
     FERRY_JOB_TILES = 1,
     FERRY_JOB_CHANNELIZER = 2,
     FERRY_JOB_CELLS = 3,
+    FERRY_JOB_TUNER = 4,
 } ferry_job;
 
-/* "tiles", "channelizer" or "cells"; NULL if `job` is none of them. */
+/* "tiles", "channelizer", "cells" or "tuner"; NULL if `job` is none of them. */
 FERRY_API const char *ferry_job_name(ferry_job job);
 
 /* What one object will be asked to do in its life. A job ignores the others' fields. In an object's
@@ -36,7 +38,7 @@ typedef struct ferry_workload {
     ferry_type type;  /* of pixels or samples; default FERRY_UINT8 or FERRY_CF32 */
     int64_t calls;    /* the reuse: searches, process calls or batches; default 1 */
     int64_t queries;  /* in each call; default 1 tile, or as many as there are cells */
-    int64_t channels; /* of an image, default 1; or of a channelizer, required */
+    int64_t channels; /* of an image, default 1; or of a channelizer or tuner, required */
 
     /* Tiles. The four sides are required. */
     int64_t images; /* default 1 */
@@ -45,7 +47,8 @@ typedef struct ferry_workload {
     int64_t query_height;
     int64_t query_width;
 
-    /* The channelizer. It needs `samples` or `rate`. */
+    /* The channelizer and the tuner, which need `samples` or `rate`. A tuner's decimation is its
+     * input's rate over the mean of its channels', and it has no tap_count or outputs. */
     int64_t samples;    /* in each call */
     int64_t decimation; /* default: channels */
     int64_t tap_count;  /* default: as many as the default taps */
@@ -87,7 +90,7 @@ typedef struct ferry_profile_options {
     const char *device; /* only "cpu" and this one; default, or "auto": all that are available */
     const ferry_device_options *device_options;
     ferry_progress progress;
-    ferry_job job; /* only this one; default: all three */
+    ferry_job job; /* only this one; default: all */
     bool fresh;    /* measure again what is in the cache */
     uint8_t reserved[3];
 } ferry_profile_options;
@@ -172,7 +175,7 @@ typedef struct ferry_estimate {
     double call_seconds;
     double total_seconds; /* start, setup and every call */
 
-    /* The fewest calls, or for a channelizer samples, with which it beats "cpu"; 0 if never. */
+    /* The fewest calls, or for a radio job samples, with which it beats "cpu"; 0 if never. */
     int64_t break_even;
     int64_t slot_bytes; /* of input; these two are 0 where the model leaves them to the job */
     int64_t slots;
@@ -213,6 +216,7 @@ FERRY_API ferry_status ferry_image_set_get_choice(const ferry_image_set *set, fe
 FERRY_API ferry_status ferry_channelizer_get_choice(const ferry_channelizer *channelizer,
                                                     ferry_choice *choice);
 FERRY_API ferry_status ferry_locator_get_choice(const ferry_locator *locator, ferry_choice *choice);
+FERRY_API ferry_status ferry_tuner_get_choice(const ferry_tuner *tuner, ferry_choice *choice);
 
 /* Chooses as an object would, for a caller who must know the device first. Any device but "auto"
  * is its own answer. The caller destroys `chosen`; `choice` may be NULL. */

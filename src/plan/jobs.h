@@ -4,7 +4,7 @@
 
 #include "placement/model.h"
 
-#define FY_JOBS 3
+#define FY_JOBS 4
 
 /* Indexed by ferry_job - 1. */
 extern const fy_job_model *const fy_job_models[FY_JOBS];

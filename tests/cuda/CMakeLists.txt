@@ -57,7 +57,7 @@ endforeach()
 ferry_test(cuda-example ${on_driver} $<TARGET_FILE:example-fir> cuda)
 ferry_test(cuda-faults ${on_driver} $<TARGET_FILE:ferry-faults> cuda 23)
 ferry_pytest(cuda-driver ${CMAKE_CURRENT_SOURCE_DIR})
-foreach(job IN ITEMS tiles channelizer cells)
+foreach(job IN ITEMS tiles channelizer tuner cells)
   ferry_pytest(cuda-budgets-${job} ${PROJECT_SOURCE_DIR}/tests/kernels -k ${job})
 endforeach()
 

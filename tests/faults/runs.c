@@ -191,6 +191,49 @@ static ferry_status run_slots(ferry_device *device, delivery *results)
     return split(device, results, split_slots);
 }
 
+/* ---- The tuner ---- */
+
+/* Without `samples`, it flushes. */
+static ferry_status tune(ferry_tuner *tuner, const ferry_array *samples, delivery *results)
+{
+    int64_t count = ferry_tuner_count(tuner, samples ? samples->shape[0] : FERRY_TUNER_FLUSH, NULL);
+    ferry_array output = {
+        .data = results->data + results->bytes, .type = FERRY_CI16, .rank = 1, .shape = {count}};
+    FY_TRY(samples ? ferry_tuner_process(tuner, samples, &output, NULL)
+                   : ferry_tuner_flush(tuner, &output));
+    results->bytes += 4 * count;
+    return FERRY_OK;
+}
+
+static ferry_status tune_and_change(ferry_tuner *tuner, delivery *results)
+{
+    ferry_array samples = {.data = noise(), .type = FERRY_INT16, .rank = 1, .shape = {700}};
+    FY_TRY(tune(tuner, &samples, results));
+    FY_TRY(ferry_tuner_add(tuner, &(ferry_tuner_channel){2000, 500, 1001}, 1));
+    FY_TRY(ferry_tuner_move(tuner, 0, 3000));
+    FY_TRY(tune(tuner, &samples, results));
+    FY_TRY(ferry_tuner_remove(tuner, 0));
+    FY_TRY(tune(tuner, NULL, results));
+    int64_t clipped;
+    FY_TRY(ferry_tuner_get_clipped(tuner, false, &clipped));
+    deliver(results, &clipped, sizeof clipped);
+    return FERRY_OK;
+}
+
+static ferry_status run_tuner(ferry_device *device, delivery *results)
+{
+    ferry_tuner *tuner;
+    FY_TRY(ferry_tuner_create(device,
+                              &FERRY_INIT(ferry_tuner_options, .rate = 48000, .channel_count = 1,
+                                          .channels = &(ferry_tuner_channel){1000, 600, 0},
+                                          .attenuation = 40, .format = FERRY_INT16,
+                                          .output_format = FERRY_CI16, .gain = 20),
+                              &tuner));
+    ferry_status status = tune_and_change(tuner, results);
+    ferry_tuner_destroy(tuner);
+    return status;
+}
+
 /* ---- Cells ---- */
 
 enum {
@@ -278,6 +321,7 @@ const job_run job_runs[] = {
     {"tiles", run_tiles, false},
     {"channelizer", run_channelizer, true},
     {"slots", run_slots, false},
+    {"tuner", run_tuner, false},
     {"cells", run_cells, false},
     {"plan", run_plan, false},
     {0},

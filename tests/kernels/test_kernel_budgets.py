@@ -36,7 +36,7 @@ def run_benchmark(launcher, job, device, words, **environment):
 
 
 @pytest.mark.parametrize("capability", ["75", "90"])
-@pytest.mark.parametrize("job", ["tiles", "channelizer", "cells"])
+@pytest.mark.parametrize("job", ["tiles", "channelizer", "tuner", "cells"])
 def test_kernels_stay_in_registers(job, capability, tmp_path):
     usage = tmp_path / "usage"
     run_benchmark(

@@ -52,6 +52,13 @@ CONTEXTS = {
         #define use(data, first, frames) (used = frames, ferry_channelizer_finish(channelizer))""",
         "frames == 10 && y[9][0][0] != 0 && used == 2",
     ),
+    "tuner": (
+        """static int16_t iq[2000][2];
+        static float y[200][2];
+        int64_t count = 2000, used = 0;
+        #define use(channel, data, count) (used += count)""",
+        "used == 3 + 25",
+    ),
     "cells": (
         TETRAHEDRON
         + """double weights[8];
