@@ -5,8 +5,8 @@ _ferry() {
     local program=$1 word=$2 previous=$3 words="" each command=()
     for each in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
         case ${command[*]}:$each in
-        :tiles | :channelize | :cells | :devices | :plan | :profile | :bench | :demo | \
-            plan:tiles | plan:channelize | plan:cells) command+=("$each") ;;
+        :tiles | :channelize | :tune | :cells | :devices | :plan | :profile | :bench | :demo | \
+            plan:tiles | plan:channelize | plan:tune | plan:cells) command+=("$each") ;;
         esac
     done
 
@@ -14,9 +14,10 @@ _ferry() {
     --device:*) words="auto cpu opencl cuda" ;;
     --metric:*) words="sad ssd ssd-normed ccorr ccorr-normed ccoeff ncc" ;;
     --format:*) words="cf32 ci16 ci8 cu8" ;;
+    --output-format:*) words="cf32 ci16 ci8" ;;
     --type:*) words="uint8 uint16 float32 float64" ;;
     *:-*) words=$("$program" "${command[@]}" --help | sed -nE 's/^  (-., )?(--[a-z-]+).*/\2/p') ;;
-    plan:* | profile:* | bench:*) words="tiles channelize cells" ;;
+    plan:* | profile:* | bench:*) words="tiles channelize tune cells" ;;
     *) ((${#command[@]})) || words=$("$program" --help | sed -nE 's/^  ([a-z]+) .*/\1/p') ;;
     esac
     # shellcheck disable=SC2207 # no word has a space, and zsh lacks mapfile

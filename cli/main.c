@@ -24,6 +24,7 @@ typedef struct command {
 static const command commands[] = {
     {"tiles", "find where a small image lies in others", command_tiles},
     {"channelize", "split a recording into channels", command_channelize},
+    {"tune", "take any channels out of a recording or a live stream", command_tune},
     {"cells", "find the cells of a mesh in boxes or at points", command_cells},
     {"devices", "list the devices that a job can run on", command_devices},
     {"plan", "say whether a GPU would pay for a job", command_plan},

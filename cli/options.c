@@ -3,6 +3,7 @@
 #include "console.h"
 #include "plan/explain.h"
 #include "tracing.h"
+#include "units.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -10,7 +11,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum {
     HELP_COLUMN = 24,
@@ -122,28 +122,9 @@ static bool store_number(const option *entry, const char *value)
     return true;
 }
 
-/* The suffix becomes an exponent before the conversion, so that "433.92M" is rounded only once. */
-static bool read_scaled(const char *value, const char *unit, double *number)
-{
-    char *end;
-    *number = strtod(value, &end);
-    int digits = (int)(end - value);
-    const char *suffix = end + strspn(end, " ");
-    int exponent = 0;
-    char scaled[80];
-    if (*suffix && strchr("kKMG", *suffix)) {
-        exponent = *suffix == 'G' ? 9 : *suffix == 'M' ? 6 : 3;
-        suffix++;
-        snprintf(scaled, sizeof scaled, "%.*se%d", digits, value, exponent);
-        *number = strtod(scaled, &end);
-    }
-    return digits > 0 && !(exponent && *end) && (!*suffix || strcasecmp(suffix, unit) == 0) &&
-           isfinite(*number);
-}
-
 static bool store_frequency(const option *entry, const char *value)
 {
-    return read_scaled(value, "Hz", entry->frequency) ||
+    return units_read(value, "Hz", entry->frequency) ||
            FAIL_USAGE("--%s takes hertz, such as 48000, 250k, 2.4M or 1.09G, not '%s'", entry->name,
                       value);
 }
@@ -151,7 +132,7 @@ static bool store_frequency(const option *entry, const char *value)
 static bool store_count(const option *entry, const char *value)
 {
     double count;
-    if (!read_scaled(value, "", &count) || count < 1 || count > 1e18 || count != floor(count))
+    if (!units_read(value, "", &count) || count < 1 || count > 1e18 || count != floor(count))
         return FAIL_USAGE("--%s takes a whole number, such as 5000, 200k or 1.5M, not '%s'",
                           entry->name, value);
     *entry->count = (int64_t)count;
@@ -177,6 +158,8 @@ static bool store(const option *entry, const char *value)
         return store_count(entry, value);
     if (entry->frequency)
         return store_frequency(entry, value);
+    if (entry->each)
+        return entry->each(entry->user, value);
     *entry->text = value;
     return true;
 }

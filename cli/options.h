@@ -18,7 +18,7 @@
 
 #include <ferry/device.h>
 
-/* One of the six targets is set. It keeps its value if the option is absent. */
+/* One of the targets is set. It keeps its value if the option is absent. */
 typedef struct option {
     const char *name;       /* without the dashes; NULL ends the table */
     const char *value_name; /* NULL for a flag */
@@ -32,6 +32,8 @@ typedef struct option {
     int64_t *count;    /* at least 1, with an optional k, M or G */
     int64_t *integer;
     int64_t least, most; /* an integer's range; a `most` of 0 means no limit */
+    bool (*each)(void *user, const char *value); /* for one that may be repeated */
+    void *user;
 } option;
 
 typedef struct command_syntax {

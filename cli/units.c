@@ -1,6 +1,10 @@
 #include "units.h"
 
+#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
 
 /* `value` is counted in the first prefix, and each is a thousand of the one before. */
 static quantity with_prefix(double value, const char *const *prefix, const char *unit)
@@ -24,4 +28,23 @@ quantity units_scaled(double value, const char *unit)
 {
     static const char *const prefixes[] = {"", "k", "M", "G", "T", NULL};
     return with_prefix(value, prefixes, unit);
+}
+
+/* The suffix becomes an exponent before the conversion, so that "433.92M" is rounded only once. */
+bool units_read(const char *value, const char *unit, double *number)
+{
+    char *end;
+    *number = strtod(value, &end);
+    int digits = (int)(end - value);
+    const char *suffix = end + strspn(end, " ");
+    int exponent = 0;
+    char scaled[80];
+    if (*suffix && strchr("kKMG", *suffix)) {
+        exponent = *suffix == 'G' ? 9 : *suffix == 'M' ? 6 : 3;
+        suffix++;
+        snprintf(scaled, sizeof scaled, "%.*se%d", digits, value, exponent);
+        *number = strtod(scaled, &end);
+    }
+    return digits > 0 && !(exponent && *end) && (!*suffix || strcasecmp(suffix, unit) == 0) &&
+           isfinite(*number);
 }

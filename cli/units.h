@@ -5,6 +5,8 @@
 #ifndef CLI_UNITS_H
 #define CLI_UNITS_H
 
+#include <stdbool.h>
+
 #define MOST_HERTZ 1e12 /* SigMF's own limit */
 
 typedef struct quantity {
@@ -15,5 +17,8 @@ quantity units_seconds(double seconds);
 
 /* With k, M, G or T before the unit: "1.20 GB/s". */
 quantity units_scaled(double value, const char *unit);
+
+/* Whether all of `value` is a finite number, with an optional k, M or G and then `unit`. */
+bool units_read(const char *value, const char *unit, double *number);
 
 #endif

@@ -30,7 +30,7 @@ function(fuzz_target name source)
   target_link_libraries(fuzz-${name} PRIVATE ferry_cli ferry_static)
 endfunction()
 
-foreach(name IN ITEMS npy csv taps sigmf recording_name profile kernel_cache)
+foreach(name IN ITEMS npy csv taps channel_list sigmf recording_name profile kernel_cache)
   fuzz_target(${name} ${name}.c)
 endforeach()
 fuzz_target(wav recording.c output_protect)

@@ -37,6 +37,7 @@ static inline void check_profile(const ferry_profile *profile)
         FERRY_INIT(ferry_workload, .job = FERRY_JOB_CHANNELIZER, .channels = 64, .tap_count = 2048,
                    .rate = 1e8),
         FERRY_INIT(ferry_workload, .job = FERRY_JOB_CELLS, .cells = 1000000),
+        FERRY_INIT(ferry_workload, .job = FERRY_JOB_TUNER, .channels = 100, .rate = 2e7),
     };
     for (size_t i = 0; i < sizeof workloads / sizeof *workloads; i++) {
         ferry_plan *plan;

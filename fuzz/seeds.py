@@ -52,6 +52,12 @@ def csv() -> Seeds:
     yield as_npy(np.ones(3, "f4"))
 
 
+def channel_list() -> Seeds:
+    yield b"# voice\n+30k:12.5k:25k\n-70001.5:5k\n"
+    yield b'Name;Bandwidth (kHz);Offset (MHz);Rate\n"A ""1""";12,5;0,03;25000\nB;5;-0,07;\n'
+    yield b"30k,12500\n"
+
+
 def taps() -> Seeds:
     yield from as_saved(
         "\n".join(map(str, iq.TAPS[:5])),
@@ -240,7 +246,7 @@ def kernel_cache() -> Seeds:
     yield struct.pack("=8sqqQ", b"ferryc01", len(binary), len(key), checksum) + binary + key
 
 
-TARGETS = [npy, csv, taps, sigmf, wav, archive, recording_name, vtk, vtu, vtp, vts, vtm, stl]
+TARGETS = [npy, csv, taps, channel_list, sigmf, wav, archive, recording_name, vtk, vtu, vtp, vts, vtm, stl]
 TARGETS += [bmp, pnm, profile, profile_cache, kernel_cache]
 
 

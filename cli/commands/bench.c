@@ -26,6 +26,10 @@ typedef struct benchmark {
     {                                                              \
         sizeof(ferry_workload), FERRY_JOB_CHANNELIZER, __VA_ARGS__ \
     }
+#define TUNER(...)                                           \
+    {                                                        \
+        sizeof(ferry_workload), FERRY_JOB_TUNER, __VA_ARGS__ \
+    }
 #define CELLS(...)                                           \
     {                                                        \
         sizeof(ferry_workload), FERRY_JOB_CELLS, __VA_ARGS__ \
@@ -45,6 +49,8 @@ static const benchmark benchmarks[] = {
      CHANNELIZER(.channels = 64, .tap_count = 64 * 16, .samples = 1 << 23)},
     {"1024 channels of 16 taps, ci16",
      CHANNELIZER(.type = FERRY_CI16, .channels = 1024, .tap_count = 1024 * 16, .samples = 1 << 23)},
+    {"100 channels at 1/800 the rate, ci16",
+     TUNER(.type = FERRY_CI16, .channels = 100, .decimation = 800, .samples = 1 << 23)},
     {"boxes of 10 hits in tetrahedra", CELLS(.cells = 1000000, .queries = 200000, .hits = 10)},
     {"points in tetrahedra", CELLS(.cells = 1000000, .queries = 200000, .locates = true)},
 };

@@ -11,6 +11,7 @@ bool command_devices(int argc, char **argv);
 bool command_plan(int argc, char **argv);
 bool command_profile(int argc, char **argv);
 bool command_tiles(int argc, char **argv);
+bool command_tune(int argc, char **argv);
 bool command_demo(int argc, char **argv);
 
 #endif

@@ -13,6 +13,7 @@ static const struct {
 } demos[] = {
     {demo_tiles, "tiles.png"},
     {demo_channelizer, "channelizer.png"},
+    {demo_tuner, "tuner.png"},
     {demo_cells, "cells.png"},
 };
 

@@ -7,6 +7,7 @@
 
 bool demo_tiles(ferry_device *device, const char *path);
 bool demo_channelizer(ferry_device *device, const char *path);
+bool demo_tuner(ferry_device *device, const char *path);
 bool demo_cells(ferry_device *device, const char *path);
 
 #endif

@@ -23,10 +23,12 @@ bool workload_find_job(const char *name, ferry_job *job)
 {
     if (strcmp(name, "channelize") == 0)
         name = "channelizer";
-    for (*job = FERRY_JOB_TILES; *job <= FERRY_JOB_CELLS; ++*job)
+    if (strcmp(name, "tune") == 0)
+        name = "tuner";
+    for (*job = FERRY_JOB_TILES; ferry_job_name(*job); ++*job)
         if (strcmp(name, ferry_job_name(*job)) == 0)
             return true;
-    return FAIL_USAGE("the job must be tiles, channelize or cells, not '%s'", name);
+    return FAIL_USAGE("the job must be tiles, channelize, tune or cells, not '%s'", name);
 }
 
 /* "640x480", or one number for a square. */
@@ -70,14 +72,14 @@ static bool finish_tiles(const words *given, ferry_workload *workload)
     return true;
 }
 
-static bool finish_channelizer(const words *given, ferry_workload *workload)
+static bool finish_radio(const words *given, ferry_workload *workload)
 {
     static const ferry_type types[] = {FERRY_CF32, FERRY_CI16, FERRY_CI8, FERRY_CU8};
     if (!read_type("format", given->type, types, &workload->type))
         return false;
     if (!workload->channels)
         return FAIL_USAGE("--channels is missing: say how many channels to make");
-    if (workload->decimation > workload->channels)
+    if (workload->job == FERRY_JOB_CHANNELIZER && workload->decimation > workload->channels)
         return FAIL_USAGE("--decimation takes 1 to the number of channels");
     if (!workload->samples == (workload->rate == 0))
         return FAIL_USAGE("give either --samples, for a recording, or --rate, for a live stream");
@@ -108,7 +110,7 @@ static bool find_job(int argc, char **argv, ferry_job *job)
     int index = 1 + options_count_common(argc - 1, argv + 1);
     *job = 0;
     if (index < argc && argv[index][0] == '-')
-        return FAIL_USAGE("the job comes first: ferry plan tiles|channelize|cells ...");
+        return FAIL_USAGE("the job comes first: ferry plan tiles|channelize|tune|cells ...");
     return index == argc || workload_find_job(argv[index], job);
 }
 
@@ -154,6 +156,18 @@ bool workload_parse(int argc, char **argv, const option *shared, invocation *run
         {"format", "NAME", "cf32 (default), ci16, ci8 or cu8", .text = &given.type},
         {0},
     };
+    const option tuner[] = {
+        {"channels", "N", "how many channels", .integer = &workload->channels, .least = 1,
+         .most = FERRY_MAX_TUNER_CHANNELS},
+        {"decimation", "D", "the input's rate over the channels' mean rate (default: N)",
+         .count = &workload->decimation},
+        {"samples", "N", "in a recording, or in each call", .count = &workload->samples},
+        {"rate", "HZ", "of a live stream, such as 20M", .frequency = &workload->rate},
+        {"latency", "S", "the most seconds that a live sample may take (default: 0.05)",
+         .number = &workload->max_latency},
+        {"format", "NAME", "cf32 (default), ci16, ci8 or cu8", .text = &given.type},
+        {0},
+    };
     const option cells[] = {
         {"cells", "N", "in the mesh", .count = &workload->cells},
         {"boxes", "N", "in each batch", .count = &workload->queries, .given = &given.has_boxes},
@@ -167,11 +181,12 @@ bool workload_parse(int argc, char **argv, const option *shared, invocation *run
         const option *options;
         bool (*finish)(const words *, ferry_workload *);
     } forms[] = {
-        {"plan tiles|channelize|cells [OPTION...]", (const option[]){{0}}, NULL},
+        {"plan tiles|channelize|tune|cells [OPTION...]", (const option[]){{0}}, NULL},
         {"plan tiles --size WxH --query WxH [OPTION...]", tiles, finish_tiles},
         {"plan channelize --channels M (--samples N | --rate HZ) [OPTION...]", channelizer,
-         finish_channelizer},
+         finish_radio},
         {"plan cells --cells N (--boxes N | --points N) [OPTION...]", cells, finish_cells},
+        {"plan tune --channels N (--samples N | --rate HZ) [OPTION...]", tuner, finish_radio},
     };
     if (!find_job(argc, argv, &workload->job))
         return false;

@@ -137,7 +137,7 @@ def test_a_profile_is_never_overwritten(ferry):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["sort"], "tiles, channelize or cells"),
+        (["sort"], "tiles, channelize, tune or cells"),
         (["tiles", "--size", 8], "--query is missing"),
         (["tiles", "--size", 8, "--query", "9x2"], "larger"),
         ([*TILES, "--reuse", "1.5"], "whole number"),
@@ -194,7 +194,7 @@ def test_a_real_driver_is_measured_and_a_processor_behind_it_never_wins(ferry):
 
 def test_bench_has_a_row_for_each_job(ferry):
     rows = json.loads(ferry("bench", "--small", "--rounds", 1, "--json").stdout)
-    assert {row["job"] for row in rows} == {"tiles", "channelizer", "cells"}
+    assert {row["job"] for row in rows} == {"tiles", "channelizer", "tuner", "cells"}
     assert all(row["seconds"] > 0 < row["resident_seconds"] for row in rows)
     table = ferry("bench", "channelize", "--small", "--rounds", 1).stdout.splitlines()
     assert len(table) == 1 + sum(row["job"] == "channelizer" for row in rows)

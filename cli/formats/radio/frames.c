@@ -39,20 +39,36 @@ static bool write_npy_header(frames_writer *writer)
     return output_rewrite(writer->file, 0, header, sizeof header);
 }
 
+static folder_channel describe_output(const void *user, int64_t index)
+{
+    const channel_plan *plan = user;
+    return (folder_channel){.number = plan->select[index],
+                            .decimation = (double)plan->decimation,
+                            .rate = plan->rate / (double)plan->decimation,
+                            .frequency = channel_frequency(plan, plan->select[index])};
+}
+
 bool frames_open(const char *path, frames_format format, const channel_plan *plan,
                  const recording_info *source, frames_writer *writer)
 {
     *writer = (frames_writer){.format = format, .outputs = plan->outputs};
+    folder_plan folder = {path,           FERRY_CF32,    source,          plan->center,
+                          plan->channels, plan->outputs, describe_output, plan};
     if (format == FRAMES_SIGMF)
-        return sigmf_folder_open(path, plan, source, &writer->folder);
+        return sigmf_folder_open(&folder, &writer->folder);
     return output_open(path, &writer->file) && (format != FRAMES_NPY || write_npy_header(writer));
 }
 
 bool frames_write(frames_writer *writer, const ferry_channelizer_result *result)
 {
     writer->frames += result->frames;
-    if (writer->format == FRAMES_SIGMF)
-        return sigmf_folder_write(writer->folder, result);
+    if (writer->format == FRAMES_SIGMF) {
+        for (int64_t i = 0; i < result->outputs; i++)
+            if (!sigmf_folder_write(writer->folder, i, result->data + 2 * i * result->output_stride,
+                                    result->frames))
+                return false;
+        return true;
+    }
     size_t bytes = (size_t)(result->frames * result->outputs) * 2 * sizeof(float);
     return output_write(writer->file, result->data, bytes) && output_flush(writer->file);
 }

@@ -3,7 +3,11 @@
 #define CLI_FORMATS_RADIO_FRAMES_H
 
 #include "formats/io/output.h"
+#include "formats/radio/channels.h"
+#include "formats/radio/recording.h"
 #include "formats/radio/sigmf_folder.h"
+
+#include <ferry/channelizer.h>
 
 typedef enum frames_format {
     FRAMES_RAW,   /* interleaved cf32 */

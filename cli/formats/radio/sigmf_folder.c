@@ -1,216 +1,303 @@
-/* There may be more channels than file descriptors, so each channel's frames are gathered in
+/* There may be more channels than file descriptors, so each channel's samples are gathered in
  * memory, and its file is open only while they are appended. */
 #include "formats/radio/sigmf_folder.h"
 
+#include "console.h"
 #include "failure.h"
-#include "formats/io/bytes.h"
-#include "formats/io/output.h"
 #include "formats/io/path.h"
+#include "formats/radio/pipes.h"
+#include "formats/radio/sigmf_folder_metadata.h"
 #include "smaller.h"
 
+#include <dirent.h>
+#include <fnmatch.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+
+#define DATA ".sigmf-data"
+#define METADATA ".sigmf-meta"
 
 enum {
     GATHERED_BYTES = 16 << 20, /* of all channels together... */
-    LEAST_FRAMES = 256,        /* ...unless that leaves too little to be worth opening a file */
-    SAMPLE_BYTES = 2 * sizeof(float),
+    LEAST_SAMPLES = 256,       /* ...unless that leaves too little to be worth opening a file */
+    NAME_BYTES = 64,
+    MOST_NAMED = 8, /* of an earlier run's files */
 };
 
-typedef struct channel_files {
+/* A live stream's files are appended to this often, so that a full disk ends them all at about the
+ * same time; but less often if that would be more files a second than this. */
+#define LIVE_APPEND_SECONDS 0.25
+#define LIVE_APPENDS_A_SECOND 4000
+
+typedef struct member {
+    folder_channel about;
+    output *metadata; /* these two are NULL once they are committed */
     output *data;
-    output *metadata;
-} channel_files;
+    bool piped;
+    named_pipe *pipe; /* in the place of `data` */
+    char *gathered;
+    int64_t capacity; /* these three are in samples */
+    int64_t waiting;
+    int64_t samples;
+    double appended_at;
+} member;
 
 struct sigmf_folder {
-    const channel_plan *plan;
-    const recording_info *source;
-    channel_files *files;
-    float *gathered; /* [outputs, capacity] samples */
-    int64_t capacity;
-    int64_t waiting; /* frames in `gathered` */
-    int64_t frames;
+    folder_plan plan;
+    bool live;
+    int64_t sample_bytes;
+    member *members;
+    bool *used;   /* for each number */
+    pipes *pipes; /* NULL if there are none */
+    bool written; /* to any file */
 };
 
-static bool open_file(const char *folder, const channel_plan *plan, int64_t channel,
-                      const char *extension, output **out)
+/* ---- Names ---- */
+
+static void name_file(const sigmf_folder *folder, int64_t number, const char *extension,
+                      char name[NAME_BYTES])
 {
-    int digits = snprintf(NULL, 0, "%" PRId64, plan->channels - 1);
-    char name[64];
-    snprintf(name, sizeof name, "channel_%0*" PRId64 "%s", digits, channel, extension);
-    char *path;
-    bool ok = path_join(folder, name, &path) && output_open(path, out) && output_rest(*out);
-    free(path);
+    int digits = snprintf(NULL, 0, "%" PRId64, folder->plan.numbers - 1);
+    snprintf(name, NAME_BYTES, "channel_%0*" PRId64 "%s", digits, number, extension);
+}
+
+static bool path_of(const sigmf_folder *folder, const member *channel, const char *extension,
+                    char **path)
+{
+    char name[NAME_BYTES];
+    name_file(folder, channel->about.number, extension, name);
+    return path_join(folder->plan.path, name, path);
+}
+
+/* Finished or not. */
+static int is_from_a_run(const struct dirent *entry)
+{
+    return fnmatch("channel_[0-9]*.sigmf-[dm][ae]ta", entry->d_name, 0) == 0 ||
+           fnmatch(".channel_[0-9]*.part", entry->d_name, 0) == 0;
+}
+
+static bool will_be_replaced(const sigmf_folder *folder, const char *name)
+{
+    int64_t number = strtoll(strchr(name, '_') + 1, NULL, 10);
+    if (number >= folder->plan.numbers || !folder->used[number])
+        return false;
+    char own[NAME_BYTES];
+    name_file(folder, number, strrchr(name, '.'), own);
+    return strcmp(name, own) == 0;
+}
+
+static void warn_of_leftovers(const sigmf_folder *folder)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(folder->plan.path, &entries, is_from_a_run, alphasort);
+    char names[MOST_NAMED * (NAME_MAX + 2) + NAME_BYTES];
+    int length = 0;
+    int left = 0;
+    for (int i = 0; i < count; i++) {
+        if (!will_be_replaced(folder, entries[i]->d_name) && left++ < MOST_NAMED)
+            length += sprintf(names + length, "%s%s", length ? ", " : "", entries[i]->d_name);
+        free(entries[i]);
+    }
+    free(entries);
+    if (left > MOST_NAMED)
+        sprintf(names + length, " and %d more", left - MOST_NAMED);
+    if (left > 0)
+        console_warn("%s: an earlier run left files that this one does not replace: %s",
+                     folder->plan.path, names);
+}
+
+/* ---- Opening ---- */
+
+static bool is_pipe(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+static bool start_pipes(sigmf_folder *folder)
+{
+    int64_t count = 0;
+    for (int64_t i = 0; i < folder->plan.count; i++) {
+        char *path;
+        if (!path_of(folder, &folder->members[i], DATA, &path))
+            return false;
+        count += folder->members[i].piped = is_pipe(path);
+        free(path);
+    }
+    return count == 0 || pipes_create(count, folder->sample_bytes, folder->live, &folder->pipes);
+}
+
+static bool open_data(sigmf_folder *folder, member *channel, double share, const char *path)
+{
+    if (channel->piped)
+        return pipes_add(folder->pipes, path, channel->about.rate, share, &channel->pipe);
+    channel->capacity =
+        (int64_t)fmax(LEAST_SAMPLES, share * GATHERED_BYTES / (double)folder->sample_bytes);
+    channel->gathered = malloc((size_t)(channel->capacity * folder->sample_bytes));
+    channel->appended_at = console_seconds();
+    return (channel->gathered || FAIL("out of memory")) && output_open(path, &channel->data) &&
+           output_rest(channel->data);
+}
+
+/* A pipe's reader needs the metadata from the start, and a live stream may leave no room for it. */
+static bool describes_early(const sigmf_folder *folder, const member *channel)
+{
+    return folder->live || channel->piped;
+}
+
+/* `share` is its part of all the folder's samples. */
+static bool open_member(sigmf_folder *folder, member *channel, double share)
+{
+    char *data = NULL;
+    char *metadata = NULL;
+    bool ok = path_of(folder, channel, DATA, &data) &&
+              path_of(folder, channel, METADATA, &metadata) &&
+              open_data(folder, channel, share, data) &&
+              output_open(metadata, &channel->metadata) && output_rest(channel->metadata) &&
+              (!describes_early(folder, channel) ||
+               folder_metadata_write(&folder->plan, &channel->about, INT64_MAX, channel->metadata));
+    free(data);
+    free(metadata);
     return ok;
 }
 
-bool sigmf_folder_open(const char *path, const channel_plan *plan, const recording_info *source,
-                       sigmf_folder **folder)
+static bool commit(output **out)
 {
-    int64_t capacity = GATHERED_BYTES / (SAMPLE_BYTES * plan->outputs);
-    capacity = capacity > LEAST_FRAMES ? capacity : LEAST_FRAMES;
+    if (*out && !output_commit(*out))
+        return false;
+    output_destroy(*out);
+    *out = NULL;
+    return true;
+}
+
+static bool open_members(sigmf_folder *folder)
+{
+    member *end = folder->members + folder->plan.count;
+    double all = 0;
+    for (const member *channel = folder->members; channel < end; channel++)
+        all += 1 / channel->about.decimation;
+    bool ok = start_pipes(folder);
+    for (member *channel = folder->members; ok && channel < end; channel++)
+        ok = open_member(folder, channel, 1 / channel->about.decimation / all);
+    for (member *channel = folder->members; ok && channel < end; channel++)
+        ok = !channel->piped || commit(&channel->metadata);
+    return ok;
+}
+
+bool sigmf_folder_open(const folder_plan *plan, sigmf_folder **folder)
+{
     sigmf_folder *made = *folder = malloc(sizeof *made);
     if (!made)
         return FAIL("out of memory");
     *made = (sigmf_folder){
-        .plan = plan,
-        .source = source,
-        .files = calloc((size_t)plan->outputs, sizeof *made->files),
-        .gathered = malloc((size_t)(plan->outputs * capacity * SAMPLE_BYTES)),
-        .capacity = capacity,
+        .plan = *plan,
+        .live = plan->source->bytes < 0,
+        .sample_bytes = ferry_type_bytes(plan->type),
+        .members = calloc((size_t)plan->count, sizeof *made->members),
+        .used = calloc((size_t)plan->numbers, sizeof *made->used),
     };
-    if (!made->files || !made->gathered)
+    if (!made->members || !made->used)
         return FAIL("out of memory");
-
-    bool ok = output_make_folder(path);
-    for (int64_t i = 0; ok && i < plan->outputs; i++)
-        ok = open_file(path, plan, plan->select[i], ".sigmf-data", &made->files[i].data) &&
-             open_file(path, plan, plan->select[i], ".sigmf-meta", &made->files[i].metadata);
-    return ok;
-}
-
-static bool append_gathered(sigmf_folder *folder)
-{
-    for (int64_t i = 0; folder->waiting > 0 && i < folder->plan->outputs; i++) {
-        output *data = folder->files[i].data;
-        if (!output_write(data, folder->gathered + 2 * i * folder->capacity,
-                          (size_t)folder->waiting * SAMPLE_BYTES) ||
-            !output_rest(data))
-            return false;
+    for (int64_t i = 0; i < plan->count; i++) {
+        made->members[i].about = plan->describe(plan->user, i);
+        made->used[made->members[i].about.number] = true;
     }
-    folder->waiting = 0;
-    return true;
+    if (!output_make_folder(plan->path))
+        return false;
+    warn_of_leftovers(made);
+    return open_members(made);
 }
 
-bool sigmf_folder_write(sigmf_folder *folder, const ferry_channelizer_result *result)
+/* ---- Writing ---- */
+
+/* After a failure, the file may end in part of a sample, and must not be appended to again. */
+static bool append_gathered(const sigmf_folder *folder, member *channel)
 {
-    for (int64_t done = 0; done < result->frames;) {
-        int64_t count = smaller(result->frames - done, folder->capacity - folder->waiting);
-        for (int64_t i = 0; i < result->outputs; i++)
-            memcpy(folder->gathered + 2 * (i * folder->capacity + folder->waiting),
-                   result->data + 2 * (i * result->output_stride + done),
-                   (size_t)count * SAMPLE_BYTES);
-        done += count;
-        folder->waiting += count;
-        if (folder->waiting == folder->capacity && !append_gathered(folder))
-            return false;
-    }
-    folder->frames += result->frames;
-    return true;
+    size_t bytes = (size_t)(channel->waiting * folder->sample_bytes);
+    channel->waiting = 0;
+    channel->appended_at = console_seconds();
+    return bytes == 0 ||
+           (output_write(channel->data, channel->gathered, bytes) && output_rest(channel->data));
 }
 
-/* These two accept a NULL `target`, which an earlier lack of memory leaves, and fail. */
-static bool set(json_t *target, const char *key, json_t *value)
+static bool is_due(const sigmf_folder *folder, const member *channel)
 {
-    return json_object_set_new(target, key, value) == 0;
+    double seconds = fmax(LIVE_APPEND_SECONDS, (double)folder->plan.count / LIVE_APPENDS_A_SECOND);
+    return channel->waiting == channel->capacity ||
+           (folder->live && console_seconds() - channel->appended_at > seconds);
 }
 
-static bool carry(json_t *target, const char *key, const json_t *source)
+bool sigmf_folder_write(sigmf_folder *folder, int64_t index, const void *samples, int64_t count)
 {
-    json_t *value = json_object_get(source, key);
-    return !value || json_is_null(value) || json_object_set(target, key, value) == 0;
-}
+    member *channel = &folder->members[index];
+    if (channel->piped)
+        return pipes_write(folder->pipes, channel->pipe, samples, count) &&
+               (pipes_deserted(folder->pipes) < folder->plan.count ||
+                FAIL("%s: every reader closed its pipe before the end", folder->plan.path));
 
-static bool describe_global(const sigmf_folder *folder, int64_t channel, json_t *global)
-{
-    const channel_plan *plan = folder->plan;
-    const json_t *original = json_object_get(folder->source->sigmf, "global");
-    const char *about = json_string_value(json_object_get(original, "core:description"));
-    return set(global, "core:datatype", json_string(HOST_IS_BIG_ENDIAN ? "cf32_be" : "cf32_le")) &&
-           set(global, "core:version", json_string("1.2.0")) &&
-           (plan->rate == 0 ||
-            set(global, "core:sample_rate", json_real(plan->rate / (double)plan->decimation))) &&
-           set(global, "core:description",
-               json_sprintf("Channel %" PRId64 " of %" PRId64 "%s%s", channel, plan->channels,
-                            about ? ": " : "", about ? about : "")) &&
-           set(global, "core:recorder", json_sprintf("ferry %s", ferry_version())) &&
-           carry(global, "core:author", original) && carry(global, "core:license", original) &&
-           carry(global, "core:hw", original) && carry(global, "core:geolocation", original);
-}
-
-/* The index of the frame whose newest samples include this one. */
-static int64_t frame_of(const channel_plan *plan, const json_t *capture, const char *key)
-{
-    return (int64_t)json_number_value(json_object_get(capture, key)) / plan->decimation;
-}
-
-/* A retune moves every channel with it. --center stands for the first capture's frequency. */
-static bool describe_capture(const sigmf_folder *folder, int64_t channel, const json_t *original,
-                             json_t *capture)
-{
-    const channel_plan *plan = folder->plan;
-    const json_t *tuned = json_object_get(original, "core:frequency");
-    double frequency = channel_frequency(plan, channel);
-    if (json_is_number(tuned) && !isnan(folder->source->center))
-        frequency += json_number_value(tuned) - folder->source->center;
-    else if (json_is_number(tuned))
-        frequency += json_number_value(tuned) - (isnan(plan->center) ? 0 : plan->center);
-
-    return set(capture, "core:sample_start",
-               json_integer(frame_of(plan, original, "core:sample_start"))) &&
-           (plan->rate == 0 || set(capture, "core:frequency", json_real(frequency))) &&
-           (!json_is_number(json_object_get(original, "core:global_index")) ||
-            set(capture, "core:global_index",
-                json_integer(frame_of(plan, original, "core:global_index")))) &&
-           carry(capture, "core:datetime", original) &&
-           carry(capture, "core:geolocation", original);
-}
-
-/* Of the captures that start in one frame the last counts, and those past the end are dropped. A
- * source that is not SigMF has one capture, with no fields. */
-static bool describe_captures(const sigmf_folder *folder, int64_t channel, json_t *captures)
-{
-    const json_t *originals = json_object_get(folder->source->sigmf, "captures");
-    for (size_t i = 0; i == 0 || i < json_array_size(originals); i++) {
-        const json_t *original = json_array_get(originals, i);
-        const json_t *next = json_array_get(originals, i + 1);
-        int64_t start = frame_of(folder->plan, original, "core:sample_start");
-        if (start > 0 && start >= folder->frames)
-            break;
-        if (next && frame_of(folder->plan, next, "core:sample_start") == start)
-            continue;
-        json_t *capture = json_object();
-        if (json_array_append_new(captures, capture) != 0 ||
-            !describe_capture(folder, channel, original, capture))
+    for (int64_t done = 0; done < count;) {
+        int64_t part = smaller(count - done, channel->capacity - channel->waiting);
+        memcpy(channel->gathered + channel->waiting * folder->sample_bytes,
+               (const char *)samples + done * folder->sample_bytes,
+               (size_t)(part * folder->sample_bytes));
+        done += part;
+        channel->waiting += part;
+        channel->samples += part;
+        folder->written = true;
+        if (is_due(folder, channel) && !append_gathered(folder, channel))
             return false;
     }
     return true;
 }
 
-static bool write_metadata(const sigmf_folder *folder, int64_t channel, output *out)
-{
-    json_t *root = json_pack("{s:{}, s:[], s:[]}", "global", "captures", "annotations");
-    bool described = describe_global(folder, channel, json_object_get(root, "global")) &&
-                     describe_captures(folder, channel, json_object_get(root, "captures"));
-    char *text = described ? json_dumps(root, JSON_INDENT(4)) : NULL;
-    bool ok = text ? output_print(out, "%s\n", text) && output_rest(out) : FAIL("out of memory");
-    free(text);
-    json_decref(root);
-    return ok;
-}
+/* ---- Ending ---- */
 
 bool sigmf_folder_commit(sigmf_folder *folder)
 {
-    const channel_plan *plan = folder->plan;
-    bool ok = append_gathered(folder);
-    for (int64_t i = 0; ok && i < plan->outputs; i++)
-        ok = write_metadata(folder, plan->select[i], folder->files[i].metadata);
-    for (int64_t i = 0; ok && i < plan->outputs; i++)
-        ok = output_commit(folder->files[i].data) && output_commit(folder->files[i].metadata);
-    return ok;
+    member *end = folder->members + folder->plan.count;
+    bool ok = true;
+    for (member *channel = folder->members; ok && channel < end; channel++)
+        ok = append_gathered(folder, channel) &&
+             (describes_early(folder, channel) ||
+              folder_metadata_write(&folder->plan, &channel->about, channel->samples,
+                                    channel->metadata));
+    for (member *channel = folder->members; ok && channel < end; channel++)
+        ok = commit(&channel->data) && commit(&channel->metadata);
+    folder->written &= !ok;
+    return ok && (!folder->pipes || pipes_finish(folder->pipes));
+}
+
+static void keep_what_was_written(sigmf_folder *folder)
+{
+    char cause[CONSOLE_LINE_BYTES];
+    snprintf(cause, sizeof cause, "%s", failure_message());
+    bool kept = false;
+    for (member *channel = folder->members; channel < folder->members + folder->plan.count;
+         channel++) {
+        if (!channel->data)
+            continue;
+        (void)append_gathered(folder, channel);
+        kept |= output_cut_short(channel->data, 0, folder->sample_bytes, &channel->samples) &&
+                commit(&channel->data) && commit(&channel->metadata);
+    }
+    failure_record("%s%s", cause, kept ? "; what was written is kept" : "");
 }
 
 void sigmf_folder_destroy(sigmf_folder *folder)
 {
     if (!folder)
         return;
-    for (int64_t i = 0; folder->files && i < folder->plan->outputs; i++) {
-        output_destroy(folder->files[i].data);
-        output_destroy(folder->files[i].metadata);
+    if (folder->live && folder->written)
+        keep_what_was_written(folder);
+    pipes_destroy(folder->pipes);
+    for (int64_t i = 0; folder->members && i < folder->plan.count; i++) {
+        output_destroy(folder->members[i].data);
+        output_destroy(folder->members[i].metadata);
+        free(folder->members[i].gathered);
     }
-    free(folder->gathered);
-    free(folder->files);
+    free(folder->members);
+    free(folder->used);
     free(folder);
 }

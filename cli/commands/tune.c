@@ -1,0 +1,315 @@
+/* ferry tune: reads what the input has, tunes it, and hands each channel its part. */
+#include "commands/commands.h"
+#include "console.h"
+#include "formats/io/output.h"
+#include "formats/radio/recording.h"
+#include "formats/radio/sigmf_folder.h"
+#include "formats/radio/tuner_summary.h"
+#include "plan/explain.h"
+#include "signals.h"
+#include "tune/request.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* Of one call's input and output. A processor does best with what its cache holds, and a card needs
+ * several blocks in flight. */
+#define HOST_CALL_BYTES (4 << 20)
+#define CARD_CALL_BYTES (24 << 20)
+
+typedef struct job {
+    const tune_request *ask;
+    recording *source;
+    const recording_info *info;
+    double rate;
+    int64_t expected_samples; /* 0 for an endless stream */
+    ferry_device *device;
+    ferry_tuner *tuner;
+    tuner_summary summary;
+
+    ferry_array samples;
+    ferry_array outputs;
+    int64_t *counts;
+    sigmf_folder *folder; /* or... */
+    output *file;
+} job;
+
+static bool open_source(job *work)
+{
+    const tune_request *ask = work->ask;
+    if (!recording_open(ask->input, ask->format, &work->source))
+        return false;
+    signals_defer();
+
+    const recording_info *info = work->info = recording_get_info(work->source);
+    work->expected_samples = info->bytes < 0 ? 0 : info->bytes / sample_bytes(info->format);
+    work->rate = isnan(ask->rate) ? info->rate : ask->rate;
+    work->summary.center = isnan(ask->center) ? info->center : ask->center;
+    if (work->rate == 0)
+        return FAIL_USAGE("%s: it does not hold its sample rate; add --rate", ask->input);
+    return (work->rate >= 1 && work->rate <= 1e11) ||
+           FAIL("%s: its rate of %g is not from 1 to 100G; give --rate", ask->input, work->rate);
+}
+
+/* ---- The channels ---- */
+
+static bool refuse_channel(const job *work, const listed_channel *listed, double offset)
+{
+    double center = work->summary.center;
+    double top = work->rate / 2;
+    double bottom = work->info->format.real ? 0 : -top;
+    if (!listed->from_file)
+        failure_blame_usage();
+    if (listed->has_sign || !(offset < bottom || offset > top))
+        return FAIL("%s: %s", listed->origin, ferry_last_error());
+    if (isnan(center))
+        return FAIL("%s: %.12g Hz is outside the input's band, which is from %.12g to %.12g Hz "
+                    "about a centre that is not known; add --center",
+                    listed->origin, listed->frequency, bottom, top);
+    return FAIL("%s: %.12g Hz is outside the input's band, which is from %.12g to %.12g Hz; for an "
+                "offset from its centre, write + or - first",
+                listed->origin, listed->frequency, center + bottom, center + top);
+}
+
+static bool place_channels(const job *work, const ferry_tuner_options *options,
+                           ferry_tuner_channel *channels)
+{
+    double center = isnan(work->summary.center) ? 0 : work->summary.center;
+    for (int64_t i = 0; i < options->channel_count; i++) {
+        const listed_channel *listed = &work->ask->list.channels[i];
+        double offset = listed->frequency - (listed->has_sign ? 0 : center);
+        channels[i] = (ferry_tuner_channel){offset, listed->bandwidth, listed->rate};
+        if (ferry_tuner_check_channel(options, &channels[i]) != FERRY_OK)
+            return refuse_channel(work, listed, offset);
+        work->summary.channels[i] = (tuned_channel){.name = listed->name,
+                                                    .frequency = center + offset,
+                                                    .info = FERRY_EMPTY(ferry_tuner_channel_info)};
+    }
+    return true;
+}
+
+static bool create_tuner(job *work)
+{
+    const tune_request *ask = work->ask;
+    int64_t count = work->summary.count = ask->list.count;
+    ferry_tuner_channel *channels = calloc((size_t)count, sizeof *channels);
+    work->summary.channels = calloc((size_t)count, sizeof *work->summary.channels);
+    work->counts = calloc((size_t)count, sizeof *work->counts);
+
+    /* A stream of no known length may be live. */
+    ferry_workload workload = FERRY_INIT(ferry_workload, .samples = work->expected_samples,
+                                         .rate = work->expected_samples ? 0 : work->rate);
+    ferry_tuner_options options = FERRY_INIT(
+        ferry_tuner_options, .rate = work->rate, .channels = channels, .channel_count = count,
+        .attenuation = ask->attenuation, .format = sample_format_type(work->info->format),
+        .output_format = ask->output_format, .gain = ask->gain, .workload = &workload);
+    ferry_choice choice = FERRY_EMPTY(ferry_choice);
+    bool ok = ((channels && work->summary.channels && work->counts) || FAIL("out of memory")) &&
+              place_channels(work, &options, channels) &&
+              options_open_device(&ask->run, &work->device) &&
+              succeeded(ferry_tuner_create(work->device, &options, &work->tuner)) &&
+              succeeded(ferry_tuner_get_choice(work->tuner, &choice));
+    for (int64_t i = 0; ok && i < count; i++)
+        ok = succeeded(ferry_tuner_get_channel(work->tuner, i, &work->summary.channels[i].info));
+    if (ok)
+        explain_choice(&choice);
+    work->summary.tuner = work->tuner;
+    free(channels);
+    return ok;
+}
+
+/* ---- Outputs ---- */
+
+static folder_channel describe(const void *user, int64_t index)
+{
+    const job *work = user;
+    const tuned_channel *channel = &work->summary.channels[index];
+    double rate = (double)channel->info.channel.rate;
+    return (folder_channel){index, channel->name, work->rate / rate, rate, channel->frequency};
+}
+
+static bool open_outputs(job *work)
+{
+    const tune_request *ask = work->ask;
+    if (!ask->to_folder)
+        return output_open(ask->output, &work->file);
+    folder_plan plan = {
+        .path = ask->output,
+        .type = ask->output_format,
+        .source = work->info,
+        .center = work->summary.center,
+        .numbers = ask->list.count,
+        .count = ask->list.count,
+        .describe = describe,
+        .user = work,
+    };
+    return sigmf_folder_open(&plan, &work->folder);
+}
+
+static bool write_file(job *work, const void *samples, int64_t count)
+{
+    int64_t bytes = ferry_type_bytes(work->outputs.type);
+    if (output_write(work->file, samples, (size_t)(count * bytes)) && output_flush(work->file))
+        return true;
+    /* A live stream cannot be repeated. */
+    if (work->info->bytes < 0 && output_cut_short(work->file, 0, bytes, &count) &&
+        output_commit(work->file))
+        return FAIL("%s; what was written is kept", failure_message());
+    return false;
+}
+
+static bool write_outputs(job *work)
+{
+    const char *next = work->outputs.data;
+    for (int64_t i = 0; i < work->summary.count; i++) {
+        int64_t count = work->counts[i];
+        if (!(work->folder ? sigmf_folder_write(work->folder, i, next, count)
+                           : write_file(work, next, count)))
+            return false;
+        tuned_channel_add(&work->summary.channels[i], work->outputs.type, work->ask->gain, next,
+                          count);
+        next += count * ferry_type_bytes(work->outputs.type);
+    }
+    return true;
+}
+
+/* ---- The stream ---- */
+
+/* Makes `array` hold at least `count`. */
+static bool reserve(ferry_array *array, ferry_type type, int64_t count)
+{
+    if (array->data && array->shape[0] >= count)
+        return true;
+    free(array->data);
+    *array =
+        (ferry_array){.data = reallocarray(NULL, (size_t)count + 1, (size_t)ferry_type_bytes(type)),
+                      .type = type,
+                      .rank = 1,
+                      .shape = {count}};
+    return array->data || FAIL("out of memory");
+}
+
+/* `count` may be FERRY_TUNER_FLUSH. */
+static bool tune(job *work, int64_t count)
+{
+    ferry_array samples = work->samples;
+    samples.shape[0] = count;
+    return reserve(&work->outputs, work->ask->output_format,
+                   ferry_tuner_count(work->tuner, count, work->counts)) &&
+           succeeded(count == FERRY_TUNER_FLUSH
+                         ? ferry_tuner_flush(work->tuner, &work->outputs)
+                         : ferry_tuner_process(work->tuner, &samples, &work->outputs, NULL)) &&
+           write_outputs(work);
+}
+
+static int64_t call_samples(const job *work, ferry_type type)
+{
+    ferry_device_info device = FERRY_EMPTY(ferry_device_info);
+    ferry_device_get_info(ferry_tuner_device(work->tuner), &device);
+    double bytes = (double)ferry_type_bytes(type);
+    for (int64_t i = 0; i < work->summary.count; i++)
+        bytes += (double)(ferry_type_bytes(work->ask->output_format) *
+                          work->summary.channels[i].info.channel.rate) /
+                 work->rate;
+    return (int64_t)ceil((device.is_gpu ? CARD_CALL_BYTES : HOST_CALL_BYTES) / bytes);
+}
+
+static bool stream(job *work)
+{
+    ferry_type type = sample_format_type(work->info->format);
+    if (!reserve(&work->samples, type, call_samples(work, type)))
+        return false;
+    for (;;) {
+        int64_t count;
+        if (!recording_read(work->source, work->samples.data, work->samples.shape[0], &count))
+            return false;
+        if (count == 0)
+            break;
+        if (!tune(work, count))
+            return false;
+        work->summary.samples += count;
+        console_progress("samples", work->summary.samples, work->expected_samples);
+    }
+    console_clear();
+    if (signals_stop_requested() && work->summary.samples == 0)
+        return FAIL("interrupted before the first sample, so nothing is written");
+    return !work->ask->flush || tune(work, FERRY_TUNER_FLUSH);
+}
+
+/* ---- The end ---- */
+
+static bool is_retuned(const recording_info *info)
+{
+    for (size_t i = 1; i < recording_capture_count(info); i++)
+        if (fabs(recording_capture_at(info, i).center - info->center) > 0)
+            return true;
+    return false;
+}
+
+static void warn_of_surprises(const job *work)
+{
+    const tuner_summary *summary = &work->summary;
+    double seconds = (double)summary->samples / work->rate;
+    int64_t slowest = 0;
+    for (int64_t i = 0; i < summary->count; i++)
+        if (summary->channels[i].info.delay > summary->channels[slowest].info.delay)
+            slowest = i;
+
+    if (seconds < 2 * summary->channels[slowest].info.delay)
+        console_warn("%s: its %" PRId64 " samples are shorter than the filter of channel %" PRId64
+                     ", whose level may read low%s",
+                     summary->input, summary->samples, slowest,
+                     work->ask->flush ? "" : "; --flush writes what the filter still holds");
+    if (!isfinite(summary->channels[0].energy))
+        console_warn("%s: some samples are huge or not numbers; is the format right?",
+                     summary->input);
+    if (summary->clipped > 0)
+        console_warn("%" PRId64 " samples clipped; lower --gain", summary->clipped);
+    if (is_retuned(work->info))
+        console_warn("%s: the radio is retuned partway, and each channel moves with it",
+                     summary->input);
+}
+
+/* When the samples take standard output, the summary becomes a message. */
+static bool summarise(job *work)
+{
+    const invocation *run = &work->ask->run;
+    FILE *stream = output_is_standard(work->ask->output) ? stderr : stdout;
+    if (!succeeded(ferry_tuner_get_clipped(work->tuner, false, &work->summary.clipped)))
+        return false;
+    warn_of_surprises(work);
+    if (run->json)
+        return tuner_summary_write_json(stream, &work->summary);
+    if (stream == stdout || !run->quiet)
+        tuner_summary_write_csv(stream, &work->summary);
+    return true;
+}
+
+/* Ctrl-C is how an endless stream ends, but a script must not take part of a file for the whole. */
+static bool check_complete(const job *work)
+{
+    return !signals_stop_requested() || work->summary.samples >= work->expected_samples ||
+           FAIL("%s: interrupted; the output holds the first %" PRId64 " of %" PRId64 " samples",
+                work->ask->input, work->summary.samples, work->expected_samples);
+}
+
+bool command_tune(int argc, char **argv)
+{
+    tune_request ask;
+    bool ok = tune_request_parse(argc, argv, &ask);
+    job work = {.ask = &ask, .summary.input = ask.input};
+    ok = ok && open_source(&work) && create_tuner(&work) && open_outputs(&work) && stream(&work) &&
+         (work.folder ? sigmf_folder_commit(work.folder) : output_commit(work.file)) &&
+         summarise(&work) && check_complete(&work);
+    sigmf_folder_destroy(work.folder);
+    output_destroy(work.file);
+    ferry_tuner_destroy(work.tuner);
+    ferry_device_destroy(work.device);
+    recording_close(work.source);
+    channel_list_free(&ask.list);
+    free(work.summary.channels);
+    free(work.counts);
+    free(work.samples.data);
+    free(work.outputs.data);
+    return ok;
+}

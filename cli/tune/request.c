@@ -1,0 +1,134 @@
+#include "tune/request.h"
+
+#include "formats/io/output.h"
+#include "formats/io/path.h"
+#include "units.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* The options that need more than storing. */
+typedef struct words {
+    const char *format;
+    const char *output_format;
+    bool has_attenuation;
+    bool reads_standard_input; /* for a list of channels */
+    channel_list *list;
+} words;
+
+static bool take_channel(void *user, const char *text)
+{
+    return channel_list_add(((words *)user)->list, text);
+}
+
+static bool take_file(void *user, const char *path)
+{
+    words *given = user;
+    given->reads_standard_input |= strcmp(path, "-") == 0;
+    return channel_list_read(given->list, path);
+}
+
+/* Gives 0 unless it names a format that can be written. */
+static ferry_type output_type_of(const char *name)
+{
+    sample_format format;
+    if (!sample_format_find(name, &format) || format.real || !sample_format_is_native(format))
+        return 0;
+    return sample_format_type(format) == FERRY_CU8 ? 0 : sample_format_type(format);
+}
+
+static bool choose_output(tune_request *ask, const char *format_name)
+{
+    const char *path = ask->output;
+    const char *dot = strrchr(path_base(path), '.');
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    bool is_stream = output_is_standard(path) ||
+                     (exists && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+    ask->to_folder = !is_stream && (exists ? S_ISDIR(status.st_mode) : !dot);
+    ferry_type named = dot && !ask->to_folder ? output_type_of(dot + 1) : 0;
+
+    ask->output_format = format_name ? output_type_of(format_name) : named ? named : FERRY_CF32;
+    if (!ask->output_format)
+        return FAIL_USAGE("--output-format takes cf32, ci16 or ci8, not '%s'", format_name);
+    if (named && named != ask->output_format)
+        return FAIL_USAGE("%s: its name disagrees with --output-format %s", path, format_name);
+    if (!ask->to_folder && !is_stream && !named)
+        return FAIL_USAGE("%s: cannot tell what to write; name a folder as X/, or for one channel "
+                          "X.cf32, X.ci16, X.ci8 or -",
+                          path);
+    if (!ask->to_folder && ask->list.count > 1)
+        return FAIL_USAGE("%s: this takes only one channel; name a folder, as X/", path);
+    return true;
+}
+
+static bool check_request(tune_request *ask, const words *given)
+{
+    if (ask->list.count == 0)
+        return FAIL_USAGE("no channel is named: give --channel FREQUENCY:BANDWIDTH[:RATE] or "
+                          "--channels-from FILE");
+    if (!ask->output)
+        return FAIL_USAGE("-o is missing: name a folder as X/, or for one channel X.cf32 or -");
+    if (given->format && !sample_format_find(given->format, &ask->format))
+        return FAIL_USAGE("--format takes cf32, ci16, ci8, cu8, or for real samples rf32, ri16, "
+                          "ri8 or ru8, not '%s'",
+                          given->format);
+    if (ask->rate < 1 || ask->rate > 1e11)
+        return FAIL_USAGE("--rate must be from 1 to 100G");
+    if (fabs(ask->center) > MOST_HERTZ)
+        return FAIL_USAGE("--center must be from -1000G to 1000G");
+    if (given->has_attenuation && (ask->attenuation < 10 || ask->attenuation > 130))
+        return FAIL_USAGE("--attenuation takes 10 to 130 dB");
+    if (ask->gain <= 0)
+        return FAIL_USAGE("--gain takes a factor above 0");
+    if (given->reads_standard_input && strcmp(ask->input, "-") == 0)
+        return FAIL_USAGE("the samples and the channels cannot both come from standard input");
+    return choose_output(ask, given->output_format);
+}
+
+bool tune_request_parse(int argc, char **argv, tune_request *ask)
+{
+    *ask = (tune_request){.gain = 1, .rate = NAN, .center = NAN};
+    words given = {.list = &ask->list};
+    const option options[] = {
+        {"channel", "CHANNEL",
+         "FREQUENCY:BANDWIDTH[:RATE], such as 145.8M:12.5k:48k; repeatable\n"
+         "With a sign, the frequency is an offset from the centre\n"
+         "The rate is at least 1.25 times the bandwidth (default: twice)",
+         .each = take_channel, .user = &given},
+        {"channels-from", "FILE",
+         "more of them: one on each line, or a table of frequency,\n"
+         "bandwidth, rate and name",
+         .each = take_file, .user = &given},
+        {"output", "OUT",
+         "X/: a SigMF recording, or a named pipe, for each channel\n"
+         "X.cf32, X.ci16, X.ci8 or -: the samples of one channel",
+         'o', .text = &ask->output},
+        {"output-format", "NAME", "cf32 (default), ci16 or ci8", .text = &given.output_format},
+        {"gain", "G", "multiplies the output (default: 1)", .number = &ask->gain},
+        {"attenuation", "DB", "outside each channel (default: 80)", .number = &ask->attenuation,
+         .given = &given.has_attenuation},
+        {"flush", NULL, "at the end, also write what the filters still hold", .flag = &ask->flush},
+        {"format", "NAME", "of raw samples, such as ci16, cu8 or ri16 (default: the extension)",
+         .text = &given.format},
+        {"rate", "HZ", "the input's sample rate, such as 2.4M", .frequency = &ask->rate},
+        {"center", "HZ", "the input's centre frequency, such as 433.92M",
+         .frequency = &ask->center},
+        {0},
+    };
+    const command_syntax syntax = {
+        .usage = "tune INPUT --channel FREQUENCY:BANDWIDTH[:RATE]... -o OUT [OPTION...]",
+        .about = "Takes channels out of a recording or a live stream, each at its own frequency,\n"
+                 "bandwidth and rate, and prints their delay and power. INPUT is raw samples,\n"
+                 "SigMF, WAV or - for standard input. Ctrl-C ends the input and leaves complete\n"
+                 "files.",
+        .options = options,
+        .least_operands = 1,
+        .most_operands = 1,
+    };
+    if (!options_parse(&syntax, argc, argv, &ask->run))
+        return false;
+    ask->input = ask->run.operands[0];
+    return check_request(ask, &given);
+}
