@@ -34,6 +34,7 @@ from ._program import Program
 from ._queue import Event, Queue
 from ._ring import Counters
 from ._trace import Span, Trace, TraceCounters
+from ._tuner import Channel, Tuner
 from ._workload import Workload
 
 __version__ = _native.version
@@ -45,6 +46,7 @@ __all__ = [
     "Block",
     "CancelledError",
     "CellLocator",
+    "Channel",
     "Channelizer",
     "Choice",
     "CompileError",
@@ -71,6 +73,7 @@ __all__ = [
     "Result",
     "Span",
     "Trace",
+    "Tuner",
     "TraceCounters",
     "UnavailableError",
     "UnsupportedError",

@@ -56,7 +56,7 @@ class Profile:
         """Measure what the disk cache lacks, which takes seconds. "auto" then uses the results.
 
         Args:
-            job: only "tiles", "channelizer" or "cells".
+            job: only "tiles", "channelizer", "tuner" or "cells".
             fresh: measure again what is in the cache.
             device: only "cpu" and this one. Default: $FERRY_DEVICE, else all.
         """

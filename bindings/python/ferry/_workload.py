@@ -12,7 +12,7 @@ from ._samples import FORMATS
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
-JOBS = {"tiles": 1, "channelizer": 2, "cells": 3}
+JOBS = {"tiles": 1, "channelizer": 2, "cells": 3, "tuner": 4}
 
 
 class Workload(TypedDict, total=False):
@@ -25,7 +25,7 @@ class Workload(TypedDict, total=False):
     dtype: DTypeLike
     """Of pixels, or "cf32", "ci16", "ci8" or "cu8". Default: uint8, or "cf32"."""
     channels: int
-    """Of an image or of a channelizer."""
+    """Of an image, a channelizer or a tuner."""
     resident: bool
     """Each call's input and results lie on the device."""
 

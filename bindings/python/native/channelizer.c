@@ -55,7 +55,7 @@ static int to_complex(PyObject *object, ferry_array *array, int rank)
     return 1;
 }
 
-static int to_samples(PyObject *object, void *address)
+int to_samples(PyObject *object, void *address)
 {
     return to_complex(object, address, 1);
 }

@@ -24,6 +24,7 @@ extern PyMethodDef plan_functions[];
 extern PyMethodDef queue_functions[];
 extern PyMethodDef tiles_functions[];
 extern PyMethodDef trace_functions[];
+extern PyMethodDef tuner_functions[];
 
 #define FUNCTION(name) \
     static PyObject *name(PyObject *module __attribute__((unused)), PyObject *arguments)
@@ -156,6 +157,11 @@ int to_array(PyObject *object, void *address);
 
 /* A buffer of the library's that is not the caller's to destroy, and that lasts as `owner` does. */
 PyObject *buffer_borrow(ferry_buffer *buffer, PyObject *owner);
+
+/* ---- channelizer.c ---- */
+
+/* As to_array, for a stream of samples, in which [n, 2] stands for n complex ones. */
+int to_samples(PyObject *object, void *address);
 
 /* ---- workload.c ---- */
 

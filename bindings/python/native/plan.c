@@ -163,12 +163,19 @@ FUNCTION(plan_create)
 
 CHOICE(image_set)
 CHOICE(channelizer)
+CHOICE(tuner)
 CHOICE(locator)
 
 PyMethodDef plan_functions[] = {
-    ENTRY(profile_measure),  ENTRY(profile_parse),
-    ENTRY(profile_text),     ENTRY(profile_device),
-    ENTRY(profile_cost),     ENTRY(plan_create),
-    ENTRY(image_set_choice), ENTRY(channelizer_choice),
-    ENTRY(locator_choice),   {0},
+    ENTRY(profile_measure),
+    ENTRY(profile_parse),
+    ENTRY(profile_text),
+    ENTRY(profile_device),
+    ENTRY(profile_cost),
+    ENTRY(plan_create),
+    ENTRY(image_set_choice),
+    ENTRY(channelizer_choice),
+    ENTRY(tuner_choice),
+    ENTRY(locator_choice),
+    {0},
 };
