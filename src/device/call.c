@@ -166,8 +166,10 @@ static bool has_work_to_wait_for(const fy_call *call)
 /* Puts the mark behind all the call's work, on both its queues. */
 static ferry_status set_mark(fy_call *call)
 {
-    if (call->bus != call->queue && call->joined != call->queue->commands)
+    if (call->bus != call->queue && call->joined != call->queue->commands) {
         FY_TRY(ferry_queue_wait(call->bus, call->queue));
+        call->covered = call->queue->commands;
+    }
     call->joined = call->queue->commands;
     fy_fence_release(call->device, call->mark);
     return fy_fence_create(call->bus, &call->mark);
@@ -177,6 +179,8 @@ static ferry_status wait_for_mark(fy_call *call)
 {
     FY_TRY(fy_fence_wait(call->device, call->mark, INFINITY));
     call->settled = call->bus->commands;
+    if (call->whole && call->covered > call->whole->settled) /* which spares it a wait of its own */
+        call->whole->settled = call->whole->joined = call->covered;
     fy_transfer_deliver(call);
     return FERRY_OK;
 }
@@ -196,10 +200,12 @@ ferry_status fy_call_receive(fy_call *block)
 ferry_status fy_call_wait(fy_call *call)
 {
     FY_TRY(copy_outputs(call, FERRY_OK));
-    if (!has_work_to_wait_for(call))
-        return FERRY_OK;
-    FY_TRY(set_mark(call));
-    return wait_for_mark(call);
+    if (has_work_to_wait_for(call)) {
+        FY_TRY(set_mark(call));
+        return wait_for_mark(call);
+    }
+    fy_transfer_deliver(call);
+    return FERRY_OK;
 }
 
 /* ---- The beginning and the end ---- */
@@ -228,11 +234,11 @@ ferry_status fy_call_begin(fy_call *call, ferry_device *device, ferry_queue *que
     return status == FERRY_OK ? FERRY_OK : fy_call_end(call, status);
 }
 
-ferry_status fy_call_begin_block(fy_call *block, const fy_call *whole)
+ferry_status fy_call_begin_block(fy_call *block, fy_call *whole)
 {
     ferry_queue *bus;
     FY_TRY(ferry_queue_create(whole->device, &bus));
-    *block = (fy_call){.device = whole->device, .waits = true, .owns_queue = true};
+    *block = (fy_call){.device = whole->device, .waits = true, .owns_queue = true, .whole = whole};
     start(block, whole->queue, bus);
     /* Its transfers do not follow the call's queue, but must follow the object's earlier calls. */
     ferry_status status = whole->guard ? fy_fence_order(whole->guard->latest, bus) : FERRY_OK;

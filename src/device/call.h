@@ -57,8 +57,12 @@ typedef struct fy_call {
     ferry_queue *bus; /* for uploads and downloads: `queue`, except in a block of a stream */
     bool owns_queue;
     fy_guard *guard;
-    int64_t joined;            /* the count of `queue`'s commands that `bus` has been put behind */
-    int64_t settled;           /* the count of `bus`'s commands that the host has waited for */
+    struct fy_call *whole; /* that it is a block of, or NULL */
+    /* Counts of commands: of `queue`, those that its next mark need not follow, and those that its
+     * mark does follow; and of `bus`, those that the host has waited for. */
+    int64_t joined;
+    int64_t covered;
+    int64_t settled;
     struct fy_fence *mark;     /* behind its work up to the latest send or wait */
     struct fy_holding *held;   /* memory, until it ends */
     struct fy_output *outputs; /* to be copied out before the next wait */
@@ -130,7 +134,7 @@ ferry_status fy_call_packed_output(fy_call *call, const ferry_array *view, int64
 
 /* A call whose kernels go on the queue of `whole`, and whose transfers have a queue of their own,
  * so that they overlap the kernels of other blocks. */
-ferry_status fy_call_begin_block(fy_call *block, const fy_call *whole);
+ferry_status fy_call_begin_block(fy_call *block, fy_call *whole);
 
 /* Sets the work so far going, without waiting. Later kernels of other blocks are no part of it. */
 ferry_status fy_call_send(fy_call *block);

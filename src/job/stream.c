@@ -14,7 +14,7 @@ typedef struct block_ring {
     int64_t received;
 } block_ring;
 
-static ferry_status send_next(block_ring *ring, const fy_call *whole)
+static ferry_status send_next(block_ring *ring, fy_call *whole)
 {
     fy_call *block = &ring->calls[ring->sent % FY_MAX_BLOCKS_IN_FLIGHT];
     FY_TRY(fy_call_begin_block(block, whole));

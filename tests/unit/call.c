@@ -156,10 +156,13 @@ static void stream_rows(int64_t in_flight, int64_t fail_at)
         for (uint32_t index = 0; index < ITEMS; index++)
             work.input[row][(size_t)2 * index] = index;
     fy_call call;
+    uint32_t at_first = 1;
     assert_ok(fy_call_begin(&call, device, NULL, NULL));
+    assert_ok(fy_call_read(&call, &at_first, work.sums, sizeof at_first, sizeof at_first));
     ferry_status status =
         fy_stream_blocks(&call, &(fy_blocks){send_row, receive_row, &work, in_flight});
     assert_int_equal(fy_call_end(&call, status), fail_at < BLOCKS ? FERRY_ERROR_LIMIT : FERRY_OK);
+    assert_int_equal(at_first, fail_at < BLOCKS);
     assert_int_equal(work.received, fail_at);
     for (int row = 0; row < work.received; row++)
         for (uint32_t index = 0; index < ITEMS; index++)
