@@ -34,10 +34,6 @@ ferry_status fy_buffer_create_from(ferry_device *device, const void *source, int
  * contents are dropped. */
 ferry_status fy_buffer_reserve(ferry_device *device, int64_t bytes, ferry_buffer **buffer);
 
-/* Likewise, for scratch that work on `queue` may be using: if it must grow, that is waited for. */
-ferry_status fy_buffer_reserve_after(ferry_queue *queue, ferry_device *device, int64_t bytes,
-                                     ferry_buffer **buffer);
-
 /* Fails unless `buffer` is on `device` and holds the range. Messages call it `name`. */
 ferry_status fy_buffer_check(const ferry_buffer *buffer, const char *name,
                              const ferry_device *device, int64_t offset, int64_t bytes);

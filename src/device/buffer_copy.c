@@ -3,7 +3,6 @@
 #include "device/buffer.h"
 #include "device/call.h"
 #include "device/command.h"
-#include "device/queue.h"
 
 ferry_status ferry_buffer_write(ferry_buffer *buffer, int64_t offset, const void *source,
                                 int64_t bytes)
@@ -41,28 +40,4 @@ ferry_status fy_buffer_create_from(ferry_device *device, const void *source, int
         *buffer = NULL;
     }
     return status;
-}
-
-ferry_status fy_buffer_reserve_after(ferry_queue *queue, ferry_device *device, int64_t bytes,
-                                     ferry_buffer **buffer)
-{
-    (void)queue;
-    return fy_buffer_reserve(device, bytes, buffer);
-}
-
-ferry_status fy_queue_write(ferry_queue *queue, ferry_buffer *target, int64_t offset,
-                            const void *source, int64_t bytes)
-{
-    fy_call call;
-    FY_TRY(fy_call_begin(&call, queue->device, queue, NULL));
-    call.waits = true;
-    return fy_call_end(&call, fy_call_write(&call, target, offset, source, bytes));
-}
-
-ferry_status fy_queue_read(ferry_queue *queue, const ferry_buffer *source, int64_t offset,
-                           void *target, int64_t bytes)
-{
-    fy_call call;
-    FY_TRY(fy_call_begin(&call, queue->device, queue, NULL));
-    return fy_call_end(&call, fy_call_read(&call, target, source, offset, bytes));
 }

@@ -18,12 +18,4 @@ struct ferry_queue {
 /* ferry_queue_destroy without its wait, for a queue of Ferry's whose work has been waited for. */
 void fy_queue_give_back(ferry_queue *queue);
 
-/* Reads into any host memory, once the work now on the queue is complete. */
-ferry_status fy_queue_read(ferry_queue *queue, const ferry_buffer *source, int64_t offset,
-                           void *target, int64_t bytes);
-
-/* Writes from any host memory, after the work now on the queue. Both wait. */
-ferry_status fy_queue_write(ferry_queue *queue, ferry_buffer *target, int64_t offset,
-                            const void *source, int64_t bytes);
-
 #endif
