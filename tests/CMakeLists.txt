@@ -39,6 +39,7 @@ endforeach()
 
 add_subdirectory(large)
 add_subdirectory(simulated)
+add_subdirectory(calls)
 add_subdirectory(faults)
 ferry_test(stress $<TARGET_FILE:ferry-stress> cpu 5)
 

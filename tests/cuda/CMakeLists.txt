@@ -51,10 +51,11 @@ foreach(subject IN LISTS subjects)
   endforeach()
 endforeach()
 foreach(seed RANGE 1)
-  ferry_test(cuda-calls-order-${seed} ${CMAKE_COMMAND} -E env FERRY_TEST_CUDA_SEED=${seed}
+  ferry_test(cuda-unit-call-order-${seed} ${CMAKE_COMMAND} -E env FERRY_TEST_CUDA_SEED=${seed}
              ${on_driver} $<TARGET_FILE:unit-call> cuda)
 endforeach()
 ferry_test(cuda-example ${on_driver} $<TARGET_FILE:example-fir> cuda)
+ferry_test(cuda-calls ${on_driver} $<TARGET_FILE:ferry-calls> cuda)
 ferry_test(cuda-faults ${on_driver} $<TARGET_FILE:ferry-faults> cuda 23)
 ferry_pytest(cuda-driver ${CMAKE_CURRENT_SOURCE_DIR})
 foreach(job IN ITEMS tiles channelizer tuner cells)
