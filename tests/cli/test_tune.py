@@ -138,12 +138,12 @@ def test_lists_of_channels_read_as_people_save_them(ferry, noise, text):
 
 
 def test_names_stay_text(ferry, noise):
-    (ferry.folder / "list.csv").write_text('name,frequency,bandwidth\n"=A1, ""Tür"" 2",1k,5k\n')
+    (ferry.folder / "list.csv").write_text('name,frequency,bandwidth\n"=A1, 2 ""Tür""",1k,5k\n')
     result = ferry("tune", "in.ci16", "--rate", RATE, "--channels-from", "list.csv", "-o", "out/")
     (row,) = csv.DictReader(io.StringIO(result.stdout))
-    assert row["name"] == '\'=A1, "Tür" 2'
+    assert row["name"] == '\'=A1, 2 "Tür"'
     metadata = json.loads((ferry.folder / "out/channel_0.sigmf-meta").read_text())
-    assert metadata["global"]["core:description"].endswith('=A1, "Tür" 2')
+    assert metadata["global"]["core:description"].endswith('=A1, 2 "Tür"')
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,10 @@ static span stripped(span text, bool of_parentheses)
 /* Parentheses round a whole row go. Those round one number stay, as they may mean a minus. */
 static span trimmed(span text)
 {
+    span_skip_space(&text);
+    if (span_size(text) > 2 && text.begin[0] == '"' && text.end[-1] == '"' &&
+        memmem(text.begin + 1, span_size(text) - 2, "\"\"", 2))
+        return (span){text.begin + 1, text.end - 1}; /* text, whose own quotes stay */
     text = stripped(text, false);
     if (span_size(text) == 0 || (text.begin[0] != '(' && text.end[-1] != ')'))
         return text;
