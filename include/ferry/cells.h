@@ -1,5 +1,5 @@
-/* Cells: which cells of a mesh lie in a box, hold a point, or are near a segment, sphere or plane.
- * docs/cells.md is the manual.
+/* Cells: which cells of a mesh lie in a box, hold a point, are closest to one or are hit by a ray,
+ * and the values of the mesh's fields there. docs/cells.md is the manual.
  *
  * A locator copies what it needs, so the caller may free the mesh. Any number of threads may query
  * one locator at once; a refit must not run beside any other call on it. Batches run on the
@@ -12,6 +12,7 @@
 #define FERRY_CELLS_H
 
 #include <ferry/array.h>
+#include <ferry/queue.h>
 
 FERRY_BEGIN_DECLS
 
@@ -19,11 +20,17 @@ typedef struct ferry_locator ferry_locator;
 
 #define FERRY_MAX_CELLS INT32_MAX /* and as many points */
 
-/* The types in which points can be located, with VTK's numbers and its order of corners. Any other
- * of VTK's numbers, from 0 to 255, may be given too: such a cell takes part in every other query,
- * through the bounds of its points. */
+/* The types whose shapes are known, with VTK's numbers and its order of points. Any other of VTK's
+ * numbers, from 0 to 254, may be given too: such a cell is found only by the bounds of its points.
+ */
 typedef enum ferry_cell_type {
+    FERRY_CELL_VERTEX = 1,
+    FERRY_CELL_POLY_VERTEX = 2,
+    FERRY_CELL_LINE = 3,
+    FERRY_CELL_POLY_LINE = 4,
     FERRY_CELL_TRIANGLE = 5,
+    FERRY_CELL_TRIANGLE_STRIP = 6,
+    FERRY_CELL_POLYGON = 7,
     FERRY_CELL_PIXEL = 8,
     FERRY_CELL_QUAD = 9,
     FERRY_CELL_TETRA = 10,
@@ -31,6 +38,23 @@ typedef enum ferry_cell_type {
     FERRY_CELL_HEXAHEDRON = 12,
     FERRY_CELL_WEDGE = 13,
     FERRY_CELL_PYRAMID = 14,
+    FERRY_CELL_PENTAGONAL_PRISM = 15,
+    FERRY_CELL_HEXAGONAL_PRISM = 16,
+    FERRY_CELL_QUADRATIC_EDGE = 21,
+    FERRY_CELL_QUADRATIC_TRIANGLE = 22,
+    FERRY_CELL_QUADRATIC_QUAD = 23,
+    FERRY_CELL_QUADRATIC_TETRA = 24,
+    FERRY_CELL_QUADRATIC_HEXAHEDRON = 25,
+    FERRY_CELL_QUADRATIC_WEDGE = 26,
+    FERRY_CELL_QUADRATIC_PYRAMID = 27,
+    FERRY_CELL_BIQUADRATIC_QUAD = 28,
+    FERRY_CELL_TRIQUADRATIC_HEXAHEDRON = 29,
+    FERRY_CELL_QUADRATIC_LINEAR_QUAD = 30,
+    FERRY_CELL_QUADRATIC_LINEAR_WEDGE = 31,
+    FERRY_CELL_BIQUADRATIC_QUADRATIC_WEDGE = 32,
+    FERRY_CELL_BIQUADRATIC_QUADRATIC_HEXAHEDRON = 33,
+    FERRY_CELL_BIQUADRATIC_TRIANGLE = 34,
+    FERRY_CELL_POLYHEDRON = 42,
 } ferry_cell_type;
 
 /* Building. */
@@ -44,6 +68,15 @@ typedef struct ferry_mesh {
     ferry_array offsets; /* [cells + 1], with a list alone */
     ferry_array types;   /* [cells]; optional */
     int64_t cell_type;   /* of every cell, if there is no `types`; 0 leaves them without a type */
+    /* The faces of polyhedra; optional. Face f has the points faces[face_offsets[f]] up to
+     * faces[face_offsets[f + 1]], in order round it, either way. Cell i has the faces from
+     * cell_faces[i] up to cell_faces[i + 1], which only a polyhedron uses. */
+    ferry_array faces;
+    ferry_array face_offsets; /* [faces + 1] */
+    ferry_array cell_faces;   /* [cells + 1] */
+    /* [cells], optional: VTK's array "vtkGhostType". A cell that is refined (8) or hidden (32) is
+     * found only by its bounds. */
+    ferry_array ghosts;
 } ferry_mesh;
 
 typedef struct ferry_locator_options {
@@ -74,12 +107,16 @@ typedef struct ferry_locator_info {
     size_t size;
     int64_t cells;
     int64_t points;            /* 0 if built from bounds */
-    int64_t unlocatable_cells; /* that have points, and a type outside ferry_cell_type */
+    int64_t unlocatable_cells; /* of no ferry_cell_type, or polyhedra without faces */
     double bounds[6];          /* of all the cells; inverted if none can be found */
     int64_t tree_bytes;        /* in host memory: the tree... */
     int64_t exact_bytes;       /* ...the cells' bounds in double... */
     int64_t geometry_bytes;    /* ...and the copy of the mesh */
     int64_t device_bytes;      /* on a device that runs kernels: its own copy of all three */
+    /* In host memory: what queries other than by bounds have needed so far, each on first use. */
+    int64_t survey_bytes;
+    int64_t max_weights;    /* columns of ferry_locations.weights that suffice; at least 8 */
+    int64_t solves_on_host; /* 1 if the device lacks float64, so that those queries run on "cpu" */
 } ferry_locator_info;
 
 FERRY_API ferry_status ferry_locator_get_info(const ferry_locator *locator,
@@ -124,6 +161,11 @@ typedef struct ferry_find_options {
     bool ascending;
     bool resident; /* leave the hits in buffers on the locator's device */
     uint8_t reserved[6];
+    /* Queue the work there and return at once. The queries must be resident, and so are the hits.
+     * Their ids are then [capacity]: the offsets are complete, the last is the true number of hits,
+     * and a query's list is whole if it ends within the capacity. */
+    ferry_queue *queue;
+    int64_t capacity;
 } ferry_find_options;
 
 /* `queries` is [queries, numbers of the shape]. After a failure, `hits` holds no queries. */
@@ -176,7 +218,8 @@ FERRY_API ferry_status ferry_locator_visit_nearest(const ferry_locator *locator,
 #define FERRY_DEFAULT_TOLERANCE 1e-9
 
 #define FERRY_OUTSIDE (-1) /* no cell holds the point */
-/* No cell of a ferry_cell_type holds the point, but it is in the bounds of one of another type. */
+/* No cell of a ferry_cell_type holds the point, but it is in the bounds of one of another type. Or
+ * the cell that holds it has more weights than the caller left room for. */
 #define FERRY_UNDECIDED (-2)
 
 typedef struct ferry_locate_options {
@@ -189,6 +232,8 @@ typedef struct ferry_locate_options {
     /* Give FERRY_UNDECIDED where it applies, instead of failing with FERRY_ERROR_UNSUPPORTED. */
     bool allow_undecided;
     uint8_t reserved[6];
+    /* Queue the work there and return at once. All arrays must then be resident. */
+    ferry_queue *queue;
 } ferry_locate_options;
 
 /* Where ferry_locator_locate writes; all but `cells` are optional. A field f given at the mesh's
@@ -198,12 +243,13 @@ typedef struct ferry_locations {
     size_t size;
     ferry_array cells;      /* int32 or int64 [points] */
     ferry_array parametric; /* float64 [points, 3], as VTK defines them */
-    ferry_array weights;    /* float64 [points, FERRY_MAX_CORNERS] */
-    ferry_array corners;    /* int32 or int64 [points, FERRY_MAX_CORNERS] */
+    ferry_array weights;    /* float64 [points, k], with k at least FERRY_MAX_CORNERS */
+    ferry_array corners;    /* int32 or int64 [points, k] */
 } ferry_locations;
 
-/* Finds a cell that holds each of `points`, which is [points, 3]. On a face that cells share it is
- * either one, the same on every run. A point that is not finite is outside. */
+/* Finds a cell that holds each of `points`, which is [points, 3]. One of a higher dimension is
+ * preferred. On a face that cells share it is either one, the same on every run and device. A point
+ * that is not finite is outside. */
 FERRY_API ferry_status ferry_locator_locate(const ferry_locator *locator, const ferry_array *points,
                                             const ferry_locate_options *options,
                                             const ferry_locations *locations);
@@ -219,6 +265,86 @@ typedef struct ferry_location {
 /* One point. It may give FERRY_UNDECIDED, which is then no failure. */
 FERRY_API ferry_status ferry_locator_locate_one(const ferry_locator *locator, const double point[3],
                                                 double tolerance, ferry_location *location);
+
+/* Closest points and rays. Both refuse a mesh that has unlocatable cells. Where several cells are
+ * equally near, to within rounding, they give the lowest id. */
+
+typedef struct ferry_closest_options {
+    size_t size;
+    ferry_progress progress;
+    ferry_queue *queue; /* as for locating */
+    double radius;      /* nothing farther is found */
+    bool has_radius;    /* otherwise there is no limit */
+    /* Make distances negative inside the mesh, which must be a closed surface. Its cells may face
+     * either way. */
+    bool is_signed;
+    uint8_t reserved[6];
+} ferry_closest_options;
+
+/* A point of the mesh for each query; all but `cells` are optional. A query that finds nothing, as
+ * one that is not finite does, gets FERRY_OUTSIDE, NaN and infinity. */
+typedef struct ferry_contacts {
+    size_t size;
+    ferry_array cells;     /* int32 or int64 [queries] */
+    ferry_array points;    /* float64 [queries, 3] */
+    ferry_array distances; /* float64 [queries]; for a ray, its t */
+} ferry_contacts;
+
+/* Finds the point of the mesh that is closest to each of `points`, which is [points, 3]. One that
+ * is in a solid cell is its own. */
+FERRY_API ferry_status ferry_locator_closest(const ferry_locator *locator,
+                                             const ferry_array *points,
+                                             const ferry_closest_options *options,
+                                             const ferry_contacts *contacts);
+
+typedef struct ferry_intersect_options {
+    size_t size;
+    ferry_progress progress;
+    ferry_queue *queue; /* as for locating */
+    double t_max;
+    bool has_t_max; /* otherwise there is no limit */
+    uint8_t reserved[7];
+} ferry_intersect_options;
+
+/* Finds the least t from 0 to t_max at which origin + t * direction lies on a surface cell, or on a
+ * face of a solid one. Both arrays are [rays, 3]. No ray slips between cells that share an edge or
+ * a vertex. A ray without direction hits nothing. */
+FERRY_API ferry_status ferry_locator_intersect(const ferry_locator *locator,
+                                               const ferry_array *origins,
+                                               const ferry_array *directions,
+                                               const ferry_intersect_options *options,
+                                               const ferry_contacts *contacts);
+
+/* Sampling fields. */
+
+typedef struct ferry_field {
+    /* float32 or float64, with a row for each of the mesh's points: [rows] or [rows, components].
+     * A missing value is NaN, and spoils only the samples in which it has weight. */
+    ferry_array values;
+    ferry_array samples; /* float64, of that shape but with a row for each query */
+    bool on_cells;       /* the values have a row for each cell instead */
+} ferry_field;
+
+typedef struct ferry_sample_options {
+    size_t size;
+    ferry_progress progress;
+    ferry_queue *queue; /* this and the tolerance and allow_undecided are as for locating */
+    double tolerance;
+    /* A point outside the mesh gets the values at its closest point, if that is this near. */
+    double snap;
+    double fill; /* the value where there is no cell */
+    bool has_tolerance;
+    bool has_fill; /* otherwise it is NaN */
+    bool allow_undecided;
+    uint8_t reserved[5];
+} ferry_sample_options;
+
+/* Locates each of `points`, which is [points, 3], and writes every field's value there. `cells` is
+ * int32 or int64 [points], and gets the cells that the values came from. */
+FERRY_API ferry_status ferry_locator_sample(const ferry_locator *locator, const ferry_array *points,
+                                            const ferry_field *fields, int64_t field_count,
+                                            const ferry_sample_options *options,
+                                            const ferry_array *cells);
 
 FERRY_END_DECLS
 

@@ -45,6 +45,8 @@ static ferry_status create(ferry_device *device, const ferry_mesh *mesh, const f
     ferry_status status =
         fy_place(device, &fy_cells_model, &hint, &locator->device, &locator->choice);
     locator->has_geometry = mesh != NULL;
+    if (status == FERRY_OK && mesh)
+        status = fy_cells_survey_create(&locator->survey);
     if (status == FERRY_OK)
         status = creators[fy_engine_kind_of(locator->device)](locator);
     if (status == FERRY_OK)
@@ -85,6 +87,7 @@ void ferry_locator_destroy(ferry_locator *locator)
         locator->engine->destroy(locator->engine);
     fy_cells_tree_free(&locator->tree);
     fy_cells_geometry_free(&locator->geometry);
+    fy_cells_survey_destroy(locator->survey);
     ferry_device_destroy(locator->device);
     fy_free(locator);
 }
@@ -109,6 +112,7 @@ ferry_status ferry_locator_refit(ferry_locator *locator, const ferry_array *move
     FY_REQUIRE(locator, "locator is NULL");
     FY_REQUIRE(moved, "moved is NULL");
     FY_TRY(check_moved_count(locator, moved));
+    fy_cells_survey_expire(locator->survey);
     return locator->engine->refit(locator, moved);
 }
 
@@ -126,6 +130,9 @@ ferry_status ferry_locator_get_info(const ferry_locator *locator, ferry_locator_
         .exact_bytes = tree->cells * (int64_t)sizeof *tree->exact,
         .geometry_bytes = fy_cells_geometry_bytes(&locator->geometry),
         .device_bytes = locator->engine->device_bytes,
+        .survey_bytes = locator->survey ? locator->survey->bytes : 0,
+        .max_weights = fy_cells_max_weights(&locator->geometry),
+        .solves_on_host = fy_cells_solves_on_host(locator),
     };
     memcpy(own.bounds, locator->bounds, sizeof own.bounds);
     return FY_OPTIONS_WRITE(info, &own);

@@ -16,12 +16,17 @@ static ferry_status make_request(const ferry_locator *locator, ferry_shape shape
 {
     FY_TRY(FY_OPTIONS_READ(options, given));
     FY_TRY(fy_cells_check_shape(locator, shape, options->margin));
+    FY_REQUIRE(options->capacity >= 0, "capacity is %" PRId64 "; it must be 0 or more",
+               options->capacity);
+    FY_REQUIRE(options->queue || options->capacity == 0, "capacity is set, but there is no queue");
     *request = (fy_request){
         .locator = locator,
         .shape = (int)shape,
         .margin = options->margin,
         .ascending = options->ascending,
         .progress = options->progress,
+        .queue = options->queue,
+        .capacity = options->capacity,
     };
     return fy_cells_request_set_queries(request, queries, "queries");
 }
@@ -37,6 +42,8 @@ static ferry_status find(const fy_request *request, bool resident, ferry_hits *h
     }
     hits->queries = request->count;
     hits->resident = resident;
+    if (request->queue)
+        hits->total = request->capacity;
     return FERRY_OK;
 }
 
@@ -49,7 +56,7 @@ ferry_status ferry_locator_find(const ferry_locator *locator, ferry_shape shape,
     ferry_find_options own;
     fy_request request;
     FY_TRY(make_request(locator, shape, queries, options, &own, &request));
-    return find(&request, own.resident, hits);
+    return find(&request, own.resident || own.queue, hits);
 }
 
 ferry_status ferry_locator_count(const ferry_locator *locator, ferry_shape shape,
@@ -137,6 +144,7 @@ ferry_status ferry_locator_find_in_parts(const ferry_locator *locator, ferry_sha
     struct parts parts = {.max_hits = max_hits, .take = take, .user = user};
     FY_TRY(make_request(locator, shape, queries, options, &own, &parts.request));
     FY_REQUIRE(max_hits > 0, "max_hits is %" PRId64 "; it must be at least 1", max_hits);
+    FY_REQUIRE(!own.queue, "finding in parts waits for each part, so it takes no queue");
     FY_REQUIRE(take, "take is NULL");
     parts.resident = own.resident;
 

@@ -64,8 +64,9 @@ static ferry_status wrap_store(ferry_device *device, const fy_scratch *store, fe
     return ferry_buffer_wrap(device, store->data, store->bytes, buffer);
 }
 
-ferry_status fy_cells_hits_wrap(ferry_hits *hits, ferry_device *device)
+ferry_status fy_cells_hits_wrap(ferry_hits *hits, ferry_device *device, int64_t capacity)
 {
+    FY_TRY(fy_scratch_reserve(&hits->ids, capacity, sizeof(int32_t)));
     FY_TRY(wrap_store(device, &hits->offsets, &hits->offset_buffer));
     return wrap_store(device, &hits->ids, &hits->id_buffer);
 }

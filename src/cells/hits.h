@@ -20,8 +20,9 @@ struct ferry_hits {
 
 void fy_cells_hits_clear(ferry_hits *hits);
 
-/* On "cpu", being resident is only a matter of addressing the same memory through buffers. */
-ferry_status fy_cells_hits_wrap(ferry_hits *hits, ferry_device *device);
+/* On "cpu", being resident is only a matter of addressing the same memory through buffers. The
+ * ids get room for at least `capacity`. */
+ferry_status fy_cells_hits_wrap(ferry_hits *hits, ferry_device *device, int64_t capacity);
 
 /* Makes room on the host for the offsets of this many queries. */
 ferry_status fy_cells_hits_reserve(ferry_hits *hits, int64_t queries);

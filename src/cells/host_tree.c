@@ -34,11 +34,12 @@ struct bounds {
     fy_cell_source source;
 };
 
-static ferry_status open_bounds(const ferry_array *given, const char *name, struct bounds *bounds)
+static ferry_status open_bounds(const ferry_array *given, const char *name, int threads,
+                                struct bounds *bounds)
 {
     const ferry_array *view = &bounds->array.view;
     FY_TRY(fy_host_array_open(given, name, &bounds->array));
-    FY_TRY(fy_cells_bounds_check(view, name, bounds->extent));
+    FY_TRY(fy_cells_bounds_check(view, name, threads, bounds->extent));
     bounds->source =
         (fy_cell_source){.bounds = view, .cells = view->shape[0], .extent = bounds->extent};
     return FERRY_OK;
@@ -53,7 +54,7 @@ ferry_status fy_cells_host_build(ferry_locator *locator, const ferry_mesh *mesh,
         return build(locator, &source, progress);
     }
     struct bounds own = {0};
-    ferry_status status = open_bounds(bounds, "bounds", &own);
+    ferry_status status = open_bounds(bounds, "bounds", locator->device->threads, &own);
     if (status == FERRY_OK)
         status = build(locator, &own.source, progress);
     fy_free(own.array.copy);
@@ -65,7 +66,7 @@ ferry_status fy_cells_host_build(ferry_locator *locator, const ferry_mesh *mesh,
 static ferry_status refit_points(ferry_locator *locator, const ferry_array *moved)
 {
     fy_points points = {0};
-    ferry_status status = fy_cells_points_copy(moved, "moved", &points);
+    ferry_status status = fy_cells_points_copy(moved, "moved", locator->device->threads, &points);
     if (status != FERRY_OK) {
         fy_free(points.xyz);
         return status;
@@ -82,7 +83,7 @@ ferry_status fy_cells_host_refit(ferry_locator *locator, const ferry_array *move
     if (locator->has_geometry)
         return refit_points(locator, moved);
     struct bounds own = {0};
-    ferry_status status = open_bounds(moved, "moved", &own);
+    ferry_status status = open_bounds(moved, "moved", locator->device->threads, &own);
     if (status == FERRY_OK)
         fit(locator, &own.source);
     fy_free(own.array.copy);

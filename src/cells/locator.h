@@ -20,6 +20,7 @@ struct ferry_locator {
     fy_tree tree;
     fy_geometry geometry;
     atomic_bool on_host;
+    fy_survey *survey; /* NULL without geometry */
 };
 
 /* Comes before any use of the arrays of the host's copy, outside the engine for "cpu". */
@@ -28,6 +29,12 @@ static inline ferry_status fy_cells_need_host(const ferry_locator *locator)
     if (atomic_load_explicit(&locator->on_host, memory_order_acquire))
         return FERRY_OK;
     return locator->engine->fetch(locator);
+}
+
+/* Cells are solved in doubles. For a device that has none, the host does it. */
+static inline bool fy_cells_solves_on_host(const ferry_locator *locator)
+{
+    return locator->device->info.runs_kernels && !locator->device->info.has_float64;
 }
 
 /* Checks that batches and single queries share. */

@@ -13,7 +13,7 @@ static ferry_status walk_one(const ferry_locator *locator, ferry_shape shape, co
     double padded[6] = {0};
     for (int number = 0; number < shape_numbers((int)shape); number++)
         padded[number] = query[number];
-    fy_walk walk = {&locator->tree, (int)shape, margin, padded, 1, take, context};
+    fy_walk walk = {&locator->tree, (int)shape, margin, padded, 1, take, .context = context};
     fy_walk_kernels_of(locator)->walk(&walk);
     return FERRY_OK;
 }
@@ -101,6 +101,7 @@ ferry_status ferry_locator_locate_one(const ferry_locator *locator, const double
     FY_REQUIRE(point, "point is NULL");
     FY_REQUIRE(location, "location is NULL");
     FY_TRY(fy_cells_need_host(locator));
+    FY_TRY(fy_cells_survey(locator, FY_SURVEY_CELLS));
     fy_cells_cpu_locate_one(locator, point, tolerance, location);
     return FERRY_OK;
 }

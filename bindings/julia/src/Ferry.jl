@@ -16,8 +16,8 @@ export Device, DeviceArray, FerryError, choice, devices, pinned
 export ImageSet, Match, tile_scores, tile_scores!, tile_search
 export Channelizer, channel_frequencies, channel_power, channelize, channelize!, clipped,
     design_taps, flush!, reset!, set_select!, set_taps!, taps
-export CellLocator, Hits, count_cells, find_cells, locate, locate_weights, probe, refit!,
-    within_bounds
+export CellLocator, Hits, closest, count_cells, find_cells, intersect_rays, locate, locate_weights,
+    probe, refit!, sample_fields, within_bounds
 
 include("../deps/paths.jl")
 include("library.jl")
@@ -31,5 +31,6 @@ include("imageset.jl")
 include("tiles.jl")
 include("channelizer.jl")
 include("cells.jl")
+include("cells_solve.jl")
 
 end

@@ -5,6 +5,10 @@ struct CMesh
     offsets::CArray
     types::CArray
     cell_type::Int64
+    faces::CArray
+    face_offsets::CArray
+    cell_faces::CArray
+    ghosts::CArray
 end
 
 struct CLocatorOptions
@@ -23,6 +27,9 @@ struct CLocatorInfo
     exact_bytes::Int64
     geometry_bytes::Int64
     device_bytes::Int64
+    survey_bytes::Int64
+    max_weights::Int64
+    solves_on_host::Int64
 end
 
 struct CFindOptions
@@ -32,57 +39,50 @@ struct CFindOptions
     ascending::Bool
     resident::Bool
     reserved::NTuple{6,UInt8}
+    queue::Ptr{Cvoid}
+    capacity::Int64
 end
 
-struct CLocateOptions
-    size::Csize_t
-    progress::CProgress
-    tolerance::Float64
-    has_tolerance::Bool
-    allow_undecided::Bool
-    reserved::NTuple{6,UInt8}
-end
-
-struct CLocations
-    size::Csize_t
-    cells::CArray
-    parametric::CArray
-    weights::CArray
-    corners::CArray
-end
-
-const CELL_TYPES = (triangle=5, pixel=8, quad=9, tetra=10, voxel=11, hexahedron=12, wedge=13,
-    pyramid=14)
+const CELL_TYPES = (vertex=1, poly_vertex=2, line=3, poly_line=4, triangle=5, triangle_strip=6,
+    polygon=7, pixel=8, quad=9, tetra=10, voxel=11, hexahedron=12, wedge=13, pyramid=14,
+    pentagonal_prism=15, hexagonal_prism=16, quadratic_edge=21, quadratic_triangle=22,
+    quadratic_quad=23, quadratic_tetra=24, quadratic_hexahedron=25, quadratic_wedge=26,
+    quadratic_pyramid=27, biquadratic_quad=28, triquadratic_hexahedron=29, quadratic_linear_quad=30,
+    quadratic_linear_wedge=31, biquadratic_quadratic_wedge=32, biquadratic_quadratic_hexahedron=33,
+    biquadratic_triangle=34, polyhedron=42)
 const SHAPES = (box=1, point=2, segment=3, sphere=4, plane=5)
-const MAX_CORNERS = 8
 
 const Columns = AbstractMatrix{<:Real}
 
 # ---- Building ----
 
 """
-    CellLocator(points, cells, cell_type; queries, reuse=1, progress, device, threads)
+    CellLocator(points, cells, cell_type; faces, ghosts, queries, reuse=1, progress, device,
+        threads)
     CellLocator(bounds; queries, reuse=1, progress, device, threads)
 
-Finds the cells of a mesh that lie in a box or hold a point. It copies what it needs, and any number
-of tasks may query it at once. `length` gives the number of cells.
+Finds a mesh's cells in boxes, at points, near points and along rays. It copies what it needs, and
+any number of tasks may query it at once. `length` gives the number of cells. Results lie where the
+queries do, and with `queue` a batch of resident queries is put on that `Queue` and returns at once.
 
 `points` has a column of 3 coordinates, or 2, for each point. `cells` has a column of point indices
-for each cell, or is a vector of such vectors, with corners in VTK's order. `cell_type` is
-`:triangle`, `:pixel`, `:quad`, `:tetra`, `:voxel`, `:hexahedron`, `:wedge`, `:pyramid` or one of
-VTK's numbers; or a vector with one for each cell.
+for each cell, or is a vector of such vectors, with corners in VTK's order. `cell_type` is one
+of `keys(Ferry.CELL_TYPES)`, such as `:tetra` or `:quadratic_wedge`, or one of VTK's numbers; or a
+vector with one for each cell. Polyhedra need `faces`: for each cell a vector of its faces, each a
+vector of points. `ghosts` has VTK's flags for each cell; one that is refined (8) or hidden (32) is
+found only by its bounds.
 
-`bounds` has a column of `xmin, xmax, ymin, ymax, zmin, zmax` for each cell. Such a locator cannot
-[`locate`](@ref) points.
+`bounds` has a column of `xmin, xmax, ymin, ymax, zmin, zmax` for each cell. Such a locator finds
+cells only by their bounds.
 
 `"auto"` chooses for `reuse` batches of `queries` each; by default one, as long as the mesh.
 """
 mutable struct CellLocator <: Resource
     handle::Ptr{Cvoid}
 
-    function CellLocator(create::Function; queries=nothing, reuse=nothing, progress=nothing,
-        device=nothing, threads=nothing)
-        opened = resolve_device(device, threads)
+    function CellLocator(create::Function, input::Ref; queries=nothing, reuse=nothing,
+        progress=nothing, device=nothing, threads=nothing)
+        opened = resolve_device(device, threads, input[])
         workload = CWorkload(; queries=positive(:queries, queries), calls=positive(:reuse, reuse))
         return with_progress(progress) do reporter
             with_workload(workload) do hint
@@ -95,7 +95,7 @@ end
 
 function CellLocator(bounds::Columns; options...)
     columns = floats(bounds)
-    return GC.@preserve columns CellLocator(; options...) do device, settings, locator
+    return GC.@preserve columns CellLocator(Ref(columns); options...) do device, settings, locator
         @checked ferry_locator_create_from_bounds(device::Ptr{Cvoid}, c_array(columns)::Ref{CArray},
             settings::Ref{CLocatorOptions}, locator::Ref{Ptr{Cvoid}})
     end
@@ -111,20 +111,30 @@ end
 cell_type_code(number::Integer) = Int64(number)
 cell_type_code(name) = choose("cell type", CELL_TYPES, name)
 
-function CellLocator(points::Columns, cells::AbstractVecOrMat, cell_type; options...)
-    coordinates = floats(points)
-    corners, offsets = connectivity(cells, size(points, 2))
+"The library's faces, face offsets and cells' faces."
+face_lists(::Nothing, points) = nothing, nothing, nothing
+function face_lists(faces, points)
+    listed = Vector{Int64}[collect(face) for cell in faces for face in cell]
+    return connectivity(listed, points)..., Int64[0; cumsum(map(length, faces))]
+end
+
+function CellLocator(points::Columns, cells::AbstractVecOrMat, cell_type; faces=nothing,
+    ghosts=nothing, options...)
+    coordinates, count = floats(points), size(points, 2)
     types = cell_type isa AbstractVector ? Int64[cell_type_code(t) for t in cell_type] : nothing
-    mesh = CMesh(sizeof(CMesh), c_array(coordinates), c_array(corners), c_array(offsets),
-        c_array(types), types === nothing ? cell_type_code(cell_type) : 0)
-    arrays = [coordinates, corners, offsets, types]
-    return GC.@preserve arrays CellLocator(; options...) do device, settings, locator
+    lists = (coordinates, connectivity(cells, count)..., types)
+    extras = (face_lists(faces, count)..., ghosts === nothing ? nothing : strided(ghosts, UInt8))
+    mesh = CMesh(sizeof(CMesh), map(c_array, lists)...,
+        types === nothing ? cell_type_code(cell_type) : 0, map(c_array, extras)...)
+    arrays = Any[lists..., extras...]
+    input = Ref(coordinates)
+    return GC.@preserve arrays CellLocator(input; options...) do device, settings, locator
         @checked ferry_locator_create(device::Ptr{Cvoid}, mesh::Ref{CMesh},
             settings::Ref{CLocatorOptions}, locator::Ref{Ptr{Cvoid}})
     end
 end
 
-destroy(::CellLocator, handle) = @ccall libferry.ferry_locator_destroy(handle::Ptr{Cvoid})::Cvoid
+destroy(::CellLocator, handle) = @unchecked ferry_locator_destroy(handle::Ptr{Cvoid})::Cvoid
 
 read_choice!(result, locator::CellLocator) =
     @checked ferry_locator_get_choice(locator::Ptr{Cvoid}, result::Ref{CChoice})
@@ -151,6 +161,25 @@ function refit!(locator::CellLocator, moved::Columns)
     return locator
 end
 
+"""
+Runs `call` on the library's progress, its queue and a view of each array. With a `queue`, the work
+is ordered on that; without, it starts once nobody is working on the arrays.
+"""
+function with_batch(call, job, arrays...; queue=nothing, progress=nothing)
+    return with_progress(progress) do reporter
+        if queue === nothing
+            return GC.@preserve arrays call(reporter, C_NULL, map(c_array, arrays)...)
+        end
+        queued(queue, job, arrays...) do
+            call(reporter, Base.unsafe_convert(Ptr{Cvoid}, queue), map(c_view, arrays)...)
+        end
+    end
+end
+
+"An array of `T` with a column for each query, of the kind that the queries are."
+result_for(queries, ::Type{T}, rows...) where {T} =
+    result_like(queries, T, (rows..., size(queries, 2)))
+
 # ---- Finding cells by their bounds ----
 
 """
@@ -170,30 +199,37 @@ Base.getindex(hits::Hits, q::Int) = view(hits.ids, hits.offsets[q]:hits.offsets[
 from_one(::Type{T}, list::CArray) where {T} =
     list.shape[1] == 0 ? T[] : unsafe_wrap(Array, Ptr{T}(list.data), list.shape[1]) .+ one(T)
 
-"Runs `fill` on the library's hits, and returns a copy of them."
-function collect_hits(fill)
-    hits = new_handle(made -> @checked ferry_hits_create(made::Ref{Ptr{Cvoid}}))
-    try
-        fill(hits)
-        offsets, ids = Ref{CArray}(), Ref{CArray}()
-        @checked ferry_hits_get(hits::Ptr{Cvoid}, offsets::Ref{CArray}, ids::Ref{CArray})
-        return Hits(from_one(Int64, offsets[]), from_one(Int32, ids[]))
-    finally
-        @ccall libferry.ferry_hits_destroy(hits::Ptr{Cvoid})::Cvoid
-    end
+"The library's hits."
+mutable struct HitStore <: Resource
+    handle::Ptr{Cvoid}
+
+    HitStore() =
+        finalizer(close, new(new_handle(made -> @checked ferry_hits_create(made::Ref{Ptr{Cvoid}}))))
 end
 
-"Runs `call` on the shape's number, a view of the queries and the options."
-function with_find_arguments(call, shape, queries; margin=0, sorted=false, progress=nothing)
-    columns = floats(queries)
-    return GC.@preserve columns with_progress(progress) do reporter
-        options = CFindOptions(sizeof(CFindOptions), reporter, margin, sorted, false, reserved(6))
-        call(choose("shape", SHAPES, shape), c_array(columns), options)
+destroy(::HitStore, handle) = @unchecked ferry_hits_destroy(handle::Ptr{Cvoid})::Cvoid
+
+function lists_in(store::HitStore)
+    offsets, ids = Ref{CArray}(), Ref{CArray}()
+    @checked ferry_hits_get(store::Ptr{Cvoid}, offsets::Ref{CArray}, ids::Ref{CArray})
+    return offsets[], ids[]
+end
+
+"A copy of a resident list, made on the queue, with indices that start at 1."
+function resident_copy(::Type{T}, list::CArray, store, queries, queue) where {T}
+    copy = result_like(queries, T, (list.shape[1],))
+    isempty(copy) && return copy
+    target = writable("hits", copy)
+    queued(queue, store, target) do
+        @checked ferry_queue_copy(queue::Ptr{Cvoid}, target.buffer::Ptr{Cvoid},
+            target.offset::Int64, list.buffer::Ptr{Cvoid}, list.offset::Int64,
+            (length(copy) * sizeof(T))::Int64)
     end
+    return from_one!(copy, queue)
 end
 
 """
-    find_cells(locator, shape, queries; margin=0, sorted=false, progress)
+    find_cells(locator, shape, queries; margin=0, sorted=false, queue, capacity=0, progress)
 
 The cells whose bounds, widened by `margin`, touch each column of `queries`, as [`Hits`](@ref). One
 query as a vector gives one vector of cells.
@@ -207,21 +243,32 @@ query as a vector gives one vector of cells.
 | `:plane` | `x, y, z` of a point on it, then of a normal |
 
 Boxes are exact. The others may also find cells that miss by a rounding error.
+
+On a `queue` it gives `(; offsets, ids)`, both resident, with room for `capacity` ids. The offsets
+are complete, and a query's list is whole if it ends within the capacity.
 """
-function find_cells(locator::CellLocator, shape, queries::Columns; options...)
-    return with_find_arguments(shape, queries; options...) do code, view, settings
-        collect_hits() do hits
-            @checked ferry_locator_find(locator::Ptr{Cvoid}, code::Cint, view::Ref{CArray},
-                settings::Ref{CFindOptions}, hits::Ptr{Cvoid})
-        end
+function find_cells(locator::CellLocator, shape, queries::Columns; margin=0, sorted=false,
+    queue=nothing, capacity=0, progress=nothing)
+    store, code = HitStore(), choose("shape", SHAPES, shape)
+    with_batch((locator, store), floats(queries); queue, progress) do reporter, on, view
+        options = CFindOptions(sizeof(CFindOptions), reporter, margin, sorted, queue !== nothing,
+            reserved(6), on, capacity)
+        @checked ferry_locator_find(locator::Ptr{Cvoid}, code::Cint, view::Ref{CArray},
+            options::Ref{CFindOptions}, store::Ptr{Cvoid})
     end
+    offsets, ids = lists_in(store)
+    if queue === nothing
+        return closing(_ -> Hits(from_one(Int64, offsets), from_one(Int32, ids)), store)
+    end
+    return (offsets=resident_copy(Int64, offsets, store, queries, queue),
+        ids=resident_copy(Int32, ids, store, queries, queue))
 end
 
 find_cells(locator::CellLocator, shape, query::AbstractVector{<:Real}; options...) =
     find_cells(locator, shape, reshape(query, :, 1); options...).ids
 
 """
-    within_bounds(locator, boxes; sorted=false, progress)
+    within_bounds(locator, boxes; sorted=false, queue, capacity=0, progress)
 
 Exactly the cells whose bounds overlap each box, as closed intervals; see [`find_cells`](@ref). A
 box is a column of `xmin, xmax, ymin, ymax, zmin, zmax`. An inverted or NaN box finds nothing.
@@ -230,83 +277,19 @@ within_bounds(locator::CellLocator, boxes; options...) =
     find_cells(locator, :box, boxes; options...)
 
 """
-    count_cells(locator, shape, queries; margin=0, progress)
+    count_cells(locator, shape, queries; margin=0, queue, progress)
 
 How many cells [`find_cells`](@ref) would give for each query.
 """
-function count_cells(locator::CellLocator, shape, queries::Columns; options...)
-    counts = Vector{Int64}(undef, size(queries, 2))
-    GC.@preserve counts with_find_arguments(shape, queries; options...) do code, view, settings
+function count_cells(locator::CellLocator, shape, queries::Columns; margin=0, sorted=false,
+    batch...)
+    counts, code = result_for(queries, Int64), choose("shape", SHAPES, shape)
+    arrays = floats(queries), writable("counts", counts)
+    with_batch(locator, arrays...; batch...) do reporter, on, view, out
+        options = CFindOptions(
+            sizeof(CFindOptions), reporter, margin, sorted, false, reserved(6), on, 0)
         @checked ferry_locator_count(locator::Ptr{Cvoid}, code::Cint, view::Ref{CArray},
-            settings::Ref{CFindOptions}, c_array(counts)::Ref{CArray})
+            options::Ref{CFindOptions}, out::Ref{CArray})
     end
     return counts
-end
-
-# ---- Locating points ----
-
-"Fills the arrays of `CLocations` that are not `nothing`, with the library's own indices."
-function locate!(arrays, locator, points; tolerance=nothing, allow_undecided=false,
-    progress=nothing)
-    columns = floats(points)
-    locations = CLocations(sizeof(CLocations), map(c_array, arrays)...)
-    GC.@preserve arrays columns with_progress(progress) do reporter
-        options = CLocateOptions(sizeof(CLocateOptions), reporter, something(tolerance, 0),
-            tolerance !== nothing, allow_undecided, reserved(6))
-        @checked ferry_locator_locate(locator::Ptr{Cvoid}, c_array(columns)::Ref{CArray},
-            options::Ref{CLocateOptions}, locations::Ref{CLocations})
-    end
-end
-
-"""
-    locate(locator, points; tolerance=1e-9, allow_undecided=false, progress)
-
-For each column of `points`, a cell that holds it, or 0. One point as a vector gives one cell.
-
-`tolerance` is how far outside a cell a point may lie, as a fraction of the cell's size. If only a
-cell of a type without a name in [`CellLocator`](@ref) could hold a point, that throws, or with
-`allow_undecided` gives -1.
-"""
-function locate(locator::CellLocator, points::Columns; options...)
-    cells = Vector{Int64}(undef, size(points, 2))
-    locate!((cells, nothing, nothing, nothing), locator, points; options...)
-    return cells .+= 1
-end
-
-locate(locator::CellLocator, point::AbstractVector{<:Real}; options...) =
-    only(locate(locator, reshape(point, :, 1); options...))
-
-"""
-    locate_weights(locator, points; options...)
-
-Like [`locate`](@ref), but gives `(; cells, parametric, weights, corners)`, with a column for each
-point: VTK's 3 parametric coordinates, and the interpolation weights of the mesh's points `corners`.
-Those two have 8 rows, which are 0 past a cell's last corner.
-"""
-function locate_weights(locator::CellLocator, points::Columns; options...)
-    count = size(points, 2)
-    found = (cells=Vector{Int64}(undef, count), parametric=Matrix{Float64}(undef, 3, count),
-        weights=Matrix{Float64}(undef, MAX_CORNERS, count),
-        corners=Matrix{Int64}(undef, MAX_CORNERS, count))
-    locate!(Tuple(found), locator, points; options...)
-    found.cells .+= 1
-    found.corners .+= 1
-    return found
-end
-
-"""
-    probe(locator, points, field; outside=NaN, options...)
-
-Interpolates `field`, a vector with a value for each point of the mesh, at each column of `points`.
-The options are those of [`locate`](@ref).
-"""
-function probe(locator::CellLocator, points::Columns, field::AbstractVector; outside=NaN,
-    options...)
-    Base.require_one_based_indexing(field)
-    (; cells, weights, corners) = locate_weights(locator, points; options...)
-    if length(field) != info(locator).points
-        throw(DimensionMismatch("$(length(field)) values for $(info(locator).points) points"))
-    end
-    value(p) = sum(weights[k, p] * field[corners[k, p]] for k in 1:MAX_CORNERS if corners[k, p] > 0)
-    return [cells[p] > 0 ? value(p) : outside for p in eachindex(cells)]
 end

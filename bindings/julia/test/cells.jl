@@ -62,10 +62,45 @@ end
 
 @testset "cells may differ in type" begin
     points = [0 1 1 0 2 3 3; 0 0 1 1 0 0 1]
-    locator = CellLocator(points, [[1, 2, 3, 4], [2, 5, 3], [5, 6, 7]], [:quad, :triangle, 7])
+    locator = CellLocator(points, [[1, 2, 3, 4], [2, 5, 3], [5, 6, 7]], [:quad, :triangle, 69])
     @test locate(locator, [0.5 1.2 9; 0.5 0.2 9; 0 0 0]) == [1, 2, 0]
     @test locate(locator, [2.8, 0.2, 0]; allow_undecided=true) == -1
     @test_throws FerryError locate(locator, [2.8, 0.2, 0])
+end
+
+@testset "closest points and rays on $device" for device in ("cpu", "opencl")
+    points = [0 1 0 0; 0 0 1 0; 0 0 0 1.0]
+    surface = CellLocator(points, [1 1 1 2; 2 2 3 3; 3 4 4 4], :triangle; device)
+    found = closest(surface, [0.2 0.1 9; 0.2 0.2 9; -2 0.3 9]; radius=3, signed=true)
+    @test found.cells == [1, 3, 0]
+    @test found.distances ≈ [2, -0.1, Inf]
+    @test found.points[:, 1:2] ≈ [0.2 0; 0.2 0.2; 0 0.3]
+
+    hits = intersect_rays(surface, [0.2 0.2 5; 0.2 0.2 5; -2 -9 5], [0, 0, 2]; t_max=4)
+    @test (hits.cells, hits.t) == ([1, 0, 0], [1, Inf, Inf])
+    @test intersect(surface, [0.2, 0.2, -2], [0, 0, 2]) == (cell=1, t=1, point=[0.2, 0.2, 0])
+
+    queue, queries = Ferry.Queue(device), DeviceArray([0.2; 0.2; -2;;]; device)
+    @test Array(closest(surface, queries; queue).cells) == [1]
+    @test Array(count_cells(surface, :point, queries; margin=2, queue)) == [4]
+    listed = find_cells(surface, :point, queries; margin=2, sorted=true, queue, capacity=4)
+    @test (Array(listed.offsets), Array(listed.ids)) == ([1, 5], 1:4)
+end
+
+@testset "fields are sampled in polyhedra, and not in blanked cells" begin
+    points, cells = cubes((2, 1, 1))
+    sides = [[1, 2, 3, 4], [5, 6, 7, 8], [1, 2, 6, 5], [2, 3, 7, 6], [3, 4, 8, 7], [4, 1, 5, 8]]
+    faces = [[cell[side] for side in sides] for cell in eachcol(cells)]
+    locator = CellLocator(points, cells, :polyhedron; faces, ghosts=[0, 32])
+    queries = [0.3 1.5 -0.05; 0.4 0.5 0.5; 0.9 0.5 0.5]
+    gappy = [i == 1 ? missing : 1.0 for i in axes(points, 2)]
+    found = sample_fields(locator, queries; point_data=(at=points, gappy), cell_data=(id=[7, 8],),
+        snap=0.1)
+    @test found.valid == [true, false, true]
+    @test found.at[:, [1, 3]] ≈ [0.3 0; 0.4 0.5; 0.9 0.5]
+    @test isequal(found.id, [7, NaN, 7])
+    @test isnan(found.gappy[1])
+    @test probe(locator, queries, im .* points[1, :]; outside=0) ≈ [0.3im, 0, 0]
 end
 
 @testset "bad arguments throw" begin

@@ -16,7 +16,9 @@ from types import ModuleType
 
 from . import _native, tiles
 from ._array import Array, empty, pinned, upload, wrap
-from ._cells import OUTSIDE, UNDECIDED, CellLocator, Hits, Locations, LocatorInfo
+from ._cell_batches import OUTSIDE, UNDECIDED, LocatorInfo
+from ._cell_solvers import Closest, Intersections, Locations
+from ._cells import CellLocator, Hits
 from ._channelizer import Channelizer, Frames, channel_frequencies, design_taps
 from ._device import Device, DeviceInfo, Instructions, Pools, devices, instruction_sets
 from ._errors import (
@@ -49,6 +51,7 @@ __all__ = [
     "Channel",
     "Channelizer",
     "Choice",
+    "Closest",
     "CompileError",
     "Counters",
     "Device",
@@ -62,6 +65,7 @@ __all__ = [
     "Hits",
     "ImageSet",
     "Instructions",
+    "Intersections",
     "Locations",
     "LocatorInfo",
     "Pipeline",

@@ -3,18 +3,34 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from . import _native
-from ._array import Array, accept, accept_out, device_for, empty, lend, upload, view_of
-from ._base import Progress, Resource, integer, one_of
+from ._array import (
+    Array,
+    accept,
+    accept_out,
+    device_for,
+    lend,
+    upload,
+)
+from ._base import Progress, integer, one_of
+from ._cell_batches import (
+    IDS,
+    INT32,
+    INT64,
+    OUTSIDE,
+    coordinates,
+)
+from ._cell_solvers import Solvers
 from ._device import Device, DeviceLike
-from ._memory import Memory, Shape, window
-from ._meshes import cell_type_number, read_mesh
+from ._memory import Memory, window
+from ._meshes import cell_type_number, faces_of_lists, read_mesh
 from ._plan import Choice
+from ._queue import Queue, queued
 from ._workload import Workload, encode
 
 if TYPE_CHECKING:
@@ -23,15 +39,10 @@ if TYPE_CHECKING:
 
     from ._array import AnyArray
 
-OUTSIDE = -1
-"""No cell holds the point."""
-UNDECIDED = -2
-"""The point is only in the bounds of a cell whose type points cannot be located in."""
-
 # Each shape's number, and the length of its row.
 SHAPES = {"box": (1, 6), "point": (2, 3), "segment": (3, 6), "sphere": (4, 4), "plane": (5, 6)}
-MAX_CORNERS = 8
-INT64, INT32, FLOAT64 = map(np.dtype, ("i8", "i4", "f8"))
+LIST_NAMES = ("cells", "offsets", "cell_type", "faces", "faces", "faces", "ghosts")
+NO_FACES = (None, None, None)
 
 
 class Hits(NamedTuple):
@@ -43,42 +54,6 @@ class Hits(NamedTuple):
     """int32 [hits]"""
 
 
-class Locations(NamedTuple):
-    """Where points lie. Past a cell's last corner, and outside, corners are -1 and the rest 0."""
-
-    cells: Any
-    """int64 [points]"""
-    parametric: Any
-    """float64 [points, 3], as VTK defines them."""
-    weights: Any
-    """float64 [points, 8], for interpolating what is given at the corners."""
-    corners: Any
-    """int64 [points, 8], the ids of the cell's points."""
-
-
-class LocatorInfo(NamedTuple):
-    """A locator's size. `bounds` is the box round all its cells."""
-
-    cells: int
-    points: int
-    unlocatable_cells: int
-    bounds: tuple[float, ...]
-    tree_bytes: int
-    exact_bytes: int
-    geometry_bytes: int
-    device_bytes: int
-
-
-def coordinates(value: Any, name: str, width: int) -> AnyArray:
-    """Rows of floats. One row may come without its first axis, and none as an empty list."""
-    array = view_of(value)
-    if isinstance(array, np.ndarray) and array.dtype.kind in "iuf" and array.dtype.char not in "fd":
-        array = array.astype(np.float64)
-    if array.shape == (0,):
-        return np.empty((0, width))
-    return accept(array[None] if array.ndim == 1 else array, name)
-
-
 def _indices(value: Any, name: str) -> AnyArray | None:
     if value is None:
         return None
@@ -86,17 +61,21 @@ def _indices(value: Any, name: str) -> AnyArray | None:
     return np.empty(array.shape, np.int64) if array.size == 0 else array
 
 
-class CellLocator(Resource):
-    """Finds the cells of a mesh in boxes, at points and near other shapes.
+class CellLocator(Solvers):
+    """Finds a mesh's cells in boxes, at points, near points and along rays, and samples its fields.
 
-    It copies what it needs from the mesh. Any number of threads may query it at once. Every batch
-    takes `progress`; its queries may lie on the device, and `resident=True` leaves the results
-    there.
+    It copies the mesh's points and cells, and reads its fields when they are sampled. Any number of
+    threads may query it at once. Every batch takes `progress`; its queries may lie on the device,
+    and `resident=True` leaves the results there. With `queue`, a batch of resident queries is put
+    on that queue and returns at once, with resident results.
 
     Args:
         mesh: of PyVista, VTK or meshio. Cell ids are VTK's; they run through the blocks of a
             meshio mesh or a multiblock data set in order.
         workload: the queries to come, from which "auto" chooses the device.
+
+    Attributes:
+        point_data, cell_data: the fields that `sample` reads, by name. They may be replaced.
     """
 
     def __init__(
@@ -108,7 +87,17 @@ class CellLocator(Resource):
         device: DeviceLike = None,
         threads: int | None = None,
     ) -> None:
-        self._build(*read_mesh(mesh), 0, progress, workload, device, threads)
+        read = read_mesh(mesh)
+        lists = (
+            read.connectivity,
+            read.offsets,
+            read.types,
+            *(read.faces or NO_FACES),
+            read.ghosts,
+        )
+        self._build(read.points, lists, 0, progress, workload, device, threads)
+        self.point_data = {} if read.point_data is None else read.point_data
+        self.cell_data = {} if read.cell_data is None else read.cell_data
 
     @classmethod
     def from_arrays(
@@ -118,6 +107,10 @@ class CellLocator(Resource):
         cell_type: Any = None,
         *,
         offsets: Any = None,
+        faces: Any = None,
+        ghosts: Any = None,
+        point_data: Mapping[str, Any] | None = None,
+        cell_data: Mapping[str, Any] | None = None,
         progress: Progress | None = None,
         workload: Workload | None = None,
         device: DeviceLike = None,
@@ -128,13 +121,26 @@ class CellLocator(Resource):
         Args:
             points: [points, 3], or [points, 2] in the plane z = 0.
             cells: the points of each cell: [cells, k]; or one list, which `offsets` divides.
-            cell_type: "tetra", "hexahedron", "voxel", "wedge", "pyramid", "triangle", "quad",
-                "pixel" or any of VTK's numbers; or an array with a number for each cell.
+            cell_type: meshio's name, such as "tetra" or "hexahedron20", or VTK's number; or an
+                array with a number for each cell.
+            faces: for polyhedra. For each cell, a list of its faces, each a list of points.
+            ghosts: VTK's flags for each cell. One that is refined (8) or hidden (32) is found only
+                by its bounds.
+            point_data, cell_data: fields to sample, by name.
         """
         one_type = cell_type is None or isinstance(cell_type, str | int | np.integer)
         types, number = (None, cell_type_number(cell_type or 0)) if one_type else (cell_type, 0)
         self = object.__new__(cls)
-        self._build(points, cells, offsets, types, number, progress, workload, device, threads)
+        lists = (
+            cells,
+            offsets,
+            types,
+            *(NO_FACES if faces is None else faces_of_lists(faces)),
+            ghosts,
+        )
+        self._build(points, lists, number, progress, workload, device, threads)
+        self.point_data = {} if point_data is None else point_data
+        self.cell_data = {} if cell_data is None else cell_data
         return self
 
     @classmethod
@@ -147,20 +153,19 @@ class CellLocator(Resource):
         device: DeviceLike = None,
         threads: int | None = None,
     ) -> Self:
-        """Build from the cells' boxes, [cells, 6]. Such a locator cannot locate points."""
+        """Build from the cells' boxes, [cells, 6]. Such a locator finds only by bounds."""
         boxes = coordinates(bounds, "bounds", 6)
         self = object.__new__(cls)
         opened, hint = device_for(device, threads, boxes), encode("cells", workload)
         handle = _native.locator_create_from_bounds(opened._handle, lend(boxes), hint, progress)
         self._handle, self._spare_hits = handle, []
+        self.point_data, self.cell_data = {}, {}
         return self
 
     def _build(
         self,
         points: Any,
-        cells: Any,
-        offsets: Any,
-        types: Any,
+        lists: Iterable[Any],
         cell_type: int,
         progress: Progress | None,
         workload: Workload | None,
@@ -168,8 +173,8 @@ class CellLocator(Resource):
         threads: int | None,
     ) -> None:
         points = coordinates(points, "points", 3)
-        lists = _indices(cells, "cells"), _indices(offsets, "offsets"), _indices(types, "cell_type")
-        mesh = (lend(points), *map(lend, lists), cell_type)
+        indices = list(map(_indices, lists, LIST_NAMES))
+        mesh = (lend(points), *map(lend, indices), cell_type)
         opened, hint = device_for(device, threads, points), encode("cells", workload)
         self._handle = _native.locator_create(opened._handle, mesh, hint, progress)
         self._spare_hits: list[object] = []  # for the calls that have an `out`
@@ -178,22 +183,12 @@ class CellLocator(Resource):
         """Free the tree, once the calls in progress have ended. Results stay valid."""
         super().close()
         self._spare_hits = []
-
-    @property
-    def device(self) -> Device:
-        """Where batches run."""
-        return Device._of(_native.locator_device(self._handle))
+        self.point_data, self.cell_data = {}, {}
 
     @property
     def choice(self) -> Choice:
         """That device, and why."""
         return Choice(**_native.locator_choice(self._handle))
-
-    @property
-    def info(self) -> LocatorInfo:
-        """Its counts, bounds and memory."""
-        fields, bounds = _native.locator_info(self._handle)
-        return LocatorInfo(bounds=bounds, **fields)
 
     def __len__(self) -> int:
         return self.info.cells
@@ -202,17 +197,6 @@ class CellLocator(Resource):
         """Take new points or new bounds, whichever it was built from, as many as before."""
         _native.locator_refit(self._handle, lend(coordinates(moved, "moved", 3)))
 
-    def _result(
-        self, out: Any, shape: Shape, dtype: np.dtype[Any], resident: bool, source: AnyArray
-    ) -> tuple[Any, object]:
-        """The array that the caller gets, and the same as the native module takes it."""
-        if out is not None:
-            return out, lend(accept_out(out, source))
-        made = empty(shape, dtype, self.device) if resident else np.empty(shape, dtype)
-        return made, lend(made)
-
-    # ---- By bounds ----
-
     def within_bounds(
         self,
         boxes: Any,
@@ -220,6 +204,8 @@ class CellLocator(Resource):
         ascending: bool = False,
         out: tuple[Any, Any] | None = None,
         resident: bool = False,
+        queue: Queue | None = None,
+        capacity: int = 0,
         progress: Progress | None = None,
     ) -> Hits:
         """Exactly the cells whose bounds overlap each box, as (offsets, ids).
@@ -229,9 +215,18 @@ class CellLocator(Resource):
             ascending: sort each box's ids. Otherwise they come in the tree's order.
             out: int64 [boxes + 1] for the offsets, and int32 with room for the ids. The filled
                 part of that is returned.
+            capacity: on a queue, the length of the ids. The offsets are complete, and end with the
+                true number of hits. A box's list is whole if it ends within the capacity.
         """
         return self.find(
-            "box", boxes, ascending=ascending, out=out, resident=resident, progress=progress
+            "box",
+            boxes,
+            ascending=ascending,
+            out=out,
+            resident=resident,
+            queue=queue,
+            capacity=capacity,
+            progress=progress,
         )
 
     def find(
@@ -243,6 +238,8 @@ class CellLocator(Resource):
         ascending: bool = False,
         out: tuple[Any, Any] | None = None,
         resident: bool = False,
+        queue: Queue | None = None,
+        capacity: int = 0,
         progress: Progress | None = None,
     ) -> Hits:
         """Like `within_bounds`, for every cell whose bounds, widened by `margin`, touch a shape.
@@ -254,17 +251,29 @@ class CellLocator(Resource):
         """
         number, width = one_of("shape", shape, SHAPES)
         rows = coordinates(queries, "queries", width)
+        if queue is not None and out is not None:
+            raise ValueError("out: on a queue the hits stay where they are made; give `capacity`")
+        resident = resident or queue is not None
         targets = None if out is None else _hit_targets(out, rows)
         if targets:
             resident = isinstance(targets[1], Array)
         hits = self._take_spare_hits() if targets else _native.hits_create()
-        options = {"margin": margin, "ascending": ascending, "resident": resident}
-        offsets, ids = _native.locator_find(
-            self._handle, number, lend(rows), options, progress, hits
-        )
+        options = {
+            "margin": margin,
+            "ascending": ascending,
+            "resident": resident,
+            "capacity": capacity,
+        }
+        with self._lending(queue, rows, keep=hits) as lent:
+            offsets, ids = _native.locator_find(
+                self._handle, number, options, progress, *lent, hits
+            )
         found = Hits(
             self._list(*offsets, INT64, hits, resident), self._list(*ids, INT32, hits, resident)
         )
+        if queue is not None:
+            with queued(queue, None, *found):  # whatever reads them waits for the search
+                return found
         if out is None or targets is None:
             return found
         count = len(found.ids)
@@ -299,14 +308,16 @@ class CellLocator(Resource):
         margin: float = 0,
         out: Any = None,
         resident: bool = False,
+        queue: Queue | None = None,
         progress: Progress | None = None,
     ) -> Any:
         """Only how many cells `find` would give for each query, as int64."""
         number, width = one_of("shape", shape, SHAPES)
         rows = coordinates(queries, "queries", width)
-        counts, lent = self._result(out, rows.shape[:1], INT64, resident, rows)
-        _native.locator_count(self._handle, number, lend(rows), {"margin": margin}, progress, lent)
-        return counts
+        counts, targets = self._results([out], [IDS], resident or queue is not None, rows)
+        with self._lending(queue, rows, *targets) as lent:
+            _native.locator_count(self._handle, number, {"margin": margin}, progress, *lent)
+        return counts[0]
 
     def find_in_parts(
         self,
@@ -371,87 +382,6 @@ class CellLocator(Resource):
 
         _native.locator_visit_nearest(self._handle, tuple(np.asarray(point).flat), radius, visit)
         return best[1], best[0]
-
-    # ---- Points ----
-
-    def _locate(
-        self,
-        rows: AnyArray,
-        lent: list[object],
-        tolerance: float | None,
-        allow_undecided: bool,
-        progress: Progress | None,
-    ) -> None:
-        options = {
-            "tolerance": tolerance,
-            "has_tolerance": tolerance is not None,
-            "allow_undecided": allow_undecided,
-        }
-        _native.locator_locate(self._handle, lend(rows), options, progress, *lent)
-
-    def locate(
-        self,
-        points: Any,
-        *,
-        tolerance: float | None = None,
-        allow_undecided: bool = False,
-        out: Any = None,
-        resident: bool = False,
-        progress: Progress | None = None,
-    ) -> Any:
-        """The id of a cell that holds each of `points`, [points, 3], or -1.
-
-        Args:
-            tolerance: how far outside a cell a point may lie, as a fraction of the cell's size.
-                Default: 1e-9.
-            allow_undecided: give `UNDECIDED` for a point in the bounds of a polygon, polyhedron or
-                higher-order cell and in no other, instead of raising `UnsupportedError`.
-            out: int32 or int64 [points].
-        """
-        rows = coordinates(points, "points", 3)
-        cells, lent = self._result(out, rows.shape[:1], INT64, resident, rows)
-        self._locate(rows, [lent, None, None, None], tolerance, allow_undecided, progress)
-        return cells
-
-    def locations(
-        self,
-        points: Any,
-        *,
-        tolerance: float | None = None,
-        allow_undecided: bool = False,
-        out: Locations | None = None,
-        resident: bool = False,
-        progress: Progress | None = None,
-    ) -> Locations:
-        """Like `locate`, with each point's parametric coordinates and interpolation weights."""
-        rows = coordinates(points, "points", 3)
-        columns = [((), INT64), ((3,), FLOAT64), ((MAX_CORNERS,), FLOAT64), ((MAX_CORNERS,), INT64)]
-        pairs = [
-            self._result(given, rows.shape[:1] + width, dtype, resident, rows)
-            for given, (width, dtype) in zip(out or [None] * 4, columns, strict=True)
-        ]
-        self._locate(rows, [lent for _, lent in pairs], tolerance, allow_undecided, progress)
-        return Locations(*(array for array, _ in pairs))
-
-    def probe(
-        self, points: Any, field: ArrayLike, *, fill: float = math.nan, **options: Any
-    ) -> NDArray[Any]:
-        """Interpolate `field`, [mesh points, ...], at `points`. Those outside get `fill`.
-
-        It takes `tolerance`, `allow_undecided` and `progress`, as `locate` does.
-        """
-        values, count = np.asarray(field), self.info.points
-        if values.shape[:1] != (count,):
-            raise ValueError(
-                f"field: the shape is {list(values.shape)}; the mesh has {count} points"
-            )
-        cells, _, weights, corners = self.locations(points, **options)
-        result = np.zeros(cells.shape + values.shape[1:], np.result_type(values, np.float64))
-        for weight, corner in zip(weights.T, corners.T, strict=True):
-            used = corner >= 0
-            result[used] += (weight[used] * values[corner[used]].T).T
-        result[cells < 0] = fill
-        return result
 
 
 def _hit_targets(out: tuple[Any, Any], rows: AnyArray) -> tuple[AnyArray, AnyArray]:

@@ -142,22 +142,10 @@ def locator_refit(locator: object, moved: object, /) -> None: ...
 def locator_info(locator: object, /) -> tuple[dict[str, int], tuple[float, ...]]: ...
 def hits_create() -> object: ...
 def locator_find(
-    locator: object,
-    shape: int,
-    queries: object,
-    options: _Options,
-    progress: object,
-    hits: object,
-    /,
+    locator: object, shape: int, options: _Options, progress: object, /, *rest: object
 ) -> tuple[tuple[object, int], tuple[object, int]]: ...
 def locator_count(
-    locator: object,
-    shape: int,
-    queries: object,
-    options: _Options,
-    progress: object,
-    counts: object,
-    /,
+    locator: object, shape: int, options: _Options, progress: object, /, *rest: object
 ) -> None: ...
 def locator_find_one(
     locator: object, shape: int, query: object, margin: float, ids: object, /
@@ -166,7 +154,16 @@ def locator_visit_nearest(
     locator: object, point: tuple[float, ...], radius: float, visit: Callable[[int], float], /
 ) -> None: ...
 def locator_locate(
-    locator: object, points: object, options: _Options, progress: object, /, *outputs: object
+    locator: object, options: _Options, progress: object, /, *rest: object
+) -> None: ...
+def locator_closest(
+    locator: object, options: _Options, progress: object, /, *rest: object
+) -> None: ...
+def locator_intersect(
+    locator: object, options: _Options, progress: object, /, *rest: object
+) -> None: ...
+def locator_sample(
+    locator: object, options: _Options, progress: object, /, *rest: object
 ) -> None: ...
 
 # Plans and traces

@@ -12,6 +12,9 @@ static const field info_fields[] = {
     FIELD(ferry_locator_info, exact_bytes),
     FIELD(ferry_locator_info, geometry_bytes),
     FIELD(ferry_locator_info, device_bytes),
+    FIELD(ferry_locator_info, survey_bytes),
+    FIELD(ferry_locator_info, max_weights),
+    FIELD(ferry_locator_info, solves_on_host),
     {0},
 };
 
@@ -19,6 +22,7 @@ static const field find_fields[] = {
     FIELD(ferry_find_options, margin),
     FIELD(ferry_find_options, ascending),
     FIELD(ferry_find_options, resident),
+    FIELD(ferry_find_options, capacity),
     {0},
 };
 
@@ -29,6 +33,32 @@ static const field locate_fields[] = {
     {0},
 };
 
+static const field closest_fields[] = {
+    FIELD(ferry_closest_options, radius),
+    FIELD(ferry_closest_options, is_signed),
+    {0},
+};
+
+static const field intersect_fields[] = {
+    FIELD(ferry_intersect_options, t_max),
+    {0},
+};
+
+static const field sample_fields[] = {
+    FIELD(ferry_sample_options, tolerance),
+    FIELD(ferry_sample_options, has_tolerance),
+    FIELD(ferry_sample_options, allow_undecided),
+    FIELD(ferry_sample_options, snap),
+    FIELD(ferry_sample_options, fill),
+    {0},
+};
+
+/* A converter for "O&" to a `ferry_queue *`, which None leaves as it is. */
+static int to_queue(PyObject *queue, void *address)
+{
+    return queue == Py_None || to_object(queue, address);
+}
+
 FUNCTION(locator_create)
 {
     call state = {0};
@@ -36,9 +66,11 @@ FUNCTION(locator_create)
     hint given;
     long long cell_type;
     ferry_mesh mesh = FERRY_EMPTY(ferry_mesh);
-    if (!PyArg_ParseTuple(arguments, "O&(O&O&O&O&L)O&O", to_object, &device, to_array, &mesh.points,
-                          to_array, &mesh.connectivity, to_array, &mesh.offsets, to_array,
-                          &mesh.types, &cell_type, to_hint, &given, &state.progress))
+    if (!PyArg_ParseTuple(arguments, "O&(O&O&O&O&O&O&O&O&L)O&O", to_object, &device, to_array,
+                          &mesh.points, to_array, &mesh.connectivity, to_array, &mesh.offsets,
+                          to_array, &mesh.types, to_array, &mesh.faces, to_array,
+                          &mesh.face_offsets, to_array, &mesh.cell_faces, to_array, &mesh.ghosts,
+                          &cell_type, to_hint, &given, &state.progress))
         return NULL;
     ferry_locator_options options = FERRY_INIT(
         ferry_locator_options, .progress = call_progress(&state), .workload = given.pointer);
@@ -120,8 +152,8 @@ FUNCTION(locator_find)
     ferry_array offsets;
     ferry_array ids;
     ferry_find_options options = FERRY_INIT(ferry_find_options, .progress = call_progress(&state));
-    if (!PyArg_ParseTuple(arguments, "O&IO&OOO", to_handle, &state.on, &shape, to_array, &queries,
-                          &given, &state.progress, &owner) ||
+    if (!PyArg_ParseTuple(arguments, "O&IOOO&O&O", to_handle, &state.on, &shape, &given,
+                          &state.progress, to_queue, &options.queue, to_array, &queries, &owner) ||
         !to_object(owner, &hits) || !fields_read(given, find_fields, &options) ||
         !CALL(&state, ferry_locator_find(state.on->object, shape, &queries, &options, hits)) ||
         !succeeded(ferry_hits_get(hits, &offsets, &ids)))
@@ -138,8 +170,9 @@ FUNCTION(locator_count)
     PyObject *given;
     ferry_find_options options = FERRY_INIT(ferry_find_options, .progress = call_progress(&state));
     return none_if(
-        PyArg_ParseTuple(arguments, "O&IO&OOO&", to_handle, &state.on, &shape, to_array, &queries,
-                         &given, &state.progress, to_array, &counts) &&
+        PyArg_ParseTuple(arguments, "O&IOOO&O&O&", to_handle, &state.on, &shape, &given,
+                         &state.progress, to_queue, &options.queue, to_array, &queries, to_array,
+                         &counts) &&
         fields_read(given, find_fields, &options) &&
         CALL(&state, ferry_locator_count(state.on->object, shape, &queries, &options, &counts)));
 }
@@ -194,19 +227,102 @@ FUNCTION(locator_locate)
     ferry_locations out = FERRY_EMPTY(ferry_locations);
     ferry_locate_options options =
         FERRY_INIT(ferry_locate_options, .progress = call_progress(&state));
-    return none_if(PyArg_ParseTuple(arguments, "O&O&OOO&O&O&O&", to_handle, &state.on, to_array,
-                                    &points, &given, &state.progress, to_array, &out.cells,
-                                    to_array, &out.parametric, to_array, &out.weights, to_array,
-                                    &out.corners) &&
+    return none_if(PyArg_ParseTuple(arguments, "O&OOO&O&O&O&O&O&", to_handle, &state.on, &given,
+                                    &state.progress, to_queue, &options.queue, to_array, &points,
+                                    to_array, &out.cells, to_array, &out.parametric, to_array,
+                                    &out.weights, to_array, &out.corners) &&
                    fields_read(given, locate_fields, &options) &&
                    CALL(&state, ferry_locator_locate(state.on->object, &points, &options, &out)));
 }
 
+FUNCTION(locator_closest)
+{
+    call state = {.as = ROLE_READER};
+    ferry_array points;
+    PyObject *given;
+    ferry_contacts out = FERRY_EMPTY(ferry_contacts);
+    ferry_closest_options options =
+        FERRY_INIT(ferry_closest_options, .progress = call_progress(&state), .radius = INFINITY,
+                   .has_radius = true);
+    return none_if(PyArg_ParseTuple(arguments, "O&OOO&O&O&O&O&", to_handle, &state.on, &given,
+                                    &state.progress, to_queue, &options.queue, to_array, &points,
+                                    to_array, &out.cells, to_array, &out.points, to_array,
+                                    &out.distances) &&
+                   fields_read(given, closest_fields, &options) &&
+                   CALL(&state, ferry_locator_closest(state.on->object, &points, &options, &out)));
+}
+
+FUNCTION(locator_intersect)
+{
+    call state = {.as = ROLE_READER};
+    ferry_array origins;
+    ferry_array directions;
+    PyObject *given;
+    ferry_contacts out = FERRY_EMPTY(ferry_contacts);
+    ferry_intersect_options options =
+        FERRY_INIT(ferry_intersect_options, .progress = call_progress(&state), .t_max = INFINITY,
+                   .has_t_max = true);
+    return none_if(PyArg_ParseTuple(arguments, "O&OOO&O&O&O&O&O&", to_handle, &state.on, &given,
+                                    &state.progress, to_queue, &options.queue, to_array, &origins,
+                                    to_array, &directions, to_array, &out.cells, to_array,
+                                    &out.distances, to_array, &out.points) &&
+                   fields_read(given, intersect_fields, &options) &&
+                   CALL(&state, ferry_locator_intersect(state.on->object, &origins, &directions,
+                                                        &options, &out)));
+}
+
+/* Reads a list of (values, samples, on_cells). */
+static bool read_fields(PyObject *list, Py_ssize_t count, ferry_field *fields)
+{
+    for (Py_ssize_t i = 0; i < count; i++) {
+        int on_cells;
+        if (!PyArg_ParseTuple(PyList_GetItem(list, i), "O&O&p", to_array, &fields[i].values,
+                              to_array, &fields[i].samples, &on_cells))
+            return false;
+        fields[i].on_cells = on_cells;
+    }
+    return true;
+}
+
+FUNCTION(locator_sample)
+{
+    call state = {.as = ROLE_READER};
+    ferry_array points;
+    ferry_array cells;
+    PyObject *given;
+    PyObject *list;
+    ferry_sample_options options = FERRY_INIT(
+        ferry_sample_options, .progress = call_progress(&state), .fill = NAN, .has_fill = true);
+    if (!PyArg_ParseTuple(arguments, "O&OOO&O&O&O!", to_handle, &state.on, &given, &state.progress,
+                          to_queue, &options.queue, to_array, &points, to_array, &cells,
+                          &PyList_Type, &list) ||
+        !fields_read(given, sample_fields, &options))
+        return NULL;
+    Py_ssize_t count = PyList_Size(list);
+    ferry_field *fields = PyMem_Calloc((size_t)count, sizeof *fields);
+    if (!fields)
+        return PyErr_NoMemory();
+    bool ok = read_fields(list, count, fields) &&
+              CALL(&state, ferry_locator_sample(state.on->object, &points, fields, count, &options,
+                                                &cells));
+    PyMem_Free(fields);
+    return none_if(ok);
+}
+
 PyMethodDef cells_functions[] = {
-    ENTRY(locator_create),   ENTRY(locator_create_from_bounds),
-    ENTRY(locator_device),   ENTRY(locator_refit),
-    ENTRY(locator_info),     ENTRY(hits_create),
-    ENTRY(locator_find),     ENTRY(locator_count),
-    ENTRY(locator_find_one), ENTRY(locator_visit_nearest),
-    ENTRY(locator_locate),   {0},
+    ENTRY(locator_create),
+    ENTRY(locator_create_from_bounds),
+    ENTRY(locator_device),
+    ENTRY(locator_refit),
+    ENTRY(locator_info),
+    ENTRY(hits_create),
+    ENTRY(locator_find),
+    ENTRY(locator_count),
+    ENTRY(locator_find_one),
+    ENTRY(locator_visit_nearest),
+    ENTRY(locator_locate),
+    ENTRY(locator_closest),
+    ENTRY(locator_intersect),
+    ENTRY(locator_sample),
+    {0},
 };

@@ -137,10 +137,10 @@ def test_tolerance_and_undecided_points(locator):
     near = [-1e-10, 0.1, 0.2]
     assert locator.locate(near) >= 0
     assert locator.locate(near, tolerance=0) == ferry.OUTSIDE
-    polygon = CellLocator.from_arrays([[0, 0], [1, 0], [0, 1]], [[0, 1, 2]], "polygon")
+    lagrange = CellLocator.from_arrays([[0, 0], [1, 0], [0, 1]], [[0, 1, 2]], 69)
     with pytest.raises(ferry.UnsupportedError):
-        polygon.locate([0.1, 0.1, 0])
-    assert polygon.locate([0.1, 0.1, 0], allow_undecided=True) == ferry.UNDECIDED
+        lagrange.locate([0.1, 0.1, 0])
+    assert lagrange.locate([0.1, 0.1, 0], allow_undecided=True) == ferry.UNDECIDED
 
 
 def test_refit(locator, boxes):

@@ -227,3 +227,26 @@ def test_box_queries_survive_a_killed_worker(killing_a_worker, rng):
     locator, boxes = ferry.dask.PartitionedLocator.split(BOUNDS, 6), reference.random_boxes(rng, 50)
     found = killing_a_worker("_find", lambda: locator.within_bounds(boxes))
     assert reference.lists(found) == reference.overlapping(BOUNDS, boxes)
+
+
+def test_points_and_fields_are_as_on_one_locator(client, rng):
+    blocks = [("triangle", CELLS[:40, :3]), ("tetra", CELLS)]
+    ids = [np.arange(40), 40 + np.arange(len(CELLS))]
+    mesh = meshio.Mesh(POINTS, blocks, {"at": POINTS}, {"id": ids})
+    whole, parts = ferry.CellLocator(mesh), ferry.dask.PartitionedLocator.split(mesh, 5)
+    points = np.vstack([rng.uniform(-0.2, 1.2, (300, 3)), [np.nan, 0, 0]])
+    assert_same(parts.locate(points), whole.locate(points))
+    assert (parts.locate(POINTS[CELLS[:40, :3]].mean(1)) >= 40).all()
+
+    found, expected = parts.sample(points, snap=0.1), whole.sample(points, snap=0.1)
+    assert list(found) == list(expected)
+    assert_same(found["valid"], expected["valid"])
+    np.testing.assert_allclose(found["at"], expected["at"], atol=1e-14)
+    cells = whole.locate(points)
+    assert found["id"][cells >= 0].tolist() == cells[cells >= 0].tolist()
+    assert parts.sample([], "at")["at"].shape == (0, 3)
+
+    for ours, theirs in zip(parts.closest(points, 0.1)[1:], whole.closest(points, 0.1)[1:], strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-14)
+    with pytest.raises(ferry.UnsupportedError, match="from bounds"):
+        ferry.dask.PartitionedLocator([BOUNDS]).locate(points)

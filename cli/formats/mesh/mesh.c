@@ -120,20 +120,6 @@ bool mesh_read(const input *file, mesh_wish fields, mesh_file *mesh)
     return ok;
 }
 
-bool mesh_parse(const input *file, const char *field, mesh_file *mesh)
-{
-    if (!mesh_read(file, (mesh_wish){.names = &field, .count = field != NULL}, mesh))
-        return false;
-    if (!field)
-        return true;
-    mesh->field = mesh->fields->values;
-    mesh->components = mesh->fields->components;
-    if (!mesh->fields->at_cells)
-        return true;
-    mesh_free(mesh);
-    return FAIL("%s: no point field is named \"%s\"", file->name, field);
-}
-
 void mesh_free(mesh_file *mesh)
 {
     free(mesh->points);
@@ -149,20 +135,4 @@ void mesh_free(mesh_file *mesh)
     }
     free(mesh->fields);
     *mesh = (mesh_file){0};
-}
-
-static ferry_array list_of(void *data, ferry_type type, int64_t count)
-{
-    return (ferry_array){.data = data, .type = type, .rank = 1, .shape = {count}};
-}
-
-ferry_mesh mesh_view(const mesh_file *mesh)
-{
-    ferry_mesh view = FERRY_EMPTY(ferry_mesh);
-    view.points = (ferry_array){
-        .data = mesh->points, .type = FERRY_FLOAT64, .rank = 2, .shape = {mesh->point_count, 3}};
-    view.connectivity = list_of(mesh->connectivity, FERRY_INT32, mesh->offsets[mesh->cell_count]);
-    view.offsets = list_of(mesh->offsets, FERRY_INT64, mesh->cell_count + 1);
-    view.types = list_of(mesh->types, FERRY_UINT8, mesh->cell_count);
-    return view;
 }

@@ -29,10 +29,6 @@ typedef struct mesh_file {
     uint8_t *ghosts; /* [cells], with the bits of VTK's vtkGhostType; NULL if the file has none */
     mesh_field *fields;
     int64_t field_count;
-
-    /* Of mesh_parse: the first field's. */
-    double *field;
-    int64_t components;
 } mesh_file;
 
 /* Which fields to read. */
@@ -47,12 +43,6 @@ typedef struct mesh_wish {
  * and are protected from being overwritten. A failure leaves nothing to free. */
 bool mesh_read(const input *file, mesh_wish fields, mesh_file *mesh);
 
-/* Likewise with one point field, or with NULL none. */
-bool mesh_parse(const input *file, const char *field, mesh_file *mesh);
-
 void mesh_free(mesh_file *mesh);
-
-/* The mesh as the library takes it. */
-ferry_mesh mesh_view(const mesh_file *mesh);
 
 #endif

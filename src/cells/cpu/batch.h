@@ -47,6 +47,10 @@ static inline const fy_cells_walk_kernels *fy_walk_kernels_of(const ferry_locato
 ferry_status fy_cells_cpu_find(const fy_request *request, ferry_hits *hits);
 ferry_status fy_cells_cpu_count(const fy_request *request, const ferry_array *counts);
 ferry_status fy_cells_cpu_locate(const fy_request *request, const ferry_array outputs[FY_OUTPUTS]);
+ferry_status fy_cells_cpu_closest(const fy_request *request, const ferry_array outputs[FY_OUTPUTS]);
+ferry_status fy_cells_cpu_intersect(const fy_request *request,
+                                    const ferry_array outputs[FY_OUTPUTS]);
+ferry_status fy_cells_cpu_sample(const fy_request *request, const ferry_array outputs[FY_OUTPUTS]);
 void fy_cells_cpu_locate_one(const ferry_locator *locator, const double *point, double tolerance,
                              ferry_location *location);
 

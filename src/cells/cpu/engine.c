@@ -19,7 +19,7 @@ static ferry_status find(const fy_request *request, ferry_hits *hits)
 static ferry_status find_resident(const fy_request *request, ferry_hits *hits)
 {
     FY_TRY(find(request, hits));
-    return fy_cells_hits_wrap(hits, request->locator->device);
+    return fy_cells_hits_wrap(hits, request->locator->device, request->capacity);
 }
 
 static ferry_status count(const fy_request *request, const ferry_array *counts)
@@ -32,6 +32,24 @@ static ferry_status locate(const fy_request *request, const ferry_array outputs[
 {
     double start = fy_now();
     return traced(request, "locate", start, fy_cells_cpu_locate(request, outputs));
+}
+
+static ferry_status closest(const fy_request *request, const ferry_array outputs[FY_OUTPUTS])
+{
+    double start = fy_now();
+    return traced(request, "closest", start, fy_cells_cpu_closest(request, outputs));
+}
+
+static ferry_status intersect(const fy_request *request, const ferry_array outputs[FY_OUTPUTS])
+{
+    double start = fy_now();
+    return traced(request, "intersect", start, fy_cells_cpu_intersect(request, outputs));
+}
+
+static ferry_status sample(const fy_request *request, const ferry_array outputs[FY_OUTPUTS])
+{
+    double start = fy_now();
+    return traced(request, "sample", start, fy_cells_cpu_sample(request, outputs));
 }
 
 static void destroy(fy_cells_engine *engine)
@@ -51,6 +69,9 @@ ferry_status fy_cells_cpu_create(ferry_locator *locator)
         .find_resident = find_resident,
         .count = count,
         .locate = locate,
+        .closest = closest,
+        .intersect = intersect,
+        .sample = sample,
         .destroy = destroy,
     };
     return FERRY_OK;

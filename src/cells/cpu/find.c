@@ -141,8 +141,8 @@ static void fill_gaps(const struct find *find, const struct record *record, stru
     enum {
         RUN = 256,
         AHEAD = 8,
-        LINE = 16,
-        MOST_AHEAD = 16 * LINE
+        LINE_IDS = 16,
+        MOST_AHEAD = 16 * LINE_IDS
     };
     const ferry_locator *locator = find->request->locator;
     const fy_match *matches = find->scratch->workers[record->worker].matches.data;
@@ -156,7 +156,7 @@ static void fill_gaps(const struct find *find, const struct record *record, stru
         for (int64_t dealt = 0; dealt < count && query < record->count;) {
             for (; prefetched < query + AHEAD && prefetched < record->count; prefetched++) {
                 struct gap gap = gaps[prefetched];
-                for (int64_t i = 0; i < fy_min(gap.size, MOST_AHEAD); i += LINE)
+                for (int64_t i = 0; i < fy_min(gap.size, MOST_AHEAD); i += LINE_IDS)
                     __builtin_prefetch(gap.next + i, 1);
                 __builtin_prefetch(gap.next + gap.size, 1);
             }

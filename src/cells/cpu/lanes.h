@@ -57,6 +57,34 @@ FY_INLINE uint32_t lanes_at_most(lanes a, lanes b)
 #endif
 }
 
+/* `mask` is the result of a comparison. */
+FY_INLINE lanes lanes_select(fy_i32v mask, lanes if_set, lanes if_clear)
+{
+    return (lanes)(((fy_i32v)if_set & mask) | ((fy_i32v)if_clear & ~mask));
+}
+
+/* The smallest lane, in every lane. None is NaN. */
+FY_INLINE lanes lanes_least(lanes all)
+{
+#if defined(FY_TARGET_AVX512)
+    all = lanes_min(all, __builtin_shufflevector(all, all, 8, 9, 10, 11, 12, 13, 14, 15, 0, 1, 2, 3,
+                                                 4, 5, 6, 7));
+    all = lanes_min(all, __builtin_shufflevector(all, all, 4, 5, 6, 7, 0, 1, 2, 3, 12, 13, 14, 15,
+                                                 8, 9, 10, 11));
+    all = lanes_min(all, __builtin_shufflevector(all, all, 2, 3, 0, 1, 6, 7, 4, 5, 10, 11, 8, 9, 14,
+                                                 15, 12, 13));
+    return lanes_min(all, __builtin_shufflevector(all, all, 1, 0, 3, 2, 5, 4, 7, 6, 9, 8, 11, 10,
+                                                  13, 12, 15, 14));
+#elif defined(FY_TARGET_AVX2)
+    all = lanes_min(all, __builtin_shufflevector(all, all, 4, 5, 6, 7, 0, 1, 2, 3));
+    all = lanes_min(all, __builtin_shufflevector(all, all, 2, 3, 0, 1, 6, 7, 4, 5));
+    return lanes_min(all, __builtin_shufflevector(all, all, 1, 0, 3, 2, 5, 4, 7, 6));
+#else
+    all = lanes_min(all, __builtin_shufflevector(all, all, 2, 3, 0, 1));
+    return lanes_min(all, __builtin_shufflevector(all, all, 1, 0, 3, 2));
+#endif
+}
+
 FY_INLINE pair pair_load(const double *source)
 {
     pair both;
@@ -163,7 +191,7 @@ FY_INLINE int pack_positions(int32_t *target, int32_t first, uint32_t mask)
 #endif
 }
 
-/* The values are source[bit]. */
+/* The values are source[bit], which may really be floats. */
 FY_INLINE int pack_values(int32_t *target, const int32_t *source, uint32_t mask)
 {
 #if defined(FY_TARGET_AVX512)
@@ -181,7 +209,7 @@ FY_INLINE int pack_values(int32_t *target, const int32_t *source, uint32_t mask)
 #else
     int count = 0;
     for (; mask != 0; mask &= mask - 1)
-        target[count++] = source[__builtin_ctz(mask)];
+        memcpy(target + count++, source + __builtin_ctz(mask), sizeof *target);
     return count;
 #endif
 }

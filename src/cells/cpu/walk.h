@@ -25,6 +25,9 @@ typedef struct fy_walk {
     int count;
     fy_match_taker take;
     void *context;
+    /* For targets: the mesh's bulge, and which of them the taker needs no more matches for. */
+    float bulge;
+    const bool *done;
 } fy_walk;
 
 typedef struct fy_cells_walk_kernels {

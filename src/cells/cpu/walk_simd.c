@@ -115,6 +115,23 @@ static bool deliver(const fy_walk *walk, const struct visits *leaves, const uint
     return walk->take(walk->context, matches, found);
 }
 
+static bool visit_level(const struct search *search, int level, const struct visits *visits);
+
+/* A target that touches all of a node's children is in a pile of cells, of which the first may do.
+ * So it visits them one at a time. */
+static bool visit_pile(const struct search *search, int level, int32_t first, uint16_t query)
+{
+    struct visits one;
+    one.queries[0] = query;
+    one.count = 1;
+    for (int child = 0; child < FY_FANOUT && !search->walk->done[query]; child++) {
+        one.nodes[0] = first + child;
+        if (!visit_level(search, level, &one))
+            return false;
+    }
+    return true;
+}
+
 static bool visit_level(const struct search *search, int level, const struct visits *visits)
 {
     uint32_t masks[LIST + FY_FANOUT];
@@ -123,10 +140,11 @@ static bool visit_level(const struct search *search, int level, const struct vis
         return deliver(search->walk, visits, masks);
 
     int count = visits->count;
+    uint32_t pile = search->walk->done ? UINT16_MAX : 1U << 31; /* which no mask is */
     for (int i = 0; i < count;) {
         struct visits next;
         int listed = 0;
-        for (; i < count && listed <= LIST; i++) {
+        for (; i < count && listed <= LIST && masks[i] != pile; i++) {
             int32_t first_child = visits->nodes[i] * FY_FANOUT;
             uint16_t touched = (uint16_t)masks[i];
             repeat_query(next.queries + listed, visits->queries[i]);
@@ -135,6 +153,10 @@ static bool visit_level(const struct search *search, int level, const struct vis
         next.count = listed;
         if (listed > 0 && !visit_level(search, level + 1, &next))
             return false;
+        for (; i < count && masks[i] == pile; i++) {
+            if (!visit_pile(search, level + 1, visits->nodes[i] * FY_FANOUT, visits->queries[i]))
+                return false;
+        }
     }
     return true;
 }
@@ -149,6 +171,8 @@ FY_INLINE int make_probes(int shape, struct search *restrict search, struct visi
         roots->queries[listed] = (uint16_t)query;
         listed += make_probe(&walk->tree->frame, shape, walk->queries + 6 * query, walk->margin,
                              &search->probes[query]);
+        if (shape == SHAPE_TARGET)
+            search->probes[query].extra[0] += walk->bulge;
     }
     return listed;
 }

@@ -57,7 +57,9 @@ static ferry_status run_block(const fy_gpu_batch *batch, fy_gpu_block *block)
 {
     FY_TRY(fy_cells_gpu_prepare(block->gpu, batch->program));
     FY_TRY(fy_cells_gpu_block_input(block, &batch->request->queries, &block->queries));
-    if (block->gpu->sorts_queries && block->count >= fy_full_batch(block->call.device))
+    /* Rays that belong together come together, and those from one origin would share one bucket. */
+    if (batch->program != FY_PROGRAM_RAYS && block->gpu->sorts_queries &&
+        block->count >= fy_full_batch(block->call.device))
         FY_TRY(sort_queries(block));
     return batch->run(batch->context, block);
 }

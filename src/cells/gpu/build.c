@@ -37,8 +37,8 @@ static ferry_status explain_fault(const ferry_locator *locator, const struct row
     ferry_status status = fy_host_array_open(rows->given, rows->name, &host);
     if (status == FERRY_OK)
         status = locator->has_geometry
-                     ? fy_cells_points_copy(&host.view, rows->name, &points)
-                     : fy_cells_bounds_check(&host.view, rows->name, points.bounds);
+                     ? fy_cells_points_copy(&host.view, rows->name, 1, &points)
+                     : fy_cells_bounds_check(&host.view, rows->name, 1, points.bounds);
     fy_free(points.xyz);
     fy_free(host.copy);
     if (status != FERRY_OK)
@@ -81,9 +81,6 @@ static ferry_status build(fy_cells_gpu *gpu, fy_call *call, const ferry_mesh *me
     FY_TRY(fy_cells_tree_allocate(&locator->tree,
                                   mesh ? locator->geometry.cells : rows->view.shape[0]));
     FY_TRY(fy_cells_gpu_tree_create(gpu, call));
-    for (int buffer = 0; buffer < FY_BUFFERS; buffer++)
-        gpu->base.device_bytes +=
-            gpu->buffers[buffer] ? ferry_buffer_bytes(gpu->buffers[buffer]) : 0;
     FY_TRY(fy_progress_report(progress, 2, 4));
 
     ferry_array resident;

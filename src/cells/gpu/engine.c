@@ -27,6 +27,9 @@ ferry_status fy_cells_gpu_create(ferry_locator *locator)
         .find_resident = fy_cells_gpu_find_resident,
         .count = fy_cells_gpu_count,
         .locate = fy_cells_gpu_locate,
+        .closest = fy_cells_gpu_closest,
+        .intersect = fy_cells_gpu_intersect,
+        .sample = fy_cells_gpu_sample,
         .destroy = destroy,
     };
     gpu->locator = locator;

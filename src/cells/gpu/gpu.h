@@ -18,7 +18,11 @@ typedef enum fy_cells_program {
     FY_PROGRAM_BUILD,
     FY_PROGRAM_BOXES,
     FY_PROGRAM_CANDIDATES,
+    /* These are compiled for the families of cells that the mesh has. */
     FY_PROGRAM_LOCATE,
+    FY_PROGRAM_CLOSEST,
+    FY_PROGRAM_RAYS,
+    FY_PROGRAM_SIGNS,
     FY_PROGRAMS,
 } fy_cells_program;
 
@@ -39,6 +43,10 @@ enum {
     FY_BUFFER_CORNERS,
     FY_BUFFER_STARTS,
     FY_BUFFER_TYPES,
+    /* Its survey, likewise, from the first query that solves cells. */
+    FY_BUFFER_FACET_STARTS,
+    FY_BUFFER_FACETS,
+    FY_BUFFER_BASES,
     FY_BUFFERS,
 };
 
@@ -52,6 +60,7 @@ typedef struct fy_cells_gpu {
     fy_guard guard; /* for what follows */
     ferry_buffer *buffers[FY_BUFFERS];
     fy_kernels kernels[FY_PROGRAMS];
+    int64_t survey_version; /* of the buffers; 0 for none */
     /* The latest resident find, from which the next one guesses how much room its ids need. */
     int64_t latest_queries;
     int64_t latest_hits;
@@ -74,14 +83,19 @@ ferry_status fy_cells_gpu_find(const fy_request *request, ferry_hits *hits);
 ferry_status fy_cells_gpu_find_resident(const fy_request *request, ferry_hits *hits);
 ferry_status fy_cells_gpu_count(const fy_request *request, const ferry_array *counts);
 ferry_status fy_cells_gpu_locate(const fy_request *request, const ferry_array outputs[FY_OUTPUTS]);
+ferry_status fy_cells_gpu_closest(const fy_request *request, const ferry_array outputs[FY_OUTPUTS]);
+ferry_status fy_cells_gpu_intersect(const fy_request *request,
+                                    const ferry_array outputs[FY_OUTPUTS]);
+ferry_status fy_cells_gpu_sample(const fy_request *request, const ferry_array outputs[FY_OUTPUTS]);
 
 /* The rest run inside a call that has the guard. */
 
 /* Builds a program, and FY_PROGRAM_ORDER, if that is still to do. */
 ferry_status fy_cells_gpu_prepare(fy_cells_gpu *gpu, fy_cells_program program);
 
-/* Makes one of the locator's own buffers. */
+/* Makes one of the locator's own buffers, or frees it if there is one. */
 ferry_status fy_cells_gpu_keep(fy_cells_gpu *gpu, const fy_call *call, int buffer, int64_t bytes);
+void fy_cells_gpu_drop(fy_cells_gpu *gpu, int buffer);
 
 /* Turns `count` counts of 32 bits into count + 1 offsets of 64, which it writes from
  * offsets[first] on. They go on from the one that is there, or if `first` is 0 begin at `start`. */

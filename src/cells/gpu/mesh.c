@@ -9,7 +9,7 @@ enum {
     IMPORT_GROUPS = 8 /* for each compute unit */
 };
 
-/* The host's arrays of the cells, and the buffers that match them. */
+/* An array of the host's, and the buffer that matches it. The cells have three, as has a survey. */
 struct part {
     int buffer;
     void *data;
@@ -27,18 +27,38 @@ static void list_parts(const fy_geometry *geometry, struct part parts[PARTS])
     parts[2] = (struct part){FY_BUFFER_TYPES, geometry->types, geometry->cells};
 }
 
+static ferry_status send_parts(fy_cells_gpu *gpu, fy_call *call, const struct part parts[PARTS])
+{
+    for (const struct part *part = parts; part < parts + PARTS; part++) {
+        fy_cells_gpu_drop(gpu, part->buffer);
+        if (!part->data)
+            continue;
+        FY_TRY(fy_cells_gpu_keep(gpu, call, part->buffer, part->bytes));
+        FY_TRY(fy_call_write(call, gpu->buffers[part->buffer], 0, part->data, part->bytes));
+    }
+    return FERRY_OK;
+}
+
 static ferry_status copy_by_host(fy_cells_gpu *gpu, fy_call *call, const ferry_mesh *mesh)
 {
     fy_geometry *geometry = &gpu->locator->geometry;
     FY_TRY(fy_cells_topology_copy(mesh, call->device->threads, geometry));
     struct part parts[PARTS];
     list_parts(geometry, parts);
-    for (const struct part *part = parts; part < parts + PARTS; part++) {
-        if (!part->data)
-            continue;
-        FY_TRY(fy_cells_gpu_keep(gpu, call, part->buffer, part->bytes));
-        FY_TRY(fy_call_write(call, gpu->buffers[part->buffer], 0, part->data, part->bytes));
-    }
+    return send_parts(gpu, call, parts);
+}
+
+ferry_status fy_cells_gpu_mesh_follow(fy_cells_gpu *gpu, fy_call *call, const fy_survey *survey)
+{
+    if (gpu->survey_version == survey->version)
+        return FERRY_OK;
+    const struct part parts[PARTS] = {
+        {FY_BUFFER_FACET_STARTS, survey->facet_starts, 8 * (gpu->locator->geometry.cells + 1)},
+        {FY_BUFFER_FACETS, survey->facets, 16 * survey->facet_count},
+        {FY_BUFFER_BASES, survey->bases, (int64_t)FY_BASES * 8},
+    };
+    FY_TRY(send_parts(gpu, call, parts));
+    gpu->survey_version = survey->version;
     return FERRY_OK;
 }
 
@@ -69,9 +89,13 @@ static bool open_indices(const ferry_array *array, const ferry_device *device, i
            fy_array_reachable(view, "mesh", device) == FERRY_OK;
 }
 
-/* Whether there are cells, resident, in arrays of the right types and shapes. */
+/* Whether there are cells, resident, in arrays of the right types and shapes. Faces and ghosts
+ * are left to the host. */
 static bool can_import(const ferry_mesh *mesh, const ferry_device *device, struct given *given)
 {
+    if (fy_array_given(&mesh->faces) || fy_array_given(&mesh->face_offsets) ||
+        fy_array_given(&mesh->cell_faces) || fy_array_given(&mesh->ghosts))
+        return false;
     bool listed = fy_array_given(&mesh->offsets);
     if (!open_indices(&mesh->connectivity, device, listed ? 1 : 2, &given->connectivity) ||
         (listed && !open_indices(&mesh->offsets, device, 1, &given->offsets)))
@@ -124,12 +148,6 @@ static ferry_status import(fy_cells_gpu *gpu, fy_call *call, const ferry_mesh *m
     return fy_call_wait(call);
 }
 
-static void drop(fy_cells_gpu *gpu, int buffer)
-{
-    ferry_buffer_destroy(gpu->buffers[buffer]);
-    gpu->buffers[buffer] = NULL;
-}
-
 /* The host's arrays are only reserved here. They take no memory until they are fetched. */
 static ferry_status describe(fy_cells_gpu *gpu, fy_call *call, int64_t cells,
                              const struct cells_status *status)
@@ -141,12 +159,13 @@ static ferry_status describe(fy_cells_gpu *gpu, fy_call *call, int64_t cells,
     geometry->corners_per_cell = found[CELLS_MOST_CORNERS];
     geometry->type = geometry->unlocatable_type = (int)found[CELLS_HIGHEST_TYPE];
     geometry->unlocatable_cells = found[CELLS_UNLOCATABLE];
+    geometry->families = found[CELLS_FAMILIES];
     bool one_size = found[CELLS_MOST_CORNERS] == ~found[CELLS_FEWEST_CORNERS];
     bool one_type = found[CELLS_HIGHEST_TYPE] == ~found[CELLS_LOWEST_TYPE];
     if (one_size)
-        drop(gpu, FY_BUFFER_STARTS);
+        fy_cells_gpu_drop(gpu, FY_BUFFER_STARTS);
     if (one_type)
-        drop(gpu, FY_BUFFER_TYPES);
+        fy_cells_gpu_drop(gpu, FY_BUFFER_TYPES);
 
     gpu->imported = true;
     geometry->corners = fy_alloc(geometry->corner_total, sizeof *geometry->corners);
@@ -171,9 +190,7 @@ ferry_status fy_cells_gpu_mesh_create(fy_cells_gpu *gpu, fy_call *call, const fe
         return copy_by_host(gpu, call, mesh);
     struct cells_status status;
     FY_TRY(import(gpu, call, mesh, &given, &status));
-    if (!status.findings[CELLS_FAULTY])
-        return describe(gpu, call, given.cells, &status);
-    for (int buffer = FY_BUFFER_CORNERS; buffer <= FY_BUFFER_TYPES; buffer++)
-        drop(gpu, buffer);
-    return copy_by_host(gpu, call, mesh);
+    if (status.findings[CELLS_FAULTY])
+        return copy_by_host(gpu, call, mesh);
+    return describe(gpu, call, given.cells, &status);
 }

@@ -6,7 +6,7 @@ DEVICE u32 row_of(GLOBAL const u32 *order)
     return order ? order[global_id(0)] : (u32)global_id(0);
 }
 
-DEVICE i64 position_of(struct row_layout at, i64 row, int column)
+DEVICE i64 position_of(struct row_layout at, i64 row, i64 column)
 {
     return at.offset + row * at.row_stride + column * at.column_stride;
 }
@@ -30,18 +30,21 @@ DEVICE void load_query(GLOBAL const u8 *queries, struct row_layout at, i64 row, 
             column < shape_numbers(shape) ? load_coordinate(queries, at, row, column) : 0;
 }
 
-DEVICE void store_integer(GLOBAL u8 *array, struct row_layout at, i64 row, int column, i32 value)
+/* These two take a null array for one that is not wanted. */
+
+DEVICE void store_integer(GLOBAL u8 *array, struct row_layout at, i64 row, i64 column, i32 value)
 {
-    GLOBAL u8 *target = array + position_of(at, row, column);
-    if (at.element_bytes == 8)
-        *(GLOBAL i64 *)target = value;
-    else
-        *(GLOBAL i32 *)target = value;
+    if (array && at.element_bytes == 8)
+        *(GLOBAL i64 *)(array + position_of(at, row, column)) = value;
+    else if (array)
+        *(GLOBAL i32 *)(array + position_of(at, row, column)) = value;
 }
 
-DEVICE void store_real(GLOBAL u8 *array, struct row_layout at, i64 row, int column, real value)
+DEVICE void store_real(GLOBAL u8 *array, struct row_layout at, i64 row, i64 column,
+                       coordinate value)
 {
-    *(GLOBAL coordinate *)(array + position_of(at, row, column)) = widen(value);
+    if (array)
+        *(GLOBAL coordinate *)(array + position_of(at, row, column)) = value;
 }
 
 typedef float lanes;

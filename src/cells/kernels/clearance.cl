@@ -12,11 +12,40 @@ DEVICE lanes box_clearance(const struct probe *probe, const lanes *side)
     return lanes_min(x, lanes_min(y, z));
 }
 
+DEVICE lanes longest_side(const lanes *side)
+{
+    return lanes_max(side[1] - side[0], lanes_max(side[3] - side[2], side[5] - side[4]));
+}
+
 /* A node is at least as large as its cells, so it is widened at least as much as they are. */
 DEVICE lanes target_clearance(const struct probe *probe, const lanes *side)
 {
-    lanes size = lanes_max(side[1] - side[0], lanes_max(side[3] - side[2], side[5] - side[4]));
-    return box_clearance(probe, side) + size * probe->extra[0];
+    return box_clearance(probe, side) + longest_side(side) * probe->extra[0];
+}
+
+/* Likewise for curved cells, which reach past their bounds by up to `bulge` of the longest side. */
+DEVICE void widen_for_bulge(float bulge, const lanes *side, lanes *wide)
+{
+    UNROLL
+    for (int i = 0; i < 6; i++)
+        wide[i] = side[i];
+    if (bulge == 0)
+        return;
+    lanes width = longest_side(side) * bulge;
+    UNROLL
+    for (int low = 0; low < 6; low += 2) {
+        wide[low] -= width;
+        wide[low + 1] += width;
+    }
+}
+
+/* Bounds that reach LOCAL_FAR, the rim of the frame, hold an outlier that may be anywhere beyond.
+ * A test of a line or a plane cannot rule them out. */
+DEVICE lanes rim_clearance(const lanes *side)
+{
+    lanes highest = lanes_max(side[1], lanes_max(side[3], side[5]));
+    lanes lowest = lanes_min(side[0], lanes_min(side[2], side[4]));
+    return lanes_max(highest, -lowest) - LOCAL_FAR;
 }
 
 DEVICE lanes distance_squared(const struct probe *probe, const lanes *side)
@@ -58,7 +87,8 @@ DEVICE lanes plane_clearance(const struct probe *probe, const lanes *side)
         lowest += lanes_min(first, second);
         highest += lanes_max(first, second);
     }
-    return lanes_min(lanes_min(-lowest, highest), side[1] - side[0]);
+    lanes across = lanes_max(lanes_min(-lowest, highest), rim_clearance(side));
+    return lanes_min(across, side[1] - side[0]);
 }
 
 DEVICE lanes clearance(int shape, const struct probe *probe, const lanes *side)

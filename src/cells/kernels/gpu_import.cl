@@ -5,7 +5,7 @@
 DEVICE i64 load_index(GLOBAL const u8 *array, struct row_layout at, bool is_signed, i64 row,
                       i64 column)
 {
-    GLOBAL const u8 *source = array + position_of(at, row, 0) + column * at.column_stride;
+    GLOBAL const u8 *source = array + position_of(at, row, column);
     if (at.element_bytes == 8)
         return *(GLOBAL const i64 *)source;
     i64 value = at.element_bytes == 4   ? *(GLOBAL const u32 *)source
@@ -42,9 +42,7 @@ KERNEL GROUP_SIZE(GROUP) void import_cells(
         }
         i64 type = types ? load_index(types, types_at, mesh.signed_types, cell, 0) : mesh.type;
         if (base < 0 || first < base || end < first || end > mesh.entries || type < 0 ||
-            type > 255 ||
-            (end > first && corner_count((int)type) != 0 &&
-             corner_count((int)type) != end - first)) {
+            type > 255 || !type_fits((int)type, end - first)) {
             own[CELLS_FAULTY] = 1;
             continue;
         }
@@ -69,7 +67,8 @@ KERNEL GROUP_SIZE(GROUP) void import_cells(
         own[CELLS_FEWEST_CORNERS] = max(own[CELLS_FEWEST_CORNERS], ~count);
         own[CELLS_HIGHEST_TYPE] = max(own[CELLS_HIGHEST_TYPE], (u32)type);
         own[CELLS_LOWEST_TYPE] = max(own[CELLS_LOWEST_TYPE], ~(u32)type);
-        if (count > 0 && corner_count((int)type) == 0) {
+        own[CELLS_FAMILIES] |= count > 0 ? family_of((int)type, count) : 0;
+        if (!is_locatable((int)type, count)) {
             own[CELLS_UNLOCATABLE]++;
             own[CELLS_FIRST_UNLOCATABLE] = max(own[CELLS_FIRST_UNLOCATABLE], ~(u32)cell);
         }

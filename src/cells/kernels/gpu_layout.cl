@@ -18,6 +18,8 @@ enum {
     SHORT_LIST = 64, /* ids that are sorted by counting the smaller ones */
     LIST_TEAM = 8,   /* work-items that sort such a list */
 
+    FINDING_BYTES = 64,
+
     PER_ITEM = 8, /* of a tile of the scan or the sort */
     DIGIT_BITS = 8,
     DIGITS = 1 << DIGIT_BITS,
@@ -61,6 +63,15 @@ struct listing {
     i64 capacity; /* nothing is written from here on */
     u32 first_row;
     u32 end_row;
+};
+
+/* All of a struct mesh but its arrays. */
+struct mesh_numbers {
+    i64 corners_per_cell;
+    i32 type;
+    i32 dimension;
+    float bulge;
+    u32 unused;
 };
 
 /* A caller's resident mesh, apart from its arrays. */

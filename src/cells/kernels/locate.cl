@@ -1,53 +1,83 @@
-/* Locating points: each work-item tries the candidates of one point until a cell holds it. */
+/* Locating points, and sampling fields where they were found. */
 
-/* An output that is not wanted is null. `first_undecided` receives the lowest such row. */
+/* The host gives each finding FINDING_BYTES. */
+typedef char finding_fits[sizeof(struct finding) <= FINDING_BYTES ? 1 : -1];
+
+/* Tries the candidates in the order of their slots, as the host does, until a cell holds it. */
+DEVICE void locate(const struct tree *tree, const struct mesh *mesh, const coordinate *point,
+                   real tolerance, struct finding *best)
+{
+    struct probe probe;
+    struct walk walk;
+    start_walk(tree, start_finding(mesh, point, tolerance, best, &probe), &walk);
+    for (u32 left = 0; !is_settled(mesh, best); left &= left - 1) {
+        bool tied;
+        if (left == 0 && (left = next_leaf(tree, SHAPE_TARGET, &probe, &walk, &tied)) == 0)
+            break;
+        try_cell(mesh, tree->slot_cells[4 * walk.node + trailing_zeros(left)], point, best);
+    }
+}
+
+/* `room` is the columns of the weights and corners, or 0. `findings`, if it is not null, keeps the
+ * results for sample_field; with `again` it has earlier ones, and only the points that were outside
+ * are located, now snapped onto the mesh. `first_undecided`, likewise, receives the lowest such
+ * row. */
 KERNEL GROUP_SIZE(GROUP) void locate_points(
-    TREE_PARAMETERS, GLOBAL const coordinate *RESTRICT mesh_points,
-    GLOBAL const i32 *RESTRICT mesh_corners, GLOBAL const i64 *RESTRICT mesh_starts,
-    GLOBAL const u8 *RESTRICT mesh_types, i64 corners_per_cell, i32 common_type,
-    GLOBAL const u8 *RESTRICT points, struct batch batch, GLOBAL const u32 *RESTRICT order,
-    GLOBAL u8 *cells, struct row_layout cells_at, GLOBAL u8 *parametric,
-    struct row_layout parametric_at, GLOBAL u8 *weights, struct row_layout weights_at,
-    GLOBAL u8 *corners, struct row_layout corners_at, GLOBAL u32 *first_undecided)
+    TREE_PARAMETERS, MESH_PARAMETERS, GLOBAL const u8 *RESTRICT queries, struct batch batch,
+    GLOBAL const u32 *RESTRICT order, GLOBAL u8 *cells, struct row_layout cells_at,
+    GLOBAL u8 *parametric, struct row_layout parametric_at, GLOBAL u8 *weights,
+    struct row_layout weights_at, GLOBAL u8 *corners, struct row_layout corners_at, i64 room,
+    GLOBAL struct finding *findings, u32 again, GLOBAL u32 *first_undecided)
 {
     if (global_id(0) >= batch.rows)
         return;
-    const struct tree tree = GIVEN_TREE;
-    coordinate tolerance = batch.margin;
     u32 row = row_of(order);
-    struct mesh mesh = {&header->frame, mesh_points,      mesh_corners, mesh_starts,
-                        mesh_types,     corners_per_cell, common_type};
-    coordinate point[6];
-    load_query(points, batch.at, row, SHAPE_TARGET, point);
-    struct probe probe;
-    struct walk walk;
-    start_walk(&tree, make_probe(&header->frame, SHAPE_TARGET, point, tolerance, &probe), &walk);
-
+    if (again && findings[row].cell != CELL_OUTSIDE)
+        return;
+    const struct tree tree = GIVEN_TREE;
+    const struct mesh mesh = GIVEN_MESH;
+    coordinate point[3];
     struct finding best;
-    start_finding(&best, real_of(tolerance));
-    for (u32 left = 0; !is_settled(&best); left &= left - 1) {
-        bool tied;
-        if (left == 0 && (left = next_leaf(&tree, SHAPE_TARGET, &probe, &walk, &tied)) == 0)
-            break;
-        try_cell(&mesh, slot_cells[4 * walk.node + trailing_zeros(left)], point, &best);
-    }
+    load_vector(queries, batch.at, row, point);
+    locate(&tree, &mesh, point, real_max(batch.margin, again ? SNAP_TOLERANCE : 0), &best);
 
-    store_integer(cells, cells_at, row, 0, best.cell);
-    if (best.cell == CELL_UNDECIDED && first_undecided)
-        atomic_min_u32(first_undecided, row);
-    UNROLL
-    for (int axis = 0; axis < 3; axis++) {
-        if (parametric)
-            store_real(parametric, parametric_at, row, axis, best.parametric[axis]);
+    if (room > 0) {
+        struct stencil stencil;
+        require_room(&mesh, room, &best);
+        load_stencil(&mesh, &best, &stencil);
+        for (int node = 0; node < room; node++) {
+            bool present = node < stencil.count;
+            store_real(weights, weights_at, row, node, present ? weight_at(&stencil, node) : 0);
+            store_integer(corners, corners_at, row, node, present ? stencil.nodes[node] : -1);
+        }
     }
-    int type = best.cell < 0 ? 0 : type_of(&mesh, best.cell);
-    for (int corner = 0; corner < 8 && (weights || corners); corner++) {
-        bool present = corner < corner_count(type);
-        if (weights)
-            store_real(weights, weights_at, row, corner,
-                       present ? weight_of(type, corner, best.parametric) : 0);
-        if (corners)
-            store_integer(corners, corners_at, row, corner,
-                          present ? corners_of(&mesh, best.cell)[corner] : -1);
+    store_integer(cells, cells_at, row, 0, best.cell);
+    store_vector(parametric, parametric_at, row, best.parametric);
+    if (findings)
+        findings[row] = best;
+    if (first_undecided && best.cell == CELL_UNDECIDED)
+        atomic_min_u32(first_undecided, row);
+}
+
+KERNEL GROUP_SIZE(GROUP) void sample_field(GLOBAL const struct tree_header *RESTRICT header,
+                                           MESH_PARAMETERS,
+                                           GLOBAL const struct finding *RESTRICT findings, u32 rows,
+                                           GLOBAL const u8 *RESTRICT values,
+                                           struct row_layout values_at, i64 columns, u32 on_cells,
+                                           real fill, GLOBAL u8 *RESTRICT samples,
+                                           struct row_layout samples_at)
+{
+    i64 row = global_id(0);
+    if (row >= rows)
+        return;
+    const struct mesh mesh = GIVEN_MESH;
+    const struct finding found = findings[row];
+    struct stencil stencil;
+    load_stencil(&mesh, &found, &stencil);
+    for (i64 column = 0; column < columns; column++) {
+        real value = found.cell < 0 ? fill
+                     : on_cells     ? value_in(values, values_at, found.cell, column)
+                                    : interpolate(&stencil, values, values_at, column);
+        store_real(samples, samples_at, row, column, value);
     }
 }

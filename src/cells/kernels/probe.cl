@@ -36,6 +36,16 @@ DEVICE float local_of(GLOBAL const struct frame *frame, int axis, coordinate val
     return size_of(near) < LOCAL_TINY ? 0.0F : near;
 }
 
+/* Whether some cell lies beyond the range of local numbers. */
+DEVICE bool has_rim(GLOBAL const struct frame *frame)
+{
+    bool beyond = false;
+    UNROLL
+    for (int side = 0; side < 6; side++)
+        beyond = beyond || size_of(local_of(frame, side / 2, frame->bounds[side])) == LOCAL_FAR;
+    return beyond;
+}
+
 /* The longest length still reaches the mesh from the farthest point. */
 DEVICE float local_length(GLOBAL const struct frame *frame, coordinate length)
 {

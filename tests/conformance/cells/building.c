@@ -81,12 +81,12 @@ TEST(cells_meshes_may_be_tables_in_either_order_and_in_a_plane)
 TEST(cells_of_any_type_and_size_take_part_in_box_queries)
 {
     enum {
-        POLYGON = 7
+        POINT_SET = 41
     };
     test_mesh mesh = block_mesh(t, 0, t->small ? 2 : 7, 0.2);
     /* Cell 1 loses its points to cell 2, and the list is used from cell 1 on. */
     mesh.offsets[2] = mesh.offsets[1];
-    mesh.types[2] = POLYGON;
+    mesh.types[2] = POINT_SET;
     mesh.offsets++;
     mesh.types++;
     mesh.cell_count--;

@@ -106,12 +106,7 @@ static void locate(const ferry_locator *locator, located *all, double tolerance)
 }
 
 /* What rounding may do to a weight. */
-static double precision_of(const ferry_locator *locator)
-{
-    ferry_device_info info = FERRY_EMPTY(ferry_device_info);
-    CHECK_OK(ferry_device_get_info(ferry_locator_device(locator), &info));
-    return !info.runs_kernels || info.has_float64 ? 1e-11 : 2e-4;
-}
+#define PRECISION 1e-11
 
 /* The cell holds the point: its weights are the definition's, none is negative, and they give the
  * point back. */
@@ -164,7 +159,7 @@ static void check_mesh_points(test *t, ferry_device *device, const test_mesh *me
     locate(locator, &all, 0);
     box_list bounds = bounds_of_mesh(mesh);
     for (int64_t i = 0; i < all.count; i++) {
-        check_held(mesh, bounds, &all, i, precision_of(locator) + noise);
+        check_held(mesh, bounds, &all, i, PRECISION + noise);
         CHECK(i % 2 != 0 || all.cells[i] == homes[i]);
 
         ferry_location one;
@@ -173,7 +168,7 @@ static void check_mesh_points(test *t, ferry_device *device, const test_mesh *me
               one.corner_count == mesh->offsets[one.cell + 1] - mesh->offsets[one.cell]);
         for (int k = 0; k < 8 && i % 2 == 0; k++)
             CHECK(one.corners[k] == all.corners[i][k] &&
-                  fabs(one.weights[k] - all.weights[i][k]) <= precision_of(locator));
+                  fabs(one.weights[k] - all.weights[i][k]) <= PRECISION);
     }
     ferry_locator_destroy(locator);
 }
@@ -236,7 +231,7 @@ TEST(cells_points_in_a_large_batch_get_the_same_cells_on_any_threads)
         ferry_locator *locator = locator_of_mesh(device, &mesh);
         locate(locator, &runs[run], 0);
         for (int64_t i = 0; i < runs[0].count && run == 0; i++)
-            check_held(&mesh, bounds, &runs[0], i, precision_of(locator));
+            check_held(&mesh, bounds, &runs[0], i, PRECISION);
         ferry_locator_destroy(locator);
         ferry_device_destroy(device);
     }
@@ -345,17 +340,17 @@ TEST(cells_without_volume_hold_nothing_and_hide_nothing)
 TEST(cells_that_cannot_be_located_say_so)
 {
     enum {
-        QUADRATIC_QUAD = 23
+        LAGRANGE_HEXAHEDRON = 72
     };
     test_mesh mesh = block_mesh(t, FERRY_CELL_HEXAHEDRON, 2, 0);
-    mesh.types[1] = QUADRATIC_QUAD;
+    mesh.types[1] = LAGRANGE_HEXAHEDRON;
     ferry_locator *locator = locator_of_mesh(t->device, &mesh);
     const double points[4][3] = {{0.5, 0.2, 0.2}, {2, 2, 2}, {0.7, 0.2, 0.2}, {0.8, 0.2, 0.2}};
     located all = new_points(4);
     memcpy(all.points, points, sizeof points);
     CHECK_FAILS(ferry_locator_locate(locator, &all.queries, NULL, &all.outputs),
                 FERRY_ERROR_UNSUPPORTED, "point 2 may be");
-    CHECK(strstr(ferry_last_error(), "type 23"));
+    CHECK(strstr(ferry_last_error(), "type 72"));
 
     ferry_locate_options options = FERRY_INIT(ferry_locate_options, .allow_undecided = true);
     CHECK_OK(ferry_locator_locate(locator, &all.queries, &options, &all.outputs));
@@ -400,7 +395,7 @@ TEST(cells_points_and_locations_may_be_resident_after_a_refit)
     box_list bounds = bounds_of_mesh(&mesh);
     for (int64_t cell = 0; cell < mesh.cell_count; cell++) {
         CHECK(all.cells[cell] == cell);
-        check_held(&mesh, bounds, &all, cell, precision_of(locator));
+        check_held(&mesh, bounds, &all, cell, PRECISION);
     }
     ferry_buffer_destroy(mixed.queries.buffer);
     ferry_buffer_destroy(mixed.outputs.cells.buffer);

@@ -1,0 +1,60 @@
+/* What `ferry cells` was asked, and what it has read. */
+#ifndef CLI_CELLS_JOB_H
+#define CLI_CELLS_JOB_H
+
+#include "formats/mesh/cell_rows.h"
+#include "formats/mesh/mesh.h"
+#include "formats/table/table.h"
+#include "options.h"
+
+/* The kinds of query: those of ferry_shape, in which a point is one to locate, and then these. */
+enum {
+    QUERY_CLOSEST = FERRY_SHAPE_PLANE + 1,
+    QUERY_RAY,
+    QUERY_KINDS
+};
+
+typedef struct cells_request {
+    invocation run;
+    const char *paths[QUERY_KINDS]; /* one is given */
+    int kind;
+    const char *output;
+    const char **probes;
+    int64_t probe_count;
+    bool probe_all;
+    bool count;
+    double margin;
+    bool has_margin;
+    bool has_snap;
+    ferry_sample_options sample;
+    ferry_closest_options closest;
+    ferry_intersect_options intersect;
+} cells_request;
+
+typedef struct cells_job {
+    const cells_request *asked;
+    const char *mesh_name;
+    const char *queries_name;
+    mesh_file mesh;
+    table queries;
+    int columns; /* of the queries */
+    ferry_locator *locator;
+    cell_rows rows;
+} cells_job;
+
+static inline ferry_array matrix_at(const double *values, int64_t rows, int64_t columns,
+                                    int64_t row_length)
+{
+    return (ferry_array){.data = (void *)values,
+                         .type = FERRY_FLOAT64,
+                         .rank = 2,
+                         .shape = {rows, columns},
+                         .strides = {row_length * (int64_t)sizeof *values, sizeof *values}};
+}
+
+/* Each opens job->rows and writes to them: the cells found by their bounds, or a row for each point
+ * or ray. */
+bool cells_find(cells_job *job);
+bool cells_solve(cells_job *job);
+
+#endif
