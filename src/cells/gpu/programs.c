@@ -58,7 +58,7 @@ static int64_t append(ferry_source *list, int64_t count, const ferry_source *con
     return count;
 }
 
-/* Only the solvers use doubles. The other programs are the same on every device. */
+/* Only the solvers need doubles. A build never uses them, and queries do where there are any. */
 static ferry_status build_program(fy_cells_gpu *gpu, fy_cells_program program)
 {
     fy_kernels *kernels = &gpu->kernels[program];
@@ -71,11 +71,12 @@ static ferry_status build_program(fy_cells_gpu *gpu, fy_cells_program program)
     count = append(sources, count, programs[program].sources, MOST_OWN_SOURCES);
 
     const ferry_locator *locator = gpu->locator;
+    bool native = program != FY_PROGRAM_BUILD && locator->device->info.has_float64;
     kernels->group = program <= FY_PROGRAM_BUILD ? TILE_GROUP : SEARCH_GROUP;
     return fy_program_fit(locator->device, sources, count, &kernels->group, &kernels->program,
                           "COMPACT=%d FAMILIES=%u %s %s", !locator->device->info.is_gpu,
                           solves ? locator->geometry.families : 0,
-                          solves ? "NATIVE_COORDINATES" : "", programs[program].defines);
+                          native ? "NATIVE_COORDINATES" : "", programs[program].defines);
 }
 
 ferry_status fy_cells_gpu_prepare(fy_cells_gpu *gpu, fy_cells_program program)

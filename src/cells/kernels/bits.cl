@@ -1,5 +1,5 @@
-/* Doubles, for kernels that must not need them: the few operations that a query takes, done on the
- * bits. Most cards do these faster than they do double arithmetic. */
+/* Doubles, for kernels that must not need them: the few operations that a build or a query takes,
+ * done on the bits, with the results that IEEE 754 gives. */
 
 #define SIGN_BIT ((u64)1 << 63)
 #define HIDDEN_BIT ((u64)1 << 52)
@@ -7,9 +7,13 @@
 
 #ifdef NATIVE_COORDINATES
 
-DEVICE coordinate widen(real value)
+/* A device may take a subnormal float for 0, even as it converts it. */
+DEVICE coordinate widen(float value)
 {
-    return value;
+    u32 bits = bits_of_float(value);
+    if ((bits & 0x7f800000) != 0)
+        return value;
+    return (bits & 0x7fffff) * (bits >> 31 ? -0x1p-149 : 0x1p-149);
 }
 
 #else
@@ -132,7 +136,7 @@ DEVICE real real_of(coordinate value)
     return shifted_difference(value, 0, 0);
 }
 
-DEVICE coordinate widen(real value)
+DEVICE coordinate widen(float value)
 {
     u32 bits = bits_of_float(value);
     u64 sign = (u64)(bits >> 31) << 63;

@@ -69,14 +69,15 @@ DEVICE u32 settle_ties(const struct tree *tree, GLOBAL const u8 *queries, struct
         u32 lane = trailing_zeros(left);
         float side[6];
         load_box(tree, first + lane, side);
-        GLOBAL const coordinate *bounds = tree->exact + 6 * (i64)(first + lane);
+        u32 ties = 0;
         UNROLL
-        for (int own = 0; own < 6; own++) {
-            if (probe->side[own] != side[own ^ 1])
-                continue;
-            i64 query = rank_of(load_coordinate(queries, batch.at, row, own));
-            i64 cell = rank_of(bounds[own ^ 1]);
-            if (own % 2 == 0 ? query > cell : query < cell)
+        for (int own = 0; own < 6; own++)
+            ties |= (u32)(probe->side[own] == side[own ^ 1]) << own;
+        for (; ties != 0; ties &= ties - 1) {
+            int own = (int)trailing_zeros(ties);
+            coordinate query = load_coordinate(queries, batch.at, row, own);
+            coordinate cell = tree->exact[6 * (i64)(first + lane) + (own ^ 1)];
+            if (!(own % 2 == 0 ? at_most(query, cell) : at_most(cell, query)))
                 touched &= ~(1U << lane);
         }
     }

@@ -6,11 +6,11 @@
 
 #define WIDE_DEPTH ((TREE_LEVELS - 2) / WIDE_STEP + 1)
 
-/* Uses `tile` for the packet's boxes. */
-DEVICE void find_hull(const struct probe *own, LOCAL float *tile, LOCAL float *parts,
-                      struct probe *hull)
+/* Uses `tile` for the packet's boxes. The hull stays in local memory, as registers are scarce. */
+DEVICE void find_hull(const struct probe *own, LOCAL float *tile, LOCAL float *hull)
 {
     u32 lane = local_id(0);
+    LOCAL float *parts = tile + 7 * PACKET;
     UNROLL
     for (int side = 0; side < 6; side++)
         tile[7 * lane + side] = side % 2 == 0 ? -own->side[side] : own->side[side];
@@ -24,12 +24,21 @@ DEVICE void find_hull(const struct probe *own, LOCAL float *tile, LOCAL float *p
         parts[lane] = most;
     }
     group_barrier();
-    UNROLL
-    for (int side = 0; side < 6; side++) {
-        LOCAL const float *four = parts + 4 * side;
+    if (lane < 6) {
+        LOCAL const float *four = parts + 4 * lane;
         float most = fmax(fmax(four[0], four[1]), fmax(four[2], four[3]));
-        hull->side[side] = side % 2 == 0 ? -most : most;
+        hull[lane] = lane % 2 == 0 ? -most : most;
     }
+    group_barrier();
+}
+
+DEVICE bool touches_hull(LOCAL const float *hull, const float *side)
+{
+    bool touches = true;
+    UNROLL
+    for (int low = 0; low < 6; low += 2)
+        touches &= (side[low] <= hull[low + 1]) & (hull[low] <= side[low + 1]);
+    return touches;
 }
 
 /* The survivors that a box touches, as their bits. The differences of the test go to the
@@ -40,7 +49,7 @@ DEVICE u32 test_survivors(const struct probe *probe, LOCAL const float4 *survivo
 {
     u32 touched = 0;
     float nearest = 1;
-    UNROLL_BY(4)
+    UNROLL_BY(2) /* four would take more registers than 32 packets at once leave */
     for (u32 i = 0; i < count; i++) {
         float4 rest = survivors[2 * i + 1];
         float side[6];
@@ -58,7 +67,7 @@ KERNEL GROUP_SIZE(PACKET) void find_packets(TREE_PARAMETERS, GLOBAL const u8 *RE
                                             RECORD_PARAMETERS)
 {
     SHARED float4 survivors[2 * PACKET];
-    SHARED float parts[24];
+    SHARED float hull[6];
     SHARED u32 above[WIDE_DEPTH][PACKET]; /* `pending` of each level over this one */
     SHARED u32 filled;                    /* survivors so far, of all nodes */
     SHARED u32 wanted[2];                 /* by turns, so that one can be cleared in time */
@@ -68,16 +77,15 @@ KERNEL GROUP_SIZE(PACKET) void find_packets(TREE_PARAMETERS, GLOBAL const u8 *RE
     bool present = global_id(0) < batch.rows;
     u32 row = present ? row_of(order) : 0;
     struct probe probe;
-    struct probe hull;
     if (!load_probe(&tree, queries, batch, row, &probe) || !present)
         empty_box(probe.side);
     if (lane == 0)
         filled = 0;
-    find_hull(&probe, (LOCAL float *)survivors, parts, &hull);
+    find_hull(&probe, (LOCAL float *)survivors, hull);
 
     struct recorder recorder = start_records(&tree, records, row);
-    int level = header->wide_top; /* of the node's children */
-    u32 depth = 0;
+    const u32 top = (u32)header->wide_top;
+    u32 level = top; /* of the node's children */
     u32 node = 0;
     u32 pending = 0; /* its siblings that are still to be visited */
     u32 taken = 0;
@@ -89,7 +97,7 @@ KERNEL GROUP_SIZE(PACKET) void find_packets(TREE_PARAMETERS, GLOBAL const u8 *RE
         }
         float side[6];
         load_box(&tree, header->starts[level] + PACKET * node + lane, side);
-        if (box_clearance(&hull, side) >= 0) {
+        if (touches_hull(hull, side)) {
             u32 place = atomic_add_u32(&filled, 1) - taken;
             survivors[2 * place] = make_float4(side[0], side[1], side[2], side[3]);
             survivors[2 * place + 1] = make_float4(side[4], side[5], float_of_bits(1U << lane), 0);
@@ -111,15 +119,15 @@ KERNEL GROUP_SIZE(PACKET) void find_packets(TREE_PARAMETERS, GLOBAL const u8 *RE
                 touched = settle_ties(&tree, queries, batch, row, &probe, PACKET * node, touched);
             record(&recorder, node, touched);
         } else if (wanted[turn] != 0) {
-            above[depth++][lane] = pending;
+            above[level / WIDE_STEP][lane] = pending;
             pending = wanted[turn];
             node *= PACKET;
             level -= WIDE_STEP;
         }
-        while (pending == 0 && depth > 0) {
-            pending = above[--depth][lane];
-            node /= PACKET;
+        while (pending == 0 && level < top) {
             level += WIDE_STEP;
+            node /= PACKET;
+            pending = above[level / WIDE_STEP][lane];
         }
         turn ^= 1;
     } while (pending != 0);
