@@ -56,11 +56,13 @@ typedef long i64;
 /* Oclgrind splits the store of a vector literal into an undefined value and then each element, and
  * reports the first. A shuffle that changes nothing hides the literal from it. */
 #define make_float2(x, y) shuffle((float2)((x), (y)), (uint2)(0, 1))
+#define make_float4(x, y, z, w) shuffle((float4)((x), (y), (z), (w)), (uint4)(0, 1, 2, 3))
+#define make_uint2(x, y) shuffle((uint2)((x), (y)), (uint2)(0, 1))
 #else
 #define make_float2(x, y) ((float2)((x), (y)))
-#endif
 #define make_float4(x, y, z, w) ((float4)((x), (y), (z), (w)))
 #define make_uint2(x, y) ((uint2)((x), (y)))
+#endif
 #define make_uint4(x, y, z, w) ((uint4)((x), (y), (z), (w)))
 
 #define bits_of_float(value) as_uint(value)

@@ -41,7 +41,7 @@ static ferry_status sort_queries(fy_gpu_block *block)
     FY_TRY(fy_call_scratch(call, 8 * (buckets + 1), &starts));
     FY_TRY(fy_call_scratch(call, 8 * block->count, &seats));
     FY_TRY(fy_call_scratch(call, 4 * block->count, &block->order));
-    FY_TRY(ferry_queue_fill(call->queue, sizes, 0, 0, 4 * buckets));
+    FY_TRY(fy_cells_gpu_fill(gpu, call, sizes, buckets, 0));
     FY_TRY(FY_RUN(kernels, call, "bucket_queries", block->count, FY_KEPT(gpu, HEADER),
                   FY_KEPT(gpu, MARKS), FY_KEPT(gpu, DIRECTORY), FY_QUERIES(block),
                   FERRY_VALUE(uint32_t, mark_shift),

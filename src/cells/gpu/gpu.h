@@ -97,13 +97,17 @@ ferry_status fy_cells_gpu_prepare(fy_cells_gpu *gpu, fy_cells_program program);
 ferry_status fy_cells_gpu_keep(fy_cells_gpu *gpu, const fy_call *call, int buffer, int64_t bytes);
 void fy_cells_gpu_drop(fy_cells_gpu *gpu, int buffer);
 
+/* Sets `count` words of 32 bits. */
+ferry_status fy_cells_gpu_fill(const fy_cells_gpu *gpu, const fy_call *call, ferry_buffer *words,
+                               int64_t count, uint32_t value);
+
 /* Turns `count` counts of 32 bits into count + 1 offsets of 64, which it writes from
  * offsets[first] on. They go on from the one that is there, or if `first` is 0 begin at `start`. */
 ferry_status fy_cells_gpu_scan(const fy_cells_gpu *gpu, fy_call *call, const ferry_buffer *counts,
                                int64_t count, ferry_buffer *offsets, int64_t first, int64_t start);
 
-/* Sorts 64-bit items, stably, by the low `bits` of their upper halves. It may exchange the two
- * buffers. */
+/* Sorts 64-bit items, stably, by their upper halves, which have at most `bits`. It may exchange the
+ * two buffers. */
 ferry_status fy_cells_gpu_sort(const fy_cells_gpu *gpu, fy_call *call, ferry_buffer **items,
                                ferry_buffer **spare, int64_t count, int bits);
 

@@ -139,7 +139,7 @@ static ferry_status import(fy_cells_gpu *gpu, fy_call *call, const ferry_mesh *m
     int64_t most = IMPORT_GROUPS * fy_max(call->device->info.compute_units, 1) * kernels->group;
     ferry_buffer *findings;
     FY_TRY(fy_call_scratch(call, sizeof *status, &findings));
-    FY_TRY(ferry_queue_fill(call->queue, findings, 0, 0, sizeof *status));
+    FY_TRY(fy_cells_gpu_fill(gpu, call, findings, sizeof *status / 4, 0));
     FY_TRY(FY_RUN(kernels, call, "import_cells", fy_min(shape.cells, most),
                   FY_STRUCT(struct given_mesh, shape), FY_ROWS(&given->connectivity),
                   FY_ROWS(&given->offsets), FY_ROWS(&given->types), FY_KEPT(gpu, CORNERS),

@@ -46,7 +46,7 @@ static ferry_status start(fy_gpu_block *block, const ferry_array *outputs, struc
     if (block->request->allow_undecided)
         return FERRY_OK;
     FY_TRY(fy_call_scratch(call, sizeof(uint32_t), &solving->first_undecided));
-    return ferry_queue_fill(call->queue, solving->first_undecided, 0, UINT8_MAX, sizeof(uint32_t));
+    return fy_cells_gpu_fill(block->gpu, call, solving->first_undecided, 1, UINT32_MAX);
 }
 
 static ferry_status require_decided(const struct solving *solving)

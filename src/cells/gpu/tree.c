@@ -100,7 +100,7 @@ static ferry_status start(fy_cells_gpu *gpu, fy_call *call, const ferry_array *r
         return FERRY_OK;
 
     job->source = (ferry_array){.buffer = gpu->buffers[FY_BUFFER_POINTS]};
-    return FY_RUN(kernels, call, "copy_points", 3 * count, FY_KEPT(gpu, HEADER), FY_ROWS(rows),
+    return FY_RUN(kernels, call, "copy_points", count, FY_KEPT(gpu, HEADER), FY_ROWS(rows),
                   FERRY_VALUE(uint32_t, count), FERRY_VALUE(int32_t, rows->shape[1]),
                   FY_KEPT(gpu, POINTS));
 }
@@ -191,7 +191,7 @@ static ferry_status find_crowds(const struct job *job, struct ordering *order)
 {
     fy_call *call = job->call;
     ferry_buffer *leaders = order->leaders;
-    FY_TRY(ferry_queue_fill(call->queue, order->extents, 0, 0, extent_bytes(job)));
+    FY_TRY(fy_cells_gpu_fill(job->gpu, call, order->extents, extent_bytes(job) / 4, 0));
     FY_TRY(FY_RUN(job->kernels, call, "find_crowds", job->cells, FERRY_BUFFER(order->items),
                   FERRY_BUFFER(leaders), FERRY_VALUE(uint32_t, job->cells),
                   FERRY_BUFFER(order->centres), FERRY_BUFFER(order->next_leaders),
@@ -234,7 +234,7 @@ static ferry_status sort_crowds(const struct job *job, struct ordering *order)
     FY_TRY(fy_call_scratch(call, extent_bytes(job), &order->extents));
     FY_TRY(fy_call_scratch(call, 8 * job->cells, &order->keyed));
     FY_TRY(fy_call_scratch(call, 8 * job->cells, &order->gathered));
-    FY_TRY(ferry_queue_fill(call->queue, order->leaders, 0, 0, 4 * job->cells));
+    FY_TRY(fy_cells_gpu_fill(job->gpu, call, order->leaders, job->cells, 0));
     FY_TRY(find_crowds(job, order));
     while (order->member_count > 0) {
         FY_TRY(sort_members(job, order));

@@ -84,23 +84,22 @@ KERNEL GROUP_SIZE(GROUP) void keep_order(GLOBAL struct tree_header *header,
 }
 
 /* Crowds. Each slot has a leader: the first slot of the crowd in which it was last sorted, or
- * itself. Leaders and keys together rise from slot to slot, so a search finds where a run starts.
+ * itself. Keys rise from a leader on, so a search finds where a run of equal ones starts.
  */
 
-DEVICE u64 run_of(GLOBAL const u64 *items, GLOBAL const u32 *leaders, u32 slot)
+DEVICE bool share_run(GLOBAL const u64 *items, GLOBAL const u32 *leaders, u32 a, u32 b)
 {
-    return item_of(leaders[slot], key_of(items[slot]));
+    return leaders[a] == leaders[b] && key_of(items[a]) == key_of(items[b]);
 }
 
 DEVICE u32 start_of_run(GLOBAL const u64 *items, GLOBAL const u32 *leaders, u32 slot)
 {
-    u64 run = run_of(items, leaders, slot);
-    if (slot == 0 || run_of(items, leaders, slot - 1) != run)
+    if (slot == 0 || !share_run(items, leaders, slot - 1, slot))
         return slot;
     u32 low = leaders[slot];
     for (u32 high = slot; low < high;) {
         u32 middle = (low + high) / 2;
-        if (run_of(items, leaders, middle) < run)
+        if (key_of(items[middle]) < key_of(items[slot]))
             low = middle + 1;
         else
             high = middle;
@@ -139,7 +138,7 @@ KERNEL GROUP_SIZE(GROUP) void find_crowds(GLOBAL const u64 *RESTRICT items,
     u32 slot = first + local_id(0);
     u32 start = slot < cells ? start_of_run(items, leaders, slot) : slot;
     bool member = start + CROWD < cells && key_of(items[slot]) != FLAT_KEY &&
-                  run_of(items, leaders, start + CROWD) == run_of(items, leaders, slot);
+                  share_run(items, leaders, start + CROWD, slot);
     LOCAL u32 *part = parts + 6 * (start < first ? 0 : (start - first) / CROWD + 1);
     if (slot < cells) {
         next_leaders[slot] = member ? start : slot;
@@ -176,7 +175,8 @@ KERNEL GROUP_SIZE(GROUP) void key_members(GLOBAL const u64 *RESTRICT items,
         extent[2 * axis + 1] = unordered(both[1]);
         centre[axis] = centres[3 * (i64)cell + axis];
     }
-    const struct grid grid = grid_around(extent);
+    struct grid grid;
+    grid_around(extent, &grid);
     u32 key = grid.size > LOCAL_TINY ? curve_key(&grid, centre) : FLAT_KEY;
     keyed[slot] = item_of(key, cell);
     gathered[places[slot]] = item_of(key, slot);

@@ -20,11 +20,13 @@ struct recorder {
     u32 count;
 };
 
-DEVICE struct recorder start_records(const struct tree *tree, GLOBAL uint2 *records, u32 row)
+DEVICE void start_records(const struct tree *tree, GLOBAL uint2 *records, u32 row,
+                          struct recorder *recorder)
 {
-    struct recorder recorder = {records ? records + (i64)row * RECORDS : 0,
-                                tree->header->before_bits, 0, 0};
-    return recorder;
+    recorder->records = records ? records + (i64)row * RECORDS : 0;
+    recorder->before_bits = tree->header->before_bits;
+    recorder->used = 0;
+    recorder->count = 0;
 }
 
 DEVICE void record(struct recorder *recorder, u32 run, u32 hits)
@@ -65,7 +67,9 @@ DEVICE bool load_probe(const struct tree *tree, GLOBAL const u8 *queries, struct
 DEVICE u32 settle_ties(const struct tree *tree, GLOBAL const u8 *queries, struct batch batch,
                        u32 row, const struct probe *probe, u32 first, u32 touched)
 {
-    for (u32 left = touched; left != 0 && shape_in(batch) == SHAPE_BOX; left &= left - 1) {
+    if (shape_in(batch) != SHAPE_BOX)
+        return touched;
+    for (u32 left = touched; left != 0; left &= left - 1) {
         u32 lane = trailing_zeros(left);
         float side[6];
         load_box(tree, first + lane, side);
@@ -95,7 +99,8 @@ KERNEL GROUP_SIZE(GROUP) void find_hits(TREE_PARAMETERS, GLOBAL const u8 *RESTRI
     struct probe probe;
     struct walk walk;
     start_walk(&tree, load_probe(&tree, queries, batch, row, &probe), &walk);
-    struct recorder recorder = start_records(&tree, records, row);
+    struct recorder recorder;
+    start_records(&tree, records, row, &recorder);
     u32 run = 0;
     u32 hits = 0;
     while (walk.pending != 0) {

@@ -83,7 +83,8 @@ KERNEL GROUP_SIZE(PACKET) void find_packets(TREE_PARAMETERS, GLOBAL const u8 *RE
         filled = 0;
     find_hull(&probe, (LOCAL float *)survivors, hull);
 
-    struct recorder recorder = start_records(&tree, records, row);
+    struct recorder recorder;
+    start_records(&tree, records, row, &recorder);
     const u32 top = (u32)header->wide_top;
     u32 level = top; /* of the node's children */
     u32 node = 0;

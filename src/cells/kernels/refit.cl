@@ -160,17 +160,15 @@ DEVICE float steps_over(float size)
     return inverse * 0x1p-29F * float_of_bits((254 + CURVE_LEVELS - (bits >> 23)) << 23);
 }
 
-DEVICE struct grid grid_around(const float *side)
+DEVICE void grid_around(const float *side, struct grid *grid)
 {
-    struct grid grid;
-    grid.size = LOCAL_TINY;
+    grid->size = LOCAL_TINY;
     UNROLL
     for (int axis = 0; axis < 3; axis++) {
-        grid.corner[axis] = side[2 * axis];
-        grid.size = larger(grid.size, side[2 * axis + 1] - side[2 * axis]);
+        grid->corner[axis] = side[2 * axis];
+        grid->size = larger(grid->size, side[2 * axis + 1] - side[2 * axis]);
     }
-    grid.scale = steps_over(grid.size);
-    return grid;
+    grid->scale = steps_over(grid->size);
 }
 
 DEVICE void frame_around(const coordinate *extent, struct frame *frame)
@@ -231,7 +229,9 @@ KERNEL GROUP_SIZE(GROUP) void set_frame(GLOBAL struct tree_header *header,
     UNROLL
     for (int side = 0; side < 6; side++)
         extent[side] = local_of(&header->frame, side / 2, frame.bounds[side]);
-    header->grid = grid_around(extent);
+    struct grid grid;
+    grid_around(extent, &grid);
+    header->grid = grid;
 }
 
 KERNEL GROUP_SIZE(GROUP) void copy_points(GLOBAL const struct tree_header *RESTRICT header,
@@ -239,9 +239,12 @@ KERNEL GROUP_SIZE(GROUP) void copy_points(GLOBAL const struct tree_header *RESTR
                                           u32 count, i32 columns,
                                           GLOBAL coordinate *RESTRICT points)
 {
-    i64 index = global_id(0);
-    if (index < 3 * (i64)count && !header->status.faulty)
-        points[index] = coordinate_of(rows, at, columns, index / 3, (int)(index % 3));
+    i64 row = global_id(0);
+    if (row >= count || header->status.faulty)
+        return;
+    UNROLL
+    for (int axis = 0; axis < 3; axis++)
+        points[3 * row + axis] = coordinate_of(rows, at, columns, row, axis);
 }
 
 /* Writes level 0, the exact bounds, and each group's reach. The exact bounds go by way of local

@@ -6,6 +6,13 @@
 
 #define TILE (GROUP * PER_ITEM)
 
+/* Counts start here. A queue's own fill would do, but Oclgrind takes its bytes for unwritten. */
+KERNEL GROUP_SIZE(GROUP) void fill_words(GLOBAL u32 *words, u32 count, u32 value)
+{
+    if (global_id(0) < count)
+        words[global_id(0)] = value;
+}
+
 /* The sum of `own` over the items before this one. `sums` is left holding those up to each item. */
 DEVICE i64 sum_before(LOCAL i64 *sums, i64 own)
 {

@@ -79,3 +79,20 @@ KERNEL GROUP_SIZE(GROUP) void move_items(GLOBAL const u64 *RESTRICT items, u32 c
             moved[seen[team * DIGITS + digit_of(own[i], shift)] + ranks[i]] = own[i];
     }
 }
+
+/* A whole sort of a few items, in one launch: each one's place is the number that come before it.
+ */
+KERNEL GROUP_SIZE(GROUP) void sort_few(GLOBAL const u64 *RESTRICT items, u32 count,
+                                       GLOBAL u64 *RESTRICT moved)
+{
+    u32 index = (u32)global_id(0);
+    if (index >= count)
+        return;
+    u32 key = (u32)(items[index] >> 32);
+    u32 place = 0;
+    for (u32 other = 0; other < index; other++)
+        place += (u32)(items[other] >> 32) <= key;
+    for (u32 other = index + 1; other < count; other++)
+        place += (u32)(items[other] >> 32) < key;
+    moved[place] = items[index];
+}

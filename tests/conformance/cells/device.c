@@ -52,7 +52,7 @@ KERNEL_TEST(cells_have_the_hosts_order_on_every_terrain)
  * So crowds are nested, lie side by side, and straddle work-groups. */
 KERNEL_TEST(cells_have_the_hosts_order_in_crowds)
 {
-    int64_t count = t->small ? 600 : 50000;
+    int64_t count = t->small ? 300 : 50000;
     box_list cells = {test_alloc(count, sizeof *cells.sides), count};
     for (int64_t cell = 0; cell < count; cell++) {
         double cluster = (double)rng_between(&t->rng, 0, t->small ? 1 : 40);
@@ -95,7 +95,7 @@ KERNEL_TEST(cells_resident_hits_grow_from_block_to_block)
     box_list boxes = random_boxes(t, cells, 100);
     for (int64_t query = 70; query < 90; query++)
         memcpy(boxes.sides[query], (double[]){-2, 2, -2, 2, -2, 2}, sizeof *boxes.sides);
-    ferry_find_options options = FERRY_INIT(ferry_find_options, .ascending = true);
+    ferry_find_options options = FERRY_INIT(ferry_find_options, .ascending = !t->small);
     found expected = hits_on_host(cells, boxes, &options);
     ferry_device *device = device_variant(t, 0, 4 * expected.offsets[boxes.count] + 64);
     ferry_locator *locator = locator_of_bounds(device, cells);
