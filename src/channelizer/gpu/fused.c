@@ -84,8 +84,8 @@ static int64_t lanes_that_fit(const fy_channelizer_gpu *gpu, int64_t stride)
     return lanes > SHORTEST_RUN * gpu->step ? lanes : limit / (stride * FY_SAMPLE_BYTES);
 }
 
-static fy_fused_form plan_form(const fy_fused *fused, const fy_channelizer_gpu *gpu,
-                               fy_fused_case wanted, int64_t most_items)
+fy_fused_form fy_channelizer_fused_plan(const fy_fused *fused, const fy_channelizer_gpu *gpu,
+                                        fy_fused_case wanted, int64_t most_items)
 {
     int64_t points = fy_spec_points(&gpu->spec);
     const struct tier *tier = tiers;
@@ -154,7 +154,8 @@ static ferry_status build(const fy_fused *fused, const fy_channelizer_gpu *gpu,
     int64_t most_items = gpu->most_items;
     do {
         ferry_program_destroy(kernel->program);
-        *kernel = (fy_fused_kernel){.form = plan_form(fused, gpu, wanted, most_items)};
+        *kernel =
+            (fy_fused_kernel){.form = fy_channelizer_fused_plan(fused, gpu, wanted, most_items)};
         FY_TRY(build_form(fused, gpu, wanted, kernel));
         FY_TRY(fy_program_group_limit(kernel->program, &most_items));
     } while (kernel->form.items > most_items);
@@ -203,8 +204,8 @@ static fy_fused_case case_of(const fy_fused *fused, const fy_channelizer_gpu *gp
         .by_channel = batch->layout.output_stride != 1 || lone,
     };
     if (batch->samples && batch->layout.frames * gpu->spec.shape.decimation >= UNALIGNED_SAMPLES)
-        wanted.unaligned =
-            is_out_of_line(batch, plan_form(fused, gpu, wanted, gpu->most_items).width);
+        wanted.unaligned = is_out_of_line(
+            batch, fy_channelizer_fused_plan(fused, gpu, wanted, gpu->most_items).width);
     return wanted;
 }
 
@@ -233,13 +234,19 @@ ferry_status fy_channelizer_fused_run(fy_fused *fused, fy_channelizer_gpu *gpu,
 
 /* ---- Life ---- */
 
-ferry_status fy_channelizer_fused_init(fy_fused *fused, const fy_channelizer_gpu *gpu)
+bool fy_channelizer_fused_fits(const fy_channelizer_gpu *gpu, fy_fft_rows *fft)
 {
     int64_t points = fy_spec_points(&gpu->spec);
-    bool fuses = gpu->step > 0 && points <= tiers[FY_COUNT(tiers) - 1].most_points &&
-                 fy_fft_rows_plan(points, &fused->fft) &&
-                 lanes_that_fit(gpu, fused->fft.stride | 1) >= SHORTEST_RUN * gpu->step;
-    return fuses ? fy_fft_rows_twiddles(gpu->device, &fused->fft, &fused->twiddles) : FERRY_OK;
+    return gpu->step > 0 && points <= tiers[FY_COUNT(tiers) - 1].most_points &&
+           fy_fft_rows_plan(points, fft) &&
+           lanes_that_fit(gpu, fft->stride | 1) >= SHORTEST_RUN * gpu->step;
+}
+
+ferry_status fy_channelizer_fused_init(fy_fused *fused, const fy_channelizer_gpu *gpu)
+{
+    if (!fy_channelizer_fused_fits(gpu, &fused->fft))
+        return FERRY_OK;
+    return fy_fft_rows_twiddles(gpu->device, &fused->fft, &fused->twiddles);
 }
 
 bool fy_channelizer_fused_serves(const fy_fused *fused, const fy_channelizer_gpu *gpu,

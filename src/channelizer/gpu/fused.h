@@ -35,6 +35,13 @@ typedef struct fy_fused {
     fy_fused_kernel kernels[FY_SAMPLE_FORMATS][2][2]; /* the latest for each case but the taps */
 } fy_fused;
 
+/* Whether the shape can be fused on this device, and if so with which transform. */
+bool fy_channelizer_fused_fits(const fy_channelizer_gpu *gpu, fy_fft_rows *fft);
+
+/* For a shape that fits. */
+fy_fused_form fy_channelizer_fused_plan(const fy_fused *fused, const fy_channelizer_gpu *gpu,
+                                        fy_fused_case wanted, int64_t most_items);
+
 /* `fused` starts as zeroes, and is freed even after a failure. */
 ferry_status fy_channelizer_fused_init(fy_fused *fused, const fy_channelizer_gpu *gpu);
 void fy_channelizer_fused_free(fy_fused *fused);
