@@ -168,14 +168,14 @@ static bool check(const scene *band, double *error)
 
 static bool draw(const scene *band, const char *path)
 {
-    ferry_channelizer_result result = FERRY_INIT(
-        ferry_channelizer_result, .data = (const float *)band->frames, .outputs = CHANNELS,
-        .frames = FRAMES, .output_stride = 1, .frame_stride = CHANNELS);
+    ferry_channelizer_result result =
+        FERRY_INIT(ferry_channelizer_result, .values = band->frames, .outputs = CHANNELS,
+                   .frames = FRAMES, .output_stride = 1, .frame_stride = CHANNELS);
     waterfall *plot = NULL;
     output *out = NULL;
     bool ok = waterfall_create(&band->plan, &plot) && output_open(path, &out);
     if (ok)
-        waterfall_add(plot, &result);
+        waterfall_add(plot, &result, FERRY_CF32, 1);
     ok = ok && waterfall_write(plot, "Channelizer: six transmitters in 50 MHz", out) &&
          output_commit(out);
     output_destroy(out);

@@ -14,7 +14,9 @@ typedef struct waterfall waterfall;
 bool waterfall_create(const channel_plan *plan, waterfall **plot);
 void waterfall_destroy(waterfall *plot);
 
-void waterfall_add(waterfall *plot, const ferry_channelizer_result *result);
+/* The result's values are of this type, and have been multiplied by `gain`. */
+void waterfall_add(waterfall *plot, const ferry_channelizer_result *result, ferry_type type,
+                   double gain);
 
 /* Writes a PNG file for the caller to commit. No more frames may follow. */
 bool waterfall_write(waterfall *plot, const char *title, output *out);

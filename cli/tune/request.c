@@ -2,6 +2,7 @@
 
 #include "formats/io/output.h"
 #include "formats/io/path.h"
+#include "formats/radio/output_type.h"
 #include "units.h"
 
 #include <math.h>
@@ -29,15 +30,6 @@ static bool take_file(void *user, const char *path)
     return channel_list_read(given->list, path);
 }
 
-/* Gives 0 unless it names a format that can be written. */
-static ferry_type output_type_of(const char *name)
-{
-    sample_format format;
-    if (!sample_format_find(name, &format) || format.real || !sample_format_is_native(format))
-        return 0;
-    return sample_format_type(format) == FERRY_CU8 ? 0 : sample_format_type(format);
-}
-
 static bool choose_output(tune_request *ask, const char *format_name)
 {
     const char *path = ask->output;
@@ -47,14 +39,9 @@ static bool choose_output(tune_request *ask, const char *format_name)
     bool is_stream = output_is_standard(path) ||
                      (exists && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
     ask->to_folder = !is_stream && (exists ? S_ISDIR(status.st_mode) : !dot);
-    ferry_type named = dot && !ask->to_folder ? output_type_of(dot + 1) : 0;
-
-    ask->output_format = format_name ? output_type_of(format_name) : named ? named : FERRY_CF32;
-    if (!ask->output_format)
-        return FAIL_USAGE("--output-format takes cf32, ci16 or ci8, not '%s'", format_name);
-    if (named && named != ask->output_format)
-        return FAIL_USAGE("%s: its name disagrees with --output-format %s", path, format_name);
-    if (!ask->to_folder && !is_stream && !named)
+    if (!output_type_choose(format_name, ask->to_folder ? NULL : path, &ask->output_format))
+        return false;
+    if (!ask->to_folder && !is_stream && !output_type_of_path(path))
         return FAIL_USAGE("%s: cannot tell what to write; name a folder as X/, or for one channel "
                           "X.cf32, X.ci16, X.ci8 or -",
                           path);

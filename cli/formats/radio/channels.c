@@ -4,8 +4,6 @@
 
 #include <ferry/channelizer.h>
 
-#include <ferry/channelizer.h>
-
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
@@ -37,9 +35,10 @@ static bool read_range(const char **cursor, int64_t *first, int64_t *last)
 
 static bool add_range(channel_plan *plan, int64_t first, int64_t last)
 {
-    if (last >= plan->channels)
-        return FAIL_USAGE("--select names channel %" PRId64 ", but they run from 0 to %" PRId64,
-                          last, plan->channels - 1);
+    if (last >= channels_available(plan))
+        return FAIL_USAGE("--select names channel %" PRId64 ", but %s run from 0 to %" PRId64, last,
+                          plan->real ? "those of real samples" : "they",
+                          channels_available(plan) - 1);
     if (last - first >= FERRY_MAX_CHANNELS - plan->outputs)
         return FAIL_USAGE("--select names more than %d channels", FERRY_MAX_CHANNELS);
     for (int64_t channel = first; channel <= last; channel++)
@@ -54,7 +53,7 @@ bool channels_select(const char *list, channel_plan *plan)
     if (!plan->select)
         return FAIL("out of memory");
     if (!list)
-        return add_range(plan, 0, plan->channels - 1);
+        return add_range(plan, 0, channels_available(plan) - 1);
 
     for (const char *cursor = list;; cursor++) {
         int64_t first;
@@ -72,12 +71,12 @@ bool channels_select(const char *list, channel_plan *plan)
 
 int64_t channel_offset(const channel_plan *plan, int64_t channel)
 {
-    return ferry_channel_offset(plan->channels, channel);
+    return plan->real ? channel : ferry_channel_offset(plan->channels, channel);
 }
 
 double channel_frequency(const channel_plan *plan, int64_t channel)
 {
-    double offset = (double)channel_offset(plan, channel);
+    double offset = (double)channel_offset(plan, channel) + plan->offset;
     if (plan->rate == 0)
         return offset / (double)plan->channels;
     return (isnan(plan->center) ? 0 : plan->center) + offset * plan->rate / (double)plan->channels;

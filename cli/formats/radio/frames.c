@@ -3,11 +3,13 @@
 #include "failure.h"
 #include "formats/io/npy.h"
 #include "formats/io/path.h"
+#include "formats/radio/output_type.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 
-bool frames_choose_format(const char *path, frames_format *format)
+static bool choose_format(const char *path, frames_format *format)
 {
     struct stat status;
     bool exists = stat(path, &status) == 0;
@@ -15,8 +17,7 @@ bool frames_choose_format(const char *path, frames_format *format)
                      (exists && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
     if (has_extension(path, ".npy"))
         *format = FRAMES_NPY;
-    else if (is_stream || has_extension(path, ".cf32") || has_extension(path, ".fc32") ||
-             has_extension(path, ".cfile"))
+    else if (is_stream || (output_type_of_path(path) && !(exists && S_ISDIR(status.st_mode))))
         *format = FRAMES_RAW;
     else if (path[strlen(path) - 1] == '/' || (exists && S_ISDIR(status.st_mode)))
         *format = FRAMES_SIGMF;
@@ -26,16 +27,29 @@ bool frames_choose_format(const char *path, frames_format *format)
     return true;
 }
 
+bool frames_choose(const char *type_option, frames_target *target)
+{
+    return choose_format(target->path, &target->format) &&
+           output_type_choose(type_option, target->format == FRAMES_RAW ? target->path : NULL,
+                              &target->type);
+}
+
 ferry_channelizer_order frames_order(frames_format format)
 {
     return format == FRAMES_SIGMF ? FERRY_CHANNEL_MAJOR : FERRY_FRAME_MAJOR;
 }
 
-/* Written at the start, which also shows that the file allows it, and again with the count. */
+/* Written at the start, which also shows that the file allows it, and again with the count. NumPy
+ * has no complex integers, and with I and Q as an axis only this order of axes can be streamed. */
 static bool write_npy_header(frames_writer *writer)
 {
     char header[NPY_HEADER_BYTES];
-    npy_format_header(header, FERRY_CF32, 2, (int64_t[]){writer->outputs, writer->frames}, true);
+    ferry_type type = writer->target.type;
+    if (type == FERRY_CF32)
+        npy_format_header(header, type, 2, (int64_t[]){writer->outputs, writer->frames}, true);
+    else
+        npy_format_header(header, type == FERRY_CI16 ? FERRY_INT16 : FERRY_INT8, 3,
+                          (int64_t[]){writer->frames, writer->outputs, 2}, false);
     return output_rewrite(writer->file, 0, header, sizeof header);
 }
 
@@ -48,36 +62,62 @@ static folder_channel describe_output(const void *user, int64_t index)
                             .frequency = channel_frequency(plan, plan->select[index])};
 }
 
-bool frames_open(const char *path, frames_format format, const channel_plan *plan,
-                 const recording_info *source, frames_writer *writer)
+bool frames_open(frames_target target, const channel_plan *plan, const recording_info *source,
+                 frames_writer *writer)
 {
-    *writer = (frames_writer){.format = format, .outputs = plan->outputs};
-    folder_plan folder = {path,           FERRY_CF32,    source,          plan->center,
-                          plan->channels, plan->outputs, describe_output, plan};
-    if (format == FRAMES_SIGMF)
-        return sigmf_folder_open(&folder, &writer->folder);
-    return output_open(path, &writer->file) && (format != FRAMES_NPY || write_npy_header(writer));
+    *writer = (frames_writer){target, .live = source->bytes < 0, .outputs = plan->outputs};
+    if (target.format != FRAMES_SIGMF)
+        return output_open(target.path, &writer->file) &&
+               (target.format != FRAMES_NPY || write_npy_header(writer));
+    folder_plan folder = {
+        .path = target.path,
+        .type = target.type,
+        .source = source,
+        .center = plan->center,
+        .numbers = plan->channels,
+        .count = plan->outputs,
+        .describe = describe_output,
+        .user = plan,
+    };
+    return sigmf_folder_open(&folder, &writer->folder);
+}
+
+static bool write_folder(frames_writer *writer, const ferry_channelizer_result *result)
+{
+    int64_t row_bytes = result->output_stride * ferry_type_bytes(writer->target.type);
+    for (int64_t i = 0; i < result->outputs; i++) {
+        const char *row = (const char *)result->values + i * row_bytes;
+        if (!sigmf_folder_write(writer->folder, i, row, result->frames))
+            return false;
+    }
+    return true;
+}
+
+static bool write_file(frames_writer *writer, const ferry_channelizer_result *result)
+{
+    int64_t frame_bytes = result->outputs * ferry_type_bytes(writer->target.type);
+    if (output_write(writer->file, result->values, (size_t)(result->frames * frame_bytes)) &&
+        output_flush(writer->file))
+        return true;
+    int64_t header_bytes = writer->target.format == FRAMES_NPY ? NPY_HEADER_BYTES : 0;
+    if (writer->live &&
+        output_cut_short(writer->file, header_bytes, frame_bytes, &writer->frames) &&
+        frames_commit(writer))
+        return FAIL("%s; the first %" PRId64 " frames are kept", failure_message(), writer->frames);
+    return false;
 }
 
 bool frames_write(frames_writer *writer, const ferry_channelizer_result *result)
 {
     writer->frames += result->frames;
-    if (writer->format == FRAMES_SIGMF) {
-        for (int64_t i = 0; i < result->outputs; i++)
-            if (!sigmf_folder_write(writer->folder, i, result->data + 2 * i * result->output_stride,
-                                    result->frames))
-                return false;
-        return true;
-    }
-    size_t bytes = (size_t)(result->frames * result->outputs) * 2 * sizeof(float);
-    return output_write(writer->file, result->data, bytes) && output_flush(writer->file);
+    return writer->folder ? write_folder(writer, result) : write_file(writer, result);
 }
 
 bool frames_commit(frames_writer *writer)
 {
-    if (writer->format == FRAMES_SIGMF)
+    if (writer->folder)
         return sigmf_folder_commit(writer->folder);
-    return (writer->format != FRAMES_NPY || write_npy_header(writer)) &&
+    return (writer->target.format != FRAMES_NPY || write_npy_header(writer)) &&
            output_commit(writer->file);
 }
 

@@ -4,34 +4,42 @@
 
 #include "formats/io/output.h"
 #include "formats/radio/channels.h"
-#include "formats/radio/recording.h"
 #include "formats/radio/sigmf_folder.h"
 
 #include <ferry/channelizer.h>
 
 typedef enum frames_format {
-    FRAMES_RAW,   /* interleaved cf32 */
-    FRAMES_NPY,   /* complex64 [channels, frames], in Fortran order */
+    FRAMES_RAW,   /* interleaved */
+    FRAMES_NPY,   /* complex64 [channels, frames] in Fortran order, or [frames, channels, 2] */
     FRAMES_SIGMF, /* a folder of recordings */
 } frames_format;
 
-typedef struct frames_writer {
+typedef struct frames_target {
+    const char *path;
     frames_format format;
+    ferry_type type;
+} frames_target;
+
+typedef struct frames_writer {
+    frames_target target;
+    bool live; /* the source cannot be read again */
     output *file;
     sigmf_folder *folder;
     int64_t outputs;
     int64_t frames;
 } frames_writer;
 
-/* The format that an output's name asks for. */
-bool frames_choose_format(const char *path, frames_format *format);
+/* Fills in what the target's path and the value of --output-format, which may be NULL, ask for. */
+bool frames_choose(const char *type_option, frames_target *target);
 
 /* The order in which frames_write takes that format's frames. */
 ferry_channelizer_order frames_order(frames_format format);
 
 /* `plan` and `source` must outlive the writer, which is to be closed even after a failure. */
-bool frames_open(const char *path, frames_format format, const channel_plan *plan,
-                 const recording_info *source, frames_writer *writer);
+bool frames_open(frames_target target, const channel_plan *plan, const recording_info *source,
+                 frames_writer *writer);
+
+/* If it fails under a live source, the whole frames so far are kept, and the message says so. */
 bool frames_write(frames_writer *writer, const ferry_channelizer_result *result);
 bool frames_commit(frames_writer *writer);
 
