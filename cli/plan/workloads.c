@@ -1,5 +1,7 @@
 #include "plan/workloads.h"
 
+#include "formats/radio/output_type.h"
+#include "formats/radio/samples.h"
 #include "units.h"
 
 #include <ctype.h>
@@ -15,6 +17,7 @@ typedef struct words {
     const char *size;
     const char *query;
     const char *type;
+    const char *output_type;
     const char *metric;
     bool has_boxes;
 } words;
@@ -74,8 +77,12 @@ static bool finish_tiles(const words *given, ferry_workload *workload)
 
 static bool finish_radio(const words *given, ferry_workload *workload)
 {
-    static const ferry_type types[] = {FERRY_CF32, FERRY_CI16, FERRY_CI8, FERRY_CU8};
-    if (!read_type("format", given->type, types, &workload->type))
+    sample_format format;
+    if (given->type && !sample_format_find(given->type, &format))
+        return FAIL_USAGE("--format takes cf32, ci16, ci8, cu8, rf32, ri16, ri8 or ru8, not '%s'",
+                          given->type);
+    workload->type = given->type ? sample_format_type(format) : FERRY_CF32;
+    if (!output_type_choose(given->output_type, NULL, &workload->output_type))
         return false;
     if (!workload->channels)
         return FAIL_USAGE("--channels is missing: say how many channels to make");
@@ -153,7 +160,9 @@ bool workload_parse(int argc, char **argv, const option *shared, invocation *run
          .integer = &workload->tap_count, .least = 1, .most = FERRY_MAX_TAPS},
         {"outputs", "N", "how many channels are selected (default: all)",
          .integer = &workload->outputs, .least = 1, .most = FERRY_MAX_CHANNELS},
-        {"format", "NAME", "cf32 (default), ci16, ci8 or cu8", .text = &given.type},
+        {"format", "NAME", "of the samples, such as ci16 or ri16 (default: cf32)",
+         .text = &given.type},
+        {"output-format", "NAME", "cf32 (default), ci16 or ci8", .text = &given.output_type},
         {0},
     };
     const option tuner[] = {
@@ -165,7 +174,9 @@ bool workload_parse(int argc, char **argv, const option *shared, invocation *run
         {"rate", "HZ", "of a live stream, such as 20M", .frequency = &workload->rate},
         {"latency", "S", "the most seconds that a live sample may take (default: 0.05)",
          .number = &workload->max_latency},
-        {"format", "NAME", "cf32 (default), ci16, ci8 or cu8", .text = &given.type},
+        {"format", "NAME", "of the samples, such as ci16 or ri16 (default: cf32)",
+         .text = &given.type},
+        {"output-format", "NAME", "cf32 (default), ci16 or ci8", .text = &given.output_type},
         {0},
     };
     const option cells[] = {

@@ -65,6 +65,9 @@ typedef struct ferry_workload {
     bool borrowed; /* tiles: ferry_image_set_borrow of host memory, and not ferry_image_set_add */
     bool locates;  /* cells: ferry_locator_locate, and not ferry_locator_find */
     bool resident; /* each call's input and results lie on the device */
+
+    ferry_type output_type; /* of a radio job; default FERRY_CF32 */
+    uint8_t reserved[4];
 } ferry_workload;
 
 typedef struct ferry_timing {

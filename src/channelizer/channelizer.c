@@ -147,6 +147,7 @@ static ferry_status place(ferry_channelizer *channelizer, ferry_device *requeste
     hint.channels = channelizer->spec.shape.channels;
     hint.decimation = channelizer->spec.shape.decimation;
     hint.type = hint.type ? hint.type : channelizer->spec.format;
+    hint.output_type = channelizer->spec.encoding.type;
     hint.outputs = options->select_count;
     ferry_channelizer_design_options design =
         fy_channelizer_options_design(options, channelizer->spec.shape);

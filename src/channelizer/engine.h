@@ -94,6 +94,12 @@ ferry_status fy_channelizer_cpu_create(ferry_device *device, const fy_spec *spec
 ferry_status fy_channelizer_gpu_create(ferry_device *device, const fy_spec *spec,
                                        fy_channelizer_engine **engine);
 
+/* Those of real samples above M / 2 would only mirror the others. */
+static inline int64_t fy_available_channels(int64_t channels, ferry_type format)
+{
+    return fy_sample_is_real(format) ? channels / 2 + 1 : channels;
+}
+
 /* Of a sample as the filter takes it. */
 static inline int64_t fy_spec_sample_bytes(const fy_spec *spec)
 {

@@ -74,7 +74,7 @@ ferry_status fy_channelizer_options_read(const ferry_channelizer_options *option
     spec->order = options->order;
     spec->mix_step = mix_step_for(options->offset, channels);
     bool real = fy_sample_is_real(spec->format);
-    spec->available = real ? channels / 2 + 1 : channels;
+    spec->available = fy_available_channels(channels, spec->format);
     spec->parts = real && channels % 2 == 0 && spec->mix_step == 0 ? 1 : 2;
     return fy_channelizer_select_check(spec->available, options->select, options->select_count);
 }

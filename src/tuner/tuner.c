@@ -150,6 +150,7 @@ static ferry_status place(ferry_tuner *tuner, ferry_device *requested,
         hint.decimation = fy_max(llround(options->rate * (double)hint.channels / rates), 1);
     }
     hint.channels = fy_max(hint.channels, 1);
+    hint.output_type = tuner->setup.encoding.type;
     hint.type = hint.type ? hint.type : tuner->setup.format;
     return fy_place(requested, &fy_tuner_model, &hint, &tuner->setup.device, &tuner->choice);
 }

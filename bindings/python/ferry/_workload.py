@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from . import _native
+from ._base import one_of
 from ._memory import TYPE_NUMBERS, element_type
-from ._samples import FORMATS
+from ._samples import FORMATS, OUTPUT_FORMATS
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -45,6 +46,7 @@ class Workload(TypedDict, total=False):
     decimation: int
     tap_count: int
     outputs: int
+    output_format: str
     rate: float
     """Samples a second, of a live stream."""
     max_latency: float
@@ -65,6 +67,8 @@ def encode(job: str, workload: Mapping[str, Any] | None, **known: Any) -> dict[s
     if (dtype := fields.pop("dtype", None)) is not None:
         is_format = isinstance(dtype, str) and dtype in FORMATS
         fields["type"] = FORMATS[dtype] if is_format else TYPE_NUMBERS[element_type("dtype", dtype)]
+    if (name := fields.pop("output_format", None)) is not None:
+        fields["output_type"] = one_of("output_format", name, OUTPUT_FORMATS)
     if "metric" in fields:
         fields["metric"] = _native.metric_from_name(fields["metric"])[0]
     return fields

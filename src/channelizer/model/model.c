@@ -12,7 +12,8 @@
 
 #define DEFAULT_MAX_LATENCY 0.05
 
-/* Beyond this many channels, a frame's rows no longer stay in a cache or in a group's memory. */
+/* Beyond this many channels, a frame's rows no longer stay in a cache, and a group's
+ * memory holds fewer of them. */
 #define NARROW_CHANNELS 256
 
 /* Below this many, they do not fill a vector. */
@@ -43,13 +44,15 @@ static ferry_status complete(ferry_workload *workload)
     FY_REQUIRE(workload->tap_count <= FERRY_MAX_TAPS && workload->outputs <= FERRY_MAX_CHANNELS,
                "tap_count must be at most %d, and outputs at most %d", FERRY_MAX_TAPS,
                FERRY_MAX_CHANNELS);
+    fy_encoding encoding;
+    FY_TRY(fy_encoding_read(workload->output_type, 0, &encoding));
+    workload->output_type = encoding.type;
     FY_REQUIRE(workload->samples > 0 || workload->rate >= 1,
                "a channelizer's workload needs its samples, or a rate of at least 1");
     workload->type = workload->type ? workload->type : FERRY_CF32;
     workload->decimation = workload->decimation ? workload->decimation : workload->channels;
     if (workload->outputs == 0)
-        workload->outputs =
-            fy_sample_is_real(workload->type) ? workload->channels / 2 + 1 : workload->channels;
+        workload->outputs = fy_available_channels(workload->channels, workload->type);
     if (workload->tap_count == 0)
         workload->tap_count = fy_channelizer_taps_expected(
             &FERRY_INIT(ferry_channelizer_design_options, .channels = workload->channels));
@@ -76,15 +79,19 @@ static void count(const ferry_workload *workload, const fy_record *device, fy_de
 {
     fy_shape shape = {workload->channels, workload->decimation};
     double frames = (double)workload->samples / (double)shape.decimation;
-    int64_t width = fy_round_up(shape.channels, device->runs_kernels ? 1 : VECTOR_CHANNELS / 4);
+    /* Real samples of an even M are filtered and transformed in pairs. */
+    bool paired = fy_sample_is_real(workload->type) && shape.channels % 2 == 0;
+    int64_t points = paired ? shape.channels / 2 : shape.channels;
+    int64_t width = fy_round_up(points, device->runs_kernels ? 1 : VECTOR_CHANNELS / 4);
     int64_t rows = fy_ceil_div(workload->tap_count, shape.channels);
-    demand->units[SAMPLE] = (double)workload->samples;
+    demand->units[SAMPLE] = (double)workload->samples / (paired ? 2 : 1);
     demand->units[fy_frame_step(shape, 8) ? TAP : LONE_TAP] = frames * (double)(width * rows);
     demand->units[FRAME] = frames;
     demand->units[OUTPUT] = frames * (double)workload->outputs;
-    count_transforms(shape.channels, frames, demand);
-    demand->upload_bytes = demand->units[SAMPLE] * (double)ferry_type_bytes(workload->type);
-    demand->download_bytes = demand->units[OUTPUT] * FY_SAMPLE_BYTES;
+    count_transforms(points, frames, demand);
+    demand->upload_bytes = (double)workload->samples * (double)ferry_type_bytes(workload->type);
+    demand->download_bytes =
+        demand->units[OUTPUT] * (double)ferry_type_bytes(workload->output_type);
     demand->largest_buffer_bytes = 2 * (double)(width * rows * FY_SAMPLE_BYTES);
 }
 
@@ -98,7 +105,7 @@ static void phrase(const ferry_workload *workload, int64_t samples, char *text, 
                  samples < 1e9 ? "million" : "billion", each);
 }
 
-/* A kernel is compiled for each number of channels and each step, so these share what they can. */
+/* A kernel is compiled for each shape and each length of a branch, so these share what they can. */
 #define PROBE(m, d, rows, kept)                                                           \
     {                                                                                     \
         .channels = (m), .decimation = (d), .tap_count = (m) * (rows), .outputs = (kept), \
@@ -107,11 +114,11 @@ static void phrase(const ferry_workload *workload, int64_t samples, char *text, 
 
 static const ferry_workload probes[] = {
     {.channels = 16, .tap_count = 64, .samples = 256},
-    PROBE(16, 16, 8, 16),
+    PROBE(16, 16, 4, 16),
     PROBE(16, 16, 32, 16),
     PROBE(128, 128, 4, 128),
     PROBE(128, 128, 32, 128),
-    PROBE(128, 128, 16, 4),
+    PROBE(128, 128, 4, 4),
     PROBE(128, 48, 4, 128),
     PROBE(128, 48, 32, 128),
     PROBE(1000, 1000, 4, 1000),

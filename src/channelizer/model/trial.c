@@ -46,8 +46,9 @@ static ferry_status generate(void *state, const ferry_workload *workload)
     FY_TRY(fy_trial_array_create(&run->samples, NULL));
     fill_with_noise(&run->taps);
     fill_with_noise(&run->samples);
+    int64_t available = fy_available_channels(workload->channels, workload->type);
     for (int64_t output = 0; output < workload->outputs; output++)
-        ((int64_t *)run->select.data)[output] = output * workload->channels / workload->outputs;
+        ((int64_t *)run->select.data)[output] = output * available / workload->outputs;
     return FERRY_OK;
 }
 
@@ -55,11 +56,12 @@ static ferry_status create(void *state, const ferry_workload *workload, ferry_de
                            ferry_device **placed)
 {
     trial *run = state;
-    ferry_channelizer_options options = FERRY_INIT(
-        ferry_channelizer_options, .channels = workload->channels,
-        .decimation = workload->decimation, .taps = run->taps.data,
-        .tap_count = workload->tap_count, .select = run->select.data,
-        .select_count = workload->outputs, .format = workload->type, .workload = workload);
+    ferry_channelizer_options options =
+        FERRY_INIT(ferry_channelizer_options, .channels = workload->channels,
+                   .decimation = workload->decimation, .taps = run->taps.data,
+                   .tap_count = workload->tap_count, .select = run->select.data,
+                   .select_count = workload->outputs, .format = workload->type,
+                   .workload = workload, .output_format = workload->output_type);
     FY_TRY(ferry_channelizer_create(device, &options, &run->channelizer));
     *placed = ferry_channelizer_device(run->channelizer);
     return FERRY_OK;
@@ -69,10 +71,11 @@ static ferry_status stage(void *state, const ferry_workload *workload, ferry_dev
 {
     trial *run = state;
     int64_t frames = workload->samples / workload->decimation + 1;
-    run->frames = (ferry_array){.type = FERRY_CF32,
+    int64_t bytes = ferry_type_bytes(workload->output_type);
+    run->frames = (ferry_array){.type = workload->output_type,
                                 .rank = 2,
                                 .shape = {workload->outputs, frames},
-                                .strides = {FY_SAMPLE_BYTES, FY_SAMPLE_BYTES * workload->outputs}};
+                                .strides = {bytes, bytes * workload->outputs}};
     FY_TRY(fy_trial_array_create(&run->frames, workload->resident ? placed : NULL));
     return workload->resident ? fy_trial_array_upload(&run->samples, placed) : FERRY_OK;
 }

@@ -26,6 +26,9 @@ static ferry_status complete(ferry_workload *workload)
                "the type of samples must be " FY_SAMPLE_FORMAT_NAMES);
     FY_REQUIRE(workload->samples > 0 || workload->rate >= 1,
                "a tuner's workload needs its samples, or a rate of at least 1");
+    fy_encoding encoding;
+    FY_TRY(fy_encoding_read(workload->output_type, 0, &encoding));
+    workload->output_type = encoding.type;
     workload->type = workload->type ? workload->type : FERRY_CF32;
     workload->decimation = workload->decimation ? workload->decimation : workload->channels;
     if (workload->max_latency == 0)
@@ -57,7 +60,7 @@ static void count(const ferry_workload *workload, const fy_record *device, fy_de
     demand->units[TAP] = outputs * (double)design.taps * (design.blends ? 2 : 1);
     demand->units[OUTPUT] = outputs;
     demand->upload_bytes = samples * (double)ferry_type_bytes(workload->type);
-    demand->download_bytes = outputs * FY_SAMPLE_BYTES;
+    demand->download_bytes = outputs * (double)ferry_type_bytes(workload->output_type);
     demand->largest_buffer_bytes =
         channels * (double)((2 * design.points + design.taps) * 2 * FY_SAMPLE_BYTES);
 }

@@ -37,7 +37,8 @@ static ferry_status create(void *state, const ferry_workload *workload, ferry_de
 {
     trial *run = state;
     ferry_tuner_options options = FERRY_INIT(
-        ferry_tuner_options, .rate = fy_tuner_workload_rate(workload), .channels = run->channels,
+        ferry_tuner_options, .output_format = workload->output_type,
+        .rate = fy_tuner_workload_rate(workload), .channels = run->channels,
         .channel_count = workload->channels, .format = workload->type, .workload = workload);
     FY_TRY(ferry_tuner_create(device, &options, &run->tuner));
     *placed = ferry_tuner_device(run->tuner);
@@ -49,7 +50,7 @@ static ferry_status stage(void *state, const ferry_workload *workload, ferry_dev
 {
     trial *run = state;
     int64_t outputs = ferry_tuner_count(run->tuner, workload->samples, NULL);
-    run->output = fy_array_packed(NULL, FERRY_CF32, 1, &outputs);
+    run->output = fy_array_packed(NULL, workload->output_type, 1, &outputs);
     FY_TRY(fy_trial_array_create(&run->output, workload->resident ? placed : NULL));
     return workload->resident ? fy_trial_array_upload(&run->samples, placed) : FERRY_OK;
 }
