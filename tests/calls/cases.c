@@ -215,6 +215,78 @@ static ferry_status tune(call_state *state)
     return ferry_tuner_process(state->tuner, &arrays[0], &arrays[1], NULL);
 }
 
+/* ---- Cells ---- */
+
+enum {
+    POINTS = 100,
+    CELLS = 60,
+    QUERIES = 40,
+};
+
+enum {
+    CELLS_POINTS,
+    CELLS_CORNERS,
+    CELLS_SPHERES,
+    CELLS_PROBES,
+    CELLS_FOUND,
+    CELLS_COUNTS,
+};
+
+static ferry_status prepare_cells(call_state *state)
+{
+    ferry_mesh mesh = FERRY_INIT(ferry_mesh, .cell_type = FERRY_CELL_TETRA);
+    mesh.points = *add_host_array(state, SHAPE(FERRY_FLOAT64, POINTS, 3));
+    mesh.connectivity = *add_host_array(state, SHAPE(FERRY_UINT8, CELLS, 4));
+    FY_TRY(add_array(state, SHAPE(FERRY_FLOAT64, QUERIES, 4)));
+    FY_TRY(add_array(state, SHAPE(FERRY_FLOAT64, QUERIES, 3)));
+    FY_TRY(add_array(state, SHAPE(FERRY_INT32, QUERIES)));
+    FY_TRY(add_array(state, SHAPE(FERRY_INT64, QUERIES)));
+    return ferry_locator_create(state->device, &mesh, NULL, &state->locator);
+}
+
+/* Into new hits each time, as the bindings do. */
+static ferry_status find(call_state *state)
+{
+    ferry_find_options options =
+        FERRY_INIT(ferry_find_options, .resident = state->kind != FROM_HOST, .queue = state->queue,
+                   .capacity = state->queue ? CELLS * QUERIES : 0);
+    ferry_hits *hits;
+    FY_TRY(ferry_hits_create(&hits));
+    ferry_status status = ferry_locator_find(state->locator, FERRY_SHAPE_SPHERE,
+                                             &state->arrays[CELLS_SPHERES], &options, hits);
+    ferry_hits_destroy(hits);
+    return status;
+}
+
+static ferry_status count(call_state *state)
+{
+    return ferry_locator_count(state->locator, FERRY_SHAPE_SPHERE, &state->arrays[CELLS_SPHERES],
+                               &FERRY_INIT(ferry_find_options, .queue = state->queue),
+                               &state->arrays[CELLS_COUNTS]);
+}
+
+static ferry_status locate(call_state *state)
+{
+    return ferry_locator_locate(state->locator, &state->arrays[CELLS_PROBES],
+                                &FERRY_INIT(ferry_locate_options, .queue = state->queue),
+                                &FERRY_INIT(ferry_locations, .cells = state->arrays[CELLS_FOUND]));
+}
+
+static ferry_status find_closest(call_state *state)
+{
+    return ferry_locator_closest(state->locator, &state->arrays[CELLS_PROBES],
+                                 &FERRY_INIT(ferry_closest_options, .queue = state->queue),
+                                 &FERRY_INIT(ferry_contacts, .cells = state->arrays[CELLS_FOUND]));
+}
+
+static ferry_status intersect(call_state *state)
+{
+    const ferry_array *arrays = state->arrays;
+    return ferry_locator_intersect(state->locator, &arrays[CELLS_PROBES], &arrays[CELLS_PROBES],
+                                   &FERRY_INIT(ferry_intersect_options, .queue = state->queue),
+                                   &FERRY_INIT(ferry_contacts, .cells = arrays[CELLS_FOUND]));
+}
+
 const call_case call_cases[] = {
     {"tiles scores", prepare_tiles, score_directly, EVERY_KIND},
     {"tiles scores by FFT", prepare_tiles, score_by_fft, EVERY_KIND},
@@ -225,5 +297,10 @@ const call_case call_cases[] = {
     {"channelizer", prepare_channelizer, channelize, EVERY_KIND},
     {"channelizer that is new", prepare_channelizer, channelize_anew, 1U << FROM_HOST},
     {"tuner", prepare_tuner, tune, EVERY_KIND},
+    {"cells find", prepare_cells, find, EVERY_KIND},
+    {"cells count", prepare_cells, count, EVERY_KIND},
+    {"cells locate", prepare_cells, locate, EVERY_KIND},
+    {"cells closest", prepare_cells, find_closest, EVERY_KIND},
+    {"cells intersect", prepare_cells, intersect, EVERY_KIND},
     {0},
 };
