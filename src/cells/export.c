@@ -7,6 +7,7 @@
 
 #include "base/checked.h"
 #include "base/status.h"
+#include "cells/frame.h"
 #include "cells/locator.h"
 
 #include "cells/kernels/probe.cl"
@@ -52,16 +53,18 @@ static void fit_level(ferry_tree_node *parents, const ferry_tree_node *children,
     }
 }
 
-static void write_nodes(const fy_tree *tree, const ferry_tree_header *header, uint64_t *words)
+static void write_nodes(const fy_tree *tree, const struct frame *frame,
+                        const ferry_tree_header *header, uint64_t *words)
 {
     ferry_tree_node *nodes = (ferry_tree_node *)(words + header->levels[header->depth - 1]);
     int64_t count = fy_ceil_div(fy_max(tree->cells, 1), FANOUT);
-    for (int64_t leaf = 0; leaf < count; leaf++) {
-        int64_t slot = leaf * FANOUT;
-        const fy_node *wide = &tree->levels[tree->depth - 1][slot / FY_FANOUT];
+    for (int64_t slot = 0; slot < count * FANOUT; slot++) {
+        bool empty = slot >= tree->cells || fy_bounds_inverted(tree->exact[slot]);
         for (int side = 0; side < 6; side++)
-            memcpy(nodes[leaf].side[side], &wide->side[side][slot % FY_FANOUT],
-                   sizeof nodes->side[side]);
+            nodes[slot / FANOUT].side[side][slot % FANOUT] =
+                !empty          ? local_of(frame, side / 2, tree->exact[slot][side])
+                : side % 2 == 0 ? LOCAL_EMPTY
+                                : -LOCAL_EMPTY;
     }
     for (int64_t level = header->depth - 2; level >= 0; level--) {
         ferry_tree_node *parents = (ferry_tree_node *)(words + header->levels[level]);
@@ -73,10 +76,13 @@ static void write_nodes(const fy_tree *tree, const ferry_tree_header *header, ui
 
 static void write_tree(const fy_tree *tree, ferry_tree_header header, uint64_t *words)
 {
-    write_nodes(tree, &header, words);
+    /* The header's search knows of no rim. */
+    const struct frame frame =
+        has_rim(&tree->frame) ? fy_cells_whole_frame(tree->frame.bounds) : tree->frame;
+    write_nodes(tree, &frame, &header, words);
     memcpy(header.bounds, tree->frame.bounds, sizeof header.bounds);
-    memcpy(header.origin, tree->frame.origin, sizeof header.origin);
-    header.scale = tree->frame.scale;
+    memcpy(header.origin, frame.origin, sizeof header.origin);
+    header.scale = frame.scale;
 
     memset(words, 0, (size_t)HEADER_WORDS * WORD);
     memcpy(words, &header, sizeof header);

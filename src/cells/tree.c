@@ -3,6 +3,8 @@
 #include "base/checked.h"
 #include "base/memory.h"
 #include "base/pool.h"
+#include "cells/frame.h"
+#include "cells/order.h"
 
 #include "cells/kernels/probe.cl"
 
@@ -15,156 +17,6 @@ static int64_t task_size_for(int64_t cells)
 {
     return fy_max(TASK_CELLS, fy_round_up(fy_ceil_div(cells, MAX_TASKS), FY_FANOUT * FY_FANOUT));
 }
-
-static struct frame frame_around(const double *bounds)
-{
-    struct frame frame = {0};
-    double radius = 0;
-    for (int axis = 0; axis < 3 && !fy_bounds_inverted(bounds); axis++) {
-        double low = bounds[2 * axis];
-        double high = bounds[2 * axis + 1];
-        if (low > 0 && high - low <= low)
-            frame.origin[axis] = low;
-        if (high < 0 && low - high >= high)
-            frame.origin[axis] = high;
-        radius = fmax(radius, fmax(high - frame.origin[axis], frame.origin[axis] - low));
-    }
-    int exponent;
-    (void)frexp(radius, &exponent);
-    frame.exponent = (int32_t)fy_clamp(-exponent, -1022, 1022);
-    frame.scale = ldexp(1, frame.exponent);
-    for (int axis = 0; axis < 3; axis++)
-        frame.grain[axis] =
-            (float)fmin(fabs(frame.origin[axis]) * 0x1p-49 * frame.scale, LOCAL_FAR);
-    return frame;
-}
-
-static fy_grid grid_around(const float bounds[6], int levels)
-{
-    fy_grid grid = {.size = LOCAL_TINY, .levels = levels};
-    for (int axis = 0; axis < 3; axis++) {
-        grid.corner[axis] = bounds[2 * axis];
-        grid.size = larger(grid.size, bounds[2 * axis + 1] - bounds[2 * axis]);
-    }
-    return grid;
-}
-
-/* Putting the cells in order. */
-
-struct ordering {
-    const fy_cells_build_kernels *kernels;
-    const fy_tree *tree;
-    const fy_cell_source *source;
-    int threads;
-    float (*centres)[3];
-};
-
-/* The items that one pass sorts. */
-struct stretch {
-    const struct ordering *ordering;
-    fy_keyed *items;
-    int64_t count;
-    fy_grid grid;
-};
-
-static ferry_status find_centres(void *context, int64_t task, int worker)
-{
-    (void)worker;
-    const struct stretch *all = context;
-    const struct ordering *ordering = all->ordering;
-    int64_t first = task * TASK_CELLS;
-    int64_t count = fy_min(TASK_CELLS, all->count - first);
-    ordering->kernels->centres(&ordering->tree->frame, ordering->source, first, count,
-                               ordering->centres + first);
-    for (int64_t cell = first; cell < first + count; cell++)
-        all->items[cell] = (fy_keyed)cell;
-    return FERRY_OK;
-}
-
-static ferry_status find_keys(void *context, int64_t task, int worker)
-{
-    (void)worker;
-    const struct stretch *stretch = context;
-    int64_t first = task * TASK_CELLS;
-    stretch->ordering->kernels->key_cells(&stretch->grid, stretch->ordering->centres[0],
-                                          stretch->items + first,
-                                          fy_min(TASK_CELLS, stretch->count - first));
-    return FERRY_OK;
-}
-
-static fy_grid grid_around_centres(const struct ordering *ordering, const fy_keyed *items,
-                                   int64_t count)
-{
-    float bounds[6] = {LOCAL_EMPTY,  -LOCAL_EMPTY, LOCAL_EMPTY,
-                       -LOCAL_EMPTY, LOCAL_EMPTY,  -LOCAL_EMPTY};
-    for (int64_t i = 0; i < count; i++) {
-        const float *centre = ordering->centres[fy_index_of(items[i])];
-        for (int axis = 0; axis < 3; axis++) {
-            bounds[2 * axis] = smaller(bounds[2 * axis], centre[axis]);
-            bounds[2 * axis + 1] = larger(bounds[2 * axis + 1], centre[axis]);
-        }
-    }
-    return grid_around(bounds, FY_CURVE_LEVELS);
-}
-
-/* A key tells only 1,024 places apart along an axis. Where more than a leaf of cells share one, as
- * in the fine parts of a graded mesh, they are sorted again on a grid of their own. */
-static ferry_status sort_stretch(struct stretch *stretch, fy_keyed *spare)
-{
-    const struct ordering *ordering = stretch->ordering;
-    fy_keyed *items = stretch->items;
-    int64_t count = stretch->count;
-    FY_TRY(fy_parallel_for(ordering->threads, fy_ceil_div(count, TASK_CELLS), find_keys, stretch,
-                           NULL));
-    FY_TRY(fy_cells_sort_keyed(items, spare, count, 3 * stretch->grid.levels, ordering->threads));
-
-    for (int64_t first = 0; first + FY_FANOUT < count; first++) {
-        uint32_t key = fy_key_of(items[first]);
-        if (fy_key_of(items[first + FY_FANOUT]) != key)
-            continue;
-        struct stretch crowd = {.ordering = ordering, .items = items + first, .count = FY_FANOUT};
-        while (first + crowd.count < count && fy_key_of(crowd.items[crowd.count]) == key)
-            crowd.count++;
-        crowd.grid = grid_around_centres(ordering, crowd.items, crowd.count);
-        if (crowd.grid.size > LOCAL_TINY)
-            FY_TRY(sort_stretch(&crowd, spare));
-        first += crowd.count - 1;
-    }
-    return FERRY_OK;
-}
-
-/* The exact bounds are not known yet, so their memory serves as the 28 bytes a cell that this
- * needs. Fresh memory would cost more in page faults than the sort does. */
-static ferry_status order_cells(fy_tree *tree, const fy_cell_source *source, fy_isa isa,
-                                int threads, const ferry_progress *progress)
-{
-    fy_keyed *items = (void *)tree->exact;
-    fy_keyed *spare = items + tree->cells;
-    struct ordering ordering = {
-        .kernels = FY_ISA_PICK(fy_cells_build_kernels, isa),
-        .tree = tree,
-        .source = source,
-        .threads = threads,
-        .centres = (void *)(spare + tree->cells),
-    };
-    tree->frame = frame_around(source->extent);
-    float extent[6];
-    for (int side = 0; side < 6; side++)
-        extent[side] = local_of(&tree->frame, side / 2, source->extent[side]);
-    struct stretch all = {&ordering, items, tree->cells, grid_around(extent, FY_CURVE_LEVELS)};
-
-    FY_TRY(
-        fy_parallel_for(threads, fy_ceil_div(tree->cells, TASK_CELLS), find_centres, &all, NULL));
-    FY_TRY(fy_progress_report(progress, 2, 4));
-    FY_TRY(sort_stretch(&all, spare));
-    for (int64_t slot = 0; slot < tree->cells; slot++)
-        tree->ids[slot] = (int32_t)fy_index_of(items[slot]);
-    for (int64_t slot = tree->cells; slot < fy_tree_leaves(tree) * FY_FANOUT; slot++)
-        tree->ids[slot] = -1;
-    return FERRY_OK;
-}
-
-/* Fitting the bounds. */
 
 /* The local bounds of a node's children together. */
 static void node_bounds(const fy_node *node, float bounds[6])
@@ -179,11 +31,9 @@ static void node_bounds(const fy_node *node, float bounds[6])
     }
 }
 
-fy_grid fy_cells_tree_grid(const fy_tree *tree, int levels)
+void fy_cells_tree_extent(const fy_tree *tree, float bounds[6])
 {
-    float bounds[6];
     node_bounds(tree->levels[0], bounds);
-    return grid_around(bounds, levels);
 }
 
 static void fit_parent(const fy_tree *tree, int level, int64_t parent)
@@ -220,7 +70,7 @@ static ferry_status fit_part(void *context, int64_t task, int worker)
 
 void fy_cells_tree_fit(fy_tree *tree, const fy_cell_source *source, fy_isa isa, int threads)
 {
-    tree->frame = frame_around(source->extent);
+    tree->frame = fy_cells_frame(source);
     struct fitting fitting = {
         .kernels = FY_ISA_PICK(fy_cells_build_kernels, isa),
         .tree = tree,
@@ -274,7 +124,7 @@ ferry_status fy_cells_tree_build(fy_tree *tree, const fy_cell_source *source, fy
 {
     FY_TRY(fy_progress_report(progress, 1, 4));
     FY_TRY(fy_cells_tree_allocate(tree, source->cells));
-    FY_TRY(order_cells(tree, source, isa, threads, progress));
+    FY_TRY(fy_cells_order(tree, source, isa, threads, progress));
     FY_TRY(fy_progress_report(progress, 3, 4));
     fy_cells_tree_fit(tree, source, isa, threads);
     return fy_progress_report(progress, 4, 4);

@@ -50,6 +50,9 @@ ferry_status fy_cells_tree_allocate(fy_tree *tree, int64_t cells);
 /* Keeps the order of the cells, and works out everything else anew. */
 void fy_cells_tree_fit(fy_tree *tree, const fy_cell_source *source, fy_isa isa, int threads);
 
+/* The local bounds of all the cells. */
+void fy_cells_tree_extent(const fy_tree *tree, float bounds[6]);
+
 void fy_cells_tree_free(fy_tree *tree);
 int64_t fy_cells_tree_bytes(const fy_tree *tree);
 
@@ -65,13 +68,10 @@ typedef struct fy_grid {
     int levels;
 } fy_grid;
 
-/* The smallest such cube that holds the cells. */
-fy_grid fy_cells_tree_grid(const fy_tree *tree, int levels);
-
 typedef struct fy_cells_build_kernels {
-    /* The local centres of `count` cells from `first`. */
-    void (*centres)(const struct frame *frame, const fy_cell_source *source, int64_t first,
-                    int64_t count, float (*centres)[3]);
+    /* Makes the local centres and the items of `count` cells from `first`. True if any is long. */
+    bool (*key_source)(const fy_grid *grid, const struct frame *frame, const fy_cell_source *source,
+                       int64_t first, int64_t count, float (*centres)[3], fy_keyed *items);
     /* Gives each item the key of the centre that its index names. */
     void (*key_cells)(const fy_grid *grid, const float *centres, fy_keyed *items, int64_t count);
     /* Makes the items for `count` queries from `first`. */

@@ -3,6 +3,9 @@
 #include "base/checked.h"
 #include "base/memory.h"
 #include "cells/arrays.h"
+#include "cells/order.h"
+
+#include "cells/kernels/probe.cl"
 
 enum {
     /* Enough to bring the nodes in use within the cache, and 18 bits take two passes. */
@@ -11,6 +14,8 @@ enum {
     QUERIES_WORTH_SORTING = 1024,
     CELLS_WORTH_SORTING = 16384,
     TASK_KEYS = 8192,
+    SAMPLES = 64,
+    TRIM = 4, /* samples at each end that may be strays */
     SMALLEST_GROUP = 16,
     LONGEST_RUN = 16, /* groups */
 };
@@ -69,13 +74,46 @@ static ferry_status find_keys(void *context, int64_t task, int worker)
     return FERRY_OK;
 }
 
+/* The curve runs through the mesh, unless a sample shows most of the queries to be in a small part
+ * of it, as they are if it has outliers. */
+static fy_grid grid_for(const struct chunk *chunk)
+{
+    const fy_tree *tree = &chunk->request->locator->tree;
+    int shape = chunk->request->shape;
+    float whole[6];
+    fy_cells_tree_extent(tree, whole);
+    float sorted[3][SAMPLES];
+    for (int sample = 0; sample < SAMPLES; sample++) {
+        double query[6] = {0};
+        fy_read_coordinates(&chunk->queries, (chunk->count - 1) * sample / (SAMPLES - 1),
+                            shape_numbers(shape), query);
+        for (int axis = 0; axis < 3; axis++) {
+            float middle = middle_of(&tree->frame, shape, query, axis);
+            middle = smaller(larger(middle, whole[2 * axis]), whole[2 * axis + 1]);
+            int place = sample;
+            for (; place > 0 && sorted[axis][place - 1] > middle; place--)
+                sorted[axis][place] = sorted[axis][place - 1];
+            sorted[axis][place] = middle;
+        }
+    }
+    float bulk[6];
+    for (int axis = 0; axis < 3; axis++) {
+        float margin = (sorted[axis][SAMPLES - 1 - TRIM] - sorted[axis][TRIM]) / 4;
+        bulk[2 * axis] = sorted[axis][TRIM] - margin;
+        bulk[2 * axis + 1] = sorted[axis][SAMPLES - 1 - TRIM] + margin;
+    }
+    fy_grid wide = fy_cells_grid_around(whole, CURVE_LEVELS);
+    fy_grid narrow = fy_cells_grid_around(bulk, CURVE_LEVELS);
+    return 4 * narrow.size < wide.size ? narrow : wide;
+}
+
 static ferry_status sort_chunk(struct chunk *chunk, fy_scratch *scratch)
 {
     const ferry_locator *locator = chunk->request->locator;
     int threads = locator->device->threads;
     FY_TRY(fy_scratch_reserve(scratch, 2 * chunk->count, sizeof(fy_keyed)));
     chunk->order = scratch->data;
-    chunk->grid = fy_cells_tree_grid(&locator->tree, CURVE_LEVELS);
+    chunk->grid = grid_for(chunk);
     FY_TRY(fy_parallel_for(threads, fy_ceil_div(chunk->count, TASK_KEYS), find_keys, chunk, NULL));
     return fy_cells_sort_keyed(chunk->order, chunk->order + chunk->count, chunk->count,
                                3 * CURVE_LEVELS, threads);

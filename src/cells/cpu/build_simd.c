@@ -6,6 +6,8 @@
 
 #include "cells/kernels/probe.cl"
 
+#include "cells/kernels/curve.cl"
+
 /* Bounds, as the pairs (x, y) and (z, anything). */
 struct extent {
     pair low[2];
@@ -61,22 +63,6 @@ FY_INLINE struct extent extent_of_cell(const fy_cell_source *source, int64_t cel
 FY_INLINE pair interval_of(struct extent extent, int axis)
 {
     return (pair){extent.low[axis / 2][axis % 2], extent.high[axis / 2][axis % 2]};
-}
-
-static void find_centres(const struct frame *frame, const fy_cell_source *source, int64_t first,
-                         int64_t count, float (*centres)[3])
-{
-    const pair origin[2] = {{frame->origin[0], frame->origin[1]}, {frame->origin[2]}};
-    double scale = frame->scale;
-    for (int64_t i = 0; i < count; i++) {
-        struct extent extent = extent_of_cell(source, first + i);
-        pair xy = (extent.low[0] * 0.5 + extent.high[0] * 0.5 - origin[0]) * scale;
-        pair z = (extent.low[1] * 0.5 + extent.high[1] * 0.5 - origin[1]) * scale;
-        bool empty = isnan(z[0]);
-        centres[i][0] = empty ? 0 : (float)xy[0];
-        centres[i][1] = empty ? 0 : (float)xy[1];
-        centres[i][2] = empty ? 0 : (float)z[0];
-    }
 }
 
 /* Spreads ten bits to every third place. */
@@ -153,6 +139,75 @@ static void key_cells(const fy_grid *grid, const float *centres, fy_keyed *items
     }
 }
 
+FY_INLINE lanes flush_tiny(lanes some)
+{
+    return (lanes)((fy_i32v)some & (fy_abs(some) >= LOCAL_TINY));
+}
+
+__attribute__((noinline)) static uint32_t key_of_long(const fy_grid *grid,
+                                                      const struct frame *frame,
+                                                      const fy_cell_source *source, int64_t cell,
+                                                      const float *centre)
+{
+    struct extent extent = extent_of_cell(source, cell);
+    float sides[6];
+    for (int side = 0; side < 6; side++)
+        sides[side] = local_of(frame, side / 2, interval_of(extent, side / 2)[side % 2]);
+    struct grid own = {
+        {grid->corner[0], grid->corner[1], grid->corner[2]}, grid->size, CURVE_STEPS / grid->size};
+    return cell_key(&own, centre, sides, spacing_level((uint32_t)source->cells));
+}
+
+/* Keys are worked out in vectors, and again one by one for the few cells that may be long. */
+static bool key_source(const fy_grid *grid, const struct frame *frame, const fy_cell_source *given,
+                       int64_t first, int64_t count, float (*centres)[3], fy_keyed *items)
+{
+    const fy_cell_source source = *given;
+    const pair origin[2] = {{frame->origin[0], frame->origin[1]}, {frame->origin[2]}};
+    double scale = frame->scale;
+    double longish = 0.9 * shortest_long(spacing_level((uint32_t)source.cells)) / CURVE_STEPS *
+                     grid->size / scale;
+    uint32_t seen = 0;
+    centre_run run = {0};
+    for (int64_t done = 0; done < count; done += RUN) {
+        int size = (int)fy_min(RUN, count - done);
+        uint8_t suspects[RUN];
+        int suspected = 0;
+        for (int i = 0; i < size; i++) {
+            struct extent extent = extent_of_cell(&source, first + done + i);
+            pair xy = (extent.low[0] * 0.5 + extent.high[0] * 0.5 - origin[0]) * scale;
+            pair z = (extent.low[1] * 0.5 + extent.high[1] * 0.5 - origin[1]) * scale;
+            run.along[0][i] = (float)xy[0];
+            run.along[1][i] = (float)xy[1];
+            run.along[2][i] = (float)z[0];
+            pair across = extent.high[0] - extent.low[0];
+            pair along = extent.high[1] - extent.low[1];
+            pair longest = pair_max(pair_max(across, (pair){across[1], across[1]}), along);
+            if (__builtin_expect(longest[0] >= longish, 0))
+                suspects[suspected++] = (uint8_t)i;
+            items[done + i] = (fy_keyed)(first + done + i);
+        }
+        for (int i = 0; i < 3 * RUN; i += FY_LANES) {
+            float *some = run.along[i / RUN] + i % RUN;
+            lanes near =
+                lanes_max(lanes_of(-LOCAL_FAR), lanes_min(lanes_of(LOCAL_FAR), fy_load(some)));
+            fy_store(some, flush_tiny(near)); /* an empty cell's NaN becomes 0 too */
+        }
+        set_keys(grid, &run, items + done, size);
+        for (int i = 0; i < size; i++) {
+            for (int axis = 0; axis < 3; axis++)
+                centres[done + i][axis] = run.along[axis][i];
+        }
+        for (int i = 0; i < suspected; i++) {
+            int64_t at = done + suspects[i];
+            uint32_t key = key_of_long(grid, frame, given, first + at, centres[at]);
+            items[at] = (fy_keyed)key << 32 | fy_index_of(items[at]);
+            seen |= key;
+        }
+    }
+    return seen >= LONG_KEYS;
+}
+
 FY_INLINE void find_middles(const struct frame *frame, int shape, const ferry_array *queries,
                             int64_t first, int64_t count, centre_run *restrict run)
 {
@@ -199,12 +254,15 @@ FY_INLINE void prefetch_cell(const fy_cell_source *source, int64_t cell)
 FY_INLINE void store_side(const struct frame *frame, int axis, const double *exact, float *side)
 {
     float near[FY_FANOUT];
-    for (int lane = 0; lane < FY_FANOUT; lane++)
+    float limits[FY_FANOUT]; /* NaN for an infinity */
+    for (int lane = 0; lane < FY_FANOUT; lane++) {
         near[lane] = (float)scaled_difference(frame, exact[lane], frame->origin[axis]);
+        limits[lane] = (float)(exact[lane] * 0) + LOCAL_FAR;
+    }
     for (int lane = 0; lane < FY_FANOUT; lane += FY_LANES) {
-        lanes some = fy_load(near + lane);
-        some = lanes_min(lanes_max(some, lanes_of(-LOCAL_EMPTY)), lanes_of(LOCAL_EMPTY));
-        lanes_stream(side + lane, (lanes)((fy_i32v)some & (fy_abs(some) >= LOCAL_TINY)));
+        lanes limit = lanes_min(fy_load(limits + lane), lanes_of(LOCAL_EMPTY));
+        lanes_stream(side + lane,
+                     flush_tiny(lanes_min(lanes_max(fy_load(near + lane), -limit), limit)));
     }
 }
 
@@ -264,7 +322,7 @@ static void fit_leaves(const fy_tree *given, const fy_cell_source *given_source,
 }
 
 const fy_cells_build_kernels FY_ISA_NAME(fy_cells_build_kernels) = {
-    .centres = find_centres,
+    .key_source = key_source,
     .key_cells = key_cells,
     .key_queries = key_queries,
     .fit_leaves = fit_leaves,

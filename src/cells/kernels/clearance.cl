@@ -84,8 +84,11 @@ DEVICE lanes plane_clearance(const struct probe *probe, const lanes *side)
     for (int axis = 0; axis < 3; axis++) {
         lanes first = (side[2 * axis] - probe->side[2 * axis + 1]) * probe->extra[axis];
         lanes second = (side[2 * axis + 1] - probe->side[2 * axis]) * probe->extra[axis];
-        lowest += lanes_min(first, second);
-        highest += lanes_max(first, second);
+        lanes low = lanes_min(first, second);
+        lanes high = lanes_max(first, second);
+        lanes rounding = lanes_max(-low, high) * (SLACK / 4); /* an outlier's exceeds the probe's */
+        lowest += low - rounding;
+        highest += high + rounding;
     }
     lanes across = lanes_max(lanes_min(-lowest, highest), rim_clearance(side));
     return lanes_min(across, side[1] - side[0]);

@@ -21,15 +21,15 @@ DEVICE u32 spread_bits(u32 bits)
     return (bits | bits << 2) & 0x09249249;
 }
 
-/* By Skilling's method, as the host's vector code has it. */
-DEVICE u32 curve_key(const struct grid *grid, const float *centre)
+DEVICE u32 step_at(const struct grid *grid, const float *centre, int axis)
 {
-    u32 at[3];
-    UNROLL
-    for (int axis = 0; axis < 3; axis++) {
-        float place = (centre[axis] - grid->corner[axis]) * grid->scale;
-        at[axis] = (u32)smaller(larger(place, 0), CURVE_STEPS - 1);
-    }
+    float place = (centre[axis] - grid->corner[axis]) * grid->scale;
+    return (u32)smaller(larger(place, 0), CURVE_STEPS - 1);
+}
+
+/* By Skilling's method, as the host's vector code has it. */
+DEVICE u32 key_of_steps(u32 *at)
+{
     UNROLL
     for (int level = CURVE_LEVELS - 1; level > 0; level--) {
         u32 finer = (1U << level) - 1;
@@ -46,4 +46,49 @@ DEVICE u32 curve_key(const struct grid *grid, const float *centre)
     for (int shift = 1; shift < 32; shift *= 2)
         key ^= key >> shift;
     return key;
+}
+
+DEVICE u32 curve_key(const struct grid *grid, const float *centre)
+{
+    u32 at[3] = {step_at(grid, centre, 0), step_at(grid, centre, 1), step_at(grid, centre, 2)};
+    return key_of_steps(at);
+}
+
+/* A few rods or plates among a leaf's cells would stretch its bounds across the mesh. So cells that
+ * are long against the spacing of evenly spread ones come after the others, in classes by their
+ * length along each axis. Within a class, where a cell lies along its length hardly counts. Crowds
+ * are sorted again without classes. */
+#define LONG_KEYS (1U << 3 * CURVE_LEVELS)
+
+/* The level of the curve that has about as many places as there are cells. */
+DEVICE int spacing_level(u32 cells)
+{
+    int level = 0;
+    for (; cells > 1 && level < CURVE_LEVELS; cells >>= 3)
+        level++;
+    return level;
+}
+
+/* Cells that are shorter than this along every axis, in steps of the grid, are in no class. */
+DEVICE float shortest_long(int level)
+{
+    return (float)(8 * CURVE_STEPS >> level);
+}
+
+/* The key of a cell with these local bounds, in the first sort. `level` is the spacing_level. */
+DEVICE u32 cell_key(const struct grid *grid, const float *centre, const float *side, int level)
+{
+    u32 at[3];
+    u32 classes = 0;
+    UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        float length = (side[2 * axis + 1] - side[2 * axis]) * grid->scale;
+        float least = shortest_long(level);
+        int rank = (length >= least) + (length >= 4 * least) + (length >= 16 * least);
+        int ignored = rank == 0 ? 0 : CURVE_LEVELS - level + 3 + 2 * rank;
+        at[axis] = step_at(grid, centre, axis) >> ignored << ignored;
+        classes = classes << 2 | (u32)rank;
+    }
+    u32 key = key_of_steps(at);
+    return classes == 0 ? key : LONG_KEYS | classes << (3 * CURVE_LEVELS - 6) | key >> 6;
 }

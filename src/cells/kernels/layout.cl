@@ -35,8 +35,7 @@ DEVICE int shape_numbers(int shape)
  *
  * That is monotonic, so floats that differ are ordered as their doubles are, and only a tie has to
  * be settled in double. An origin is 0, unless the mesh lies so far off that floats would tie
- * everywhere. It is then within a factor of two of the whole mesh, which makes the subtraction
- * exact, and so the same on every device. */
+ * everywhere. frame.cl chooses it. Every device rounds the subtraction and the conversion alike. */
 struct frame {
     coordinate origin[3];
     coordinate bounds[6]; /* of all the cells */
