@@ -203,8 +203,8 @@ DEVICE void list_part(const struct mesh *mesh, i32 cell, i32 part, i32 *points)
 {
     GLOBAL const i32 *facet = facet_of(mesh, cell, part / 2);
     points[0] = facet[0];
-    points[1] = facet[1 + part % 2];
-    points[2] = facet[2 + part % 2];
+    points[1] = facet[1 + (part & 1)];
+    points[2] = facet[2 + (part & 1)];
 }
 
 /* For interpolation, each triangle of a polyhedron makes a tetrahedron with the mean of its points.

@@ -144,8 +144,8 @@ DEVICE_NOINLINE bool patch_of_map(const struct map *map, int index, struct patch
         return false;
     patch->shape = shape == TETRA || (is_triangular(shape) && across == 2) ? TRIANGLE : QUAD;
     for (int term = 0; term < 9; term++) {
-        int column = term % 3 - 1;
         int row = term / 3 - 1;
+        int column = term - 3 * row - 4;
         real level = !slanted ? (high ? 1 : -1) : shape == TETRA ? -1 - column - row : -column;
         const real x[3] = {across == 0 ? level : (real)column,
                            across == 1 ? level : (real)(across == 0 ? column : row),

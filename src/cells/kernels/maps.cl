@@ -298,7 +298,7 @@ DEVICE void recentre(real *terms, int side, int axes, const struct box *box)
         real centre = box->centre[axis];
         UNROLL
         for (int line = 0; line < side * side; line++) {
-            real *term = terms + line % stride + line / stride * stride * side;
+            real *term = terms + line + line / stride * stride * (side - 1);
             if (axis >= axes)
                 continue;
             real along[3] = {term[0], term[stride], side == 3 ? term[(side - 1) * stride] : 0};
@@ -353,7 +353,7 @@ DEVICE real distortion_in(const struct map *map, int side, const struct box *box
         real slopes = 0;
         UNROLL
         for (int term = 1; term < side * side * side; term++) {
-            int degree = term % side + term / side % side + term / (side * side);
+            int degree = term - (side - 1) * (term / side + term / (side * side));
             values += fabs(terms[term]);
             slopes += fabs(terms[term]) * degree;
         }

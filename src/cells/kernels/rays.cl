@@ -215,7 +215,7 @@ DEVICE void cross_patch(const struct patch *patch, int side, i32 cell, struct ra
         UNROLL
         for (int term = 0; term < side * side * side; term++)
             map.of[axis][term] =
-                term < side * side ? patch->of[axis][term % side + 3 * (term / side)] : 0;
+                term < side * side ? patch->of[axis][term + (3 - side) * (term / side)] : 0;
     }
     const real exact[3] = {0, 0, 0};
     measure_map(&map, side, exact);

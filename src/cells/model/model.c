@@ -14,7 +14,7 @@
 
 /* That a tetrahedron has of its own: a number, four corners, and its share of the points. */
 #define CELL_BYTES (4 + 16 + 4)
-#define TREE_BYTES 35
+#define TREE_BYTES 39
 #define BOUNDS_BYTES (6 * sizeof(double))
 
 /* A level is a doubling of the cells beyond CACHED_CELLS. */
