@@ -21,6 +21,17 @@ SECTOR_FACTORS = [
     ("cells", ["boxes 10 hits uniform resident"], 30),
 ]
 
+# The most registers and bytes of local memory with which, on sm_90, as many groups of a kernel run
+# at once as of the program that its design was timed with.
+OCCUPANCY = {
+    "cells": {
+        "find_packets": (64, 6144),
+        "find_hits": (40, 0),
+        "list_records": (32, 16384),
+        "bucket_queries": (32, 0),
+    },
+}
+
 
 def run_benchmark(launcher, job, device, words, **environment):
     command = [BUILD / launcher, BUILD / f"bench-{job}-device", "--device", device, "--small"]
@@ -56,6 +67,11 @@ def test_kernels_stay_in_registers(job, capability, tmp_path):
     for name, frame, stores, loads in kernels:
         assert (int(stores), int(loads)) == (0, 0), f"{name} spills"
         assert int(frame) == 0, f"{name} has a stack frame"
+    for name, most in OCCUPANCY.get(job, {}).items() if capability == "90" else []:
+        used = re.search(rf"properties for {name}\n.*\n.*Used (\d+) registers(.*)", report)
+        local_bytes = re.search(r"(\d+) bytes smem", used[2])
+        assert int(used[1]) <= most[0], f"{name} has too many registers"
+        assert not local_bytes or int(local_bytes[1]) <= most[1], f"{name} has too much memory"
 
 
 @pytest.mark.parametrize(("job", "words", "limit"), SECTOR_FACTORS, ids=str)

@@ -267,3 +267,54 @@ TEST(cells_single_queries_follow_a_resident_mesh_as_it_moves)
     ferry_locator_destroy(of_mesh);
     ferry_locator_destroy(of_bounds);
 }
+
+static ferry_trace_counters traffic_of(ferry_trace *trace)
+{
+    ferry_trace_counters counters = FERRY_EMPTY(ferry_trace_counters);
+    CHECK_OK(ferry_trace_get_counters(trace, &counters));
+    return counters;
+}
+
+KERNEL_TEST(cells_of_a_resident_mesh_stay_there_until_a_single_query)
+{
+    enum {
+        STATUS_BYTES = 128,
+        HEADER_BYTES = 512
+    };
+    test_mesh mesh = block_mesh(t, FERRY_CELL_TETRA, t->small ? 2 : 20, 0.2);
+    ferry_trace *trace;
+    ferry_device *device;
+    ferry_device_options options = t->device_options;
+    CHECK_OK(ferry_trace_create(NULL, &trace));
+    options.trace = trace;
+    CHECK_OK(ferry_device_create(t->info.name, &options, &device));
+    ferry_mesh resident = FERRY_INIT(ferry_mesh, .cell_type = FERRY_CELL_TETRA);
+    ferry_array points = describe_mesh(&mesh).points;
+    ferry_array corners = matrix_of(mesh.connectivity, FERRY_INT64, mesh.cell_count, 4);
+    CHECK_OK(ferry_array_upload(device, &points, &resident.points));
+    CHECK_OK(ferry_array_upload(device, &corners, &resident.connectivity));
+    int64_t uploaded = traffic_of(trace).upload_bytes;
+
+    ferry_locator *locator;
+    CHECK_OK(ferry_locator_create(device, &resident, NULL, &locator));
+    CHECK(traffic_of(trace).download_bytes <= STATUS_BYTES);
+    CHECK_OK(ferry_locator_refit(locator, &resident.points));
+    CHECK(traffic_of(trace).download_bytes <= 2 * (int64_t)STATUS_BYTES);
+    CHECK(traffic_of(trace).upload_bytes <= uploaded + HEADER_BYTES);
+
+    int64_t fetched = 0;
+    for (int round = 0; round < 2; round++) {
+        int64_t count;
+        CHECK_OK(ferry_locator_find_one(locator, FERRY_SHAPE_BOX, (double[]){0, 1, 0, 1, 0, 1}, 0,
+                                        NULL, 0, &count));
+        CHECK(count == mesh.cell_count);
+        CHECK(round == 0 || traffic_of(trace).download_bytes == fetched);
+        fetched = traffic_of(trace).download_bytes;
+    }
+    CHECK(fetched >= 24 * mesh.point_count);
+    ferry_locator_destroy(locator);
+    ferry_buffer_destroy(resident.points.buffer);
+    ferry_buffer_destroy(resident.connectivity.buffer);
+    ferry_device_destroy(device);
+    ferry_trace_destroy(trace);
+}
