@@ -5,12 +5,13 @@
 extern const ferry_source fy_source_cells_access, fy_source_cells_bits, fy_source_cells_build,
     fy_source_cells_clearance, fy_source_cells_closest, fy_source_cells_containment,
     fy_source_cells_curve, fy_source_cells_distances, fy_source_cells_faces, fy_source_cells_find,
-    fy_source_cells_gpu_closest, fy_source_cells_gpu_import, fy_source_cells_gpu_layout,
-    fy_source_cells_gpu_lists, fy_source_cells_gpu_order, fy_source_cells_gpu_rays,
-    fy_source_cells_gpu_solve, fy_source_cells_gpu_tree, fy_source_cells_layout,
-    fy_source_cells_locate, fy_source_cells_maps, fy_source_cells_mesh, fy_source_cells_packet,
-    fy_source_cells_probe, fy_source_cells_rays, fy_source_cells_refit, fy_source_cells_scan,
-    fy_source_cells_sort, fy_source_cells_types, fy_source_cells_walk, fy_source_cells_weights;
+    fy_source_cells_frame, fy_source_cells_gpu_closest, fy_source_cells_gpu_import,
+    fy_source_cells_gpu_layout, fy_source_cells_gpu_lists, fy_source_cells_gpu_order,
+    fy_source_cells_gpu_rays, fy_source_cells_gpu_solve, fy_source_cells_gpu_tree,
+    fy_source_cells_layout, fy_source_cells_locate, fy_source_cells_maps, fy_source_cells_mesh,
+    fy_source_cells_packet, fy_source_cells_probe, fy_source_cells_rays, fy_source_cells_refit,
+    fy_source_cells_scan, fy_source_cells_sort, fy_source_cells_types, fy_source_cells_walk,
+    fy_source_cells_weights;
 
 enum {
     MOST_OWN_SOURCES = 4,
@@ -40,8 +41,8 @@ static const struct {
                           {&fy_source_cells_scan, &fy_source_cells_sort, &fy_source_cells_gpu_order,
                            &fy_source_cells_gpu_lists}},
     [FY_PROGRAM_BUILD] = {"",
-                          {&fy_source_cells_gpu_import, &fy_source_cells_refit,
-                           &fy_source_cells_build}},
+                          {&fy_source_cells_gpu_import, &fy_source_cells_frame,
+                           &fy_source_cells_refit, &fy_source_cells_build}},
     [FY_PROGRAM_BOXES] = {"ONLY_BOXES", {&fy_source_cells_find, &fy_source_cells_packet}},
     [FY_PROGRAM_CANDIDATES] = {"", {&fy_source_cells_find}},
     [FY_PROGRAM_LOCATE] = {"", {&fy_source_cells_locate}},

@@ -94,8 +94,9 @@ static ferry_status start(fy_cells_gpu *gpu, fy_call *call, const ferry_array *r
     FY_TRY(FY_RUN(kernels, call, "find_extent", groups * kernels->group, FY_ROWS(rows),
                   FERRY_VALUE(uint32_t, count), FERRY_VALUE(int32_t, rows->shape[1]),
                   FERRY_BUFFER(reaches)));
-    FY_TRY(FY_RUN(kernels, call, "set_frame", 1, FY_KEPT(gpu, HEADER), FERRY_BUFFER(reaches),
-                  FERRY_VALUE(uint32_t, groups)));
+    FY_TRY(FY_RUN(kernels, call, "set_frame", 1, FY_KEPT(gpu, HEADER), FY_ROWS(rows),
+                  FERRY_VALUE(uint32_t, count), FERRY_VALUE(int32_t, rows->shape[1]),
+                  FERRY_BUFFER(reaches), FERRY_VALUE(uint32_t, groups)));
     if (!gpu->locator->has_geometry)
         return FERRY_OK;
 

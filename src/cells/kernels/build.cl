@@ -38,7 +38,9 @@ KERNEL GROUP_SIZE(GROUP) void key_cells(GLOBAL const struct tree_header *RESTRIC
         centres[3 * (i64)cell + axis] = centre[axis];
     }
     const struct grid grid = header->grid;
-    items[cell] = item_of(curve_key(&grid, centre), cell);
+    float box[6];
+    local_box(&header->frame, reach, box);
+    items[cell] = item_of(cell_key(&grid, centre, box, spacing_level(header->cells)), cell);
 }
 
 /* Keeps the order of the sorted items, and notes whether they have crowds. For sorting queries it
@@ -62,7 +64,8 @@ KERNEL GROUP_SIZE(GROUP) void keep_order(GLOBAL struct tree_header *header,
             marks[index / MARK_SPACING] = key;
         if (index + CROWD < cells && key_of(items[index + CROWD]) == key)
             atomic_or_u32(&crowded, 1);
-        if (index % HEAP == 0 && index + HEAP < cells && key_of(items[index + HEAP]) == key)
+        if (index % HEAP == 0 && index + HEAP < cells && key < LONG_KEYS &&
+            key_of(items[index + HEAP]) == key)
             atomic_add_u32(&header->status.heaps, 1);
     }
     group_barrier();

@@ -91,6 +91,28 @@ DEVICE coordinate coordinate_of(GLOBAL const u8 *points, struct row_layout at, i
     return axis < columns ? load_coordinate(points, at, row, axis) : 0;
 }
 
+/* Of points, or with six columns of bounds. */
+DEVICE void add_row(i64 *reach, GLOBAL const u8 *rows, struct row_layout at, int columns, i64 row)
+{
+    if (columns == 6) {
+        add_bounds(reach, rows, at, row);
+        return;
+    }
+    UNROLL
+    for (int axis = 0; axis < 3; axis++)
+        add_coordinate(reach, axis, coordinate_of(rows, at, columns, row, axis));
+}
+
+DEVICE void local_box(GLOBAL const struct frame *frame, const i64 *reach, float *box)
+{
+    empty_box(box);
+    UNROLL
+    for (int side = 0; side < 6; side++) {
+        if (reach[0] != -INFINITE_RANK)
+            box[side] = local_of(frame, side / 2, side_of(reach[side], side));
+    }
+}
+
 /* Leaves each item's reach in `tile`, and gives items 0 to 5 that side of the whole group's. */
 DEVICE i64 unite_group(LOCAL i64 *tile, const i64 *reach)
 {
@@ -116,22 +138,15 @@ DEVICE i64 unite_group(LOCAL i64 *tile, const i64 *reach)
 
 #define UNITING_TILE (6 * GROUP + 30)
 
-/* Each group writes the reach of its share of the rows: points, or with six columns bounds. */
+/* Each group writes the reach of its share of the rows. */
 KERNEL GROUP_SIZE(GROUP) void find_extent(GLOBAL const u8 *RESTRICT rows, struct row_layout at,
                                           u32 count, i32 columns, GLOBAL i64 *RESTRICT reaches)
 {
     SHARED i64 tile[UNITING_TILE];
     i64 reach[6];
     clear_reach(reach);
-    for (i64 row = global_id(0); row < count; row += group_count(0) * GROUP) {
-        if (columns == 6) {
-            add_bounds(reach, rows, at, row);
-            continue;
-        }
-        UNROLL
-        for (int axis = 0; axis < 3; axis++)
-            add_coordinate(reach, axis, coordinate_of(rows, at, columns, row, axis));
-    }
+    for (i64 row = global_id(0); row < count; row += group_count(0) * GROUP)
+        add_row(reach, rows, at, columns, row);
     i64 most = unite_group(tile, reach);
     if (local_id(0) < 6)
         reaches[6 * group_id(0) + local_id(0)] = most;
@@ -171,42 +186,58 @@ DEVICE void grid_around(const float *side, struct grid *grid)
     grid->scale = steps_over(grid->size);
 }
 
-DEVICE void frame_around(const coordinate *extent, struct frame *frame)
+/* One of the rows that frame.cl samples. */
+DEVICE void load_sample(GLOBAL const u8 *rows, struct row_layout at, u32 count, int columns,
+                        int sample, i64 *ranks)
 {
-    coordinate radius = 0;
-    UNROLL
-    for (int axis = 0; axis < 3; axis++) {
-        frame->origin[axis] = 0;
-        coordinate low = extent[2 * axis];
-        coordinate high = extent[2 * axis + 1];
-        if (!at_most(low, high))
-            continue;
-        coordinate length = sum_of(high, negated(low));
-        if (!at_most(low, 0) && at_most(length, low))
-            frame->origin[axis] = low;
-        if (!at_most(0, high) && at_most(high, negated(length)))
-            frame->origin[axis] = high;
-        coordinate above = sum_of(high, negated(frame->origin[axis]));
-        coordinate below = sum_of(frame->origin[axis], negated(low));
-        radius = at_most(radius, above) ? above : radius;
-        radius = at_most(radius, below) ? below : radius;
-    }
-    frame->exponent = max(-binade_of(radius), -1022);
-    frame->scale = power_of_two(frame->exponent);
+    i64 reach[6];
+    clear_reach(reach);
+    if (count > 0)
+        add_row(reach, rows, at, columns, sample_row(sample, count));
     UNROLL
     for (int axis = 0; axis < 3; axis++)
-        frame->grain[axis] =
-            smaller(shifted_difference(magnitude_of(frame->origin[axis]), 0, frame->exponent - 49),
-                    LOCAL_FAR);
+        ranks[axis] = reach[0] == -INFINITE_RANK ? 0 : -reach[2 * axis];
+}
+
+/* Each of the first items finds the places of its own sample, by counting those that come before.
+ */
+DEVICE void sort_samples(const i64 *own, LOCAL i64 *ranks, LOCAL coordinate *sorted)
+{
+    u32 sample = local_id(0);
+    UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        if (sample < FRAME_SAMPLES)
+            ranks[axis * FRAME_SAMPLES + sample] = own[axis];
+    }
+    group_barrier();
+    UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        if (sample >= FRAME_SAMPLES)
+            continue;
+        u32 place = 0;
+        for (u32 other = 0; other < FRAME_SAMPLES; other++) {
+            i64 rank = ranks[axis * FRAME_SAMPLES + other];
+            place += other < sample ? rank <= own[axis] : rank < own[axis];
+        }
+        sorted[axis * FRAME_SAMPLES + place] = with_rank(own[axis]);
+    }
 }
 
 /* One group. */
 KERNEL GROUP_SIZE(GROUP) void set_frame(GLOBAL struct tree_header *header,
-                                        GLOBAL const i64 *RESTRICT reaches, u32 count)
+                                        GLOBAL const u8 *RESTRICT rows, struct row_layout at,
+                                        u32 count, i32 columns, GLOBAL const i64 *RESTRICT reaches,
+                                        u32 reach_count)
 {
     SHARED i64 tile[UNITING_TILE];
     SHARED i64 whole[6];
-    i64 most = unite_reaches(tile, reaches, count);
+    SHARED i64 ranks[3 * FRAME_SAMPLES];
+    SHARED coordinate sorted[3 * FRAME_SAMPLES];
+    i64 sample[3];
+    load_sample(rows, at, local_id(0) < FRAME_SAMPLES ? count : 0, columns, (int)local_id(0),
+                sample);
+    sort_samples(sample, ranks, sorted);
+    i64 most = unite_reaches(tile, reaches, reach_count);
     if (local_id(0) < 6)
         whole[local_id(0)] = most;
     group_barrier();
@@ -223,7 +254,7 @@ KERNEL GROUP_SIZE(GROUP) void set_frame(GLOBAL struct tree_header *header,
     header->status.faulty = faulty;
     if (faulty)
         return;
-    frame_around(frame.bounds, &frame);
+    frame_around(frame.bounds, sorted, &frame);
     header->frame = frame;
     float extent[6];
     UNROLL
@@ -266,12 +297,7 @@ KERNEL GROUP_SIZE(GROUP) void fit_leaves(GLOBAL const struct tree_header *RESTRI
         add_cell(reach, &source, (u32)slot_cells[slot]);
 
     float box[6];
-    empty_box(box);
-    UNROLL
-    for (int side = 0; side < 6; side++) {
-        if (reach[0] != -INFINITE_RANK)
-            box[side] = local_of(&header->frame, side / 2, side_of(reach[side], side));
-    }
+    local_box(&header->frame, reach, box);
     if (slot < header->starts[1] && !faulty)
         store_box(header, boxes, slot, box);
 

@@ -66,13 +66,36 @@ KERNEL_TEST(cells_have_the_hosts_order_in_crowds)
     ferry_locator_destroy(locator);
 }
 
-/* The lattice ties everywhere, and the largest boxes have more hits than records hold. */
+/* The bulk is far from the origin, a stray is far beyond it, and some cells are rods. */
+KERNEL_TEST(cells_have_the_hosts_order_among_rods_and_strays)
+{
+    for (int stray = 0; stray < 3; stray++) {
+        test_describe("stray %d", stray);
+        int64_t count = t->small ? 280 : 30000;
+        box_list cells = {test_alloc(count, sizeof *cells.sides), count};
+        for (int64_t cell = 0; cell < count; cell++) {
+            for (int low = 0; low < 6; low += 2) {
+                double length = rng_between(&t->rng, 0, 9) == 0 ? rng_uniform(&t->rng, 0, 3) : 0.01;
+                cells.sides[cell][low] = 1e6 + rng_uniform(&t->rng, 0, 1);
+                cells.sides[cell][low + 1] = cells.sides[cell][low] + length;
+            }
+        }
+        if (stray > 0)
+            cells.sides[5][2] = cells.sides[5][3] = stray == 1 ? -1e15 : 1e300;
+        ferry_locator *locator = locator_of_bounds(t->device, cells);
+        check_order(locator, cells);
+        check_locator_has(t, locator, cells, t->small ? 3 : 50);
+        ferry_locator_destroy(locator);
+    }
+}
+
+/* The lattice ties everywhere. */
 KERNEL_TEST(cells_dense_batches_give_the_hosts_hits)
 {
     static const terrain kinds[] = {TERRAIN_LATTICE, TERRAIN_FAR, TERRAIN_GRADED};
     for (int round = 0; round < (t->small ? 1 : 3); round++) {
         test_describe("terrain %d", kinds[round]);
-        box_list cells = random_cells(t, kinds[round], t->small ? 1100 : 4 * full_batch(t) - 9);
+        box_list cells = random_cells(t, kinds[round], t->small ? 70 : 4 * full_batch(t) - 9);
         box_list boxes = random_boxes(t, cells, full_batch(t) + 5);
         /* Most are made small, or the hits would be too many. */
         for (int64_t query = 0; query < boxes.count; query++) {
@@ -86,6 +109,20 @@ KERNEL_TEST(cells_dense_batches_give_the_hosts_hits)
                         expected);
         ferry_locator_destroy(locator);
     }
+}
+
+/* The first and last boxes have more hits than their records hold. */
+KERNEL_TEST(cells_long_lists_lie_between_short_ones)
+{
+    box_list cells = random_cells(t, TERRAIN_LATTICE, t->small ? 1200 : 20000);
+    box_list boxes = random_boxes(t, cells, 4);
+    for (int64_t query = 0; query < 4; query += 3)
+        memcpy(boxes.sides[query], (double[]){-99, 99, -99, 99, -99, 99}, sizeof *boxes.sides);
+    ferry_locator *locator = locator_of_bounds(t->device, cells);
+    found hits = find_all(locator, FERRY_SHAPE_BOX, array_of_boxes(boxes), NULL);
+    CHECK(hits.offsets[1] > 1024);
+    check_same_hits(hits, hits_on_host(cells, boxes, NULL));
+    ferry_locator_destroy(locator);
 }
 
 /* Small buffers make several blocks, and the later boxes find more than the room that was made. */
