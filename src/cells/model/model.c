@@ -60,6 +60,8 @@ static void count(const ferry_workload *workload, const fy_record *device, fy_de
     if (device->runs_kernels) {
         demand->largest_buffer_bytes = cells * BOUNDS_BYTES;
         demand->resident_bytes = cells * (BOUNDS_BYTES + TREE_BYTES + CELL_BYTES);
+        demand->setup_bytes = cells * CELL_BYTES;
+        demand->in_one_piece = true;
     }
 }
 
