@@ -18,7 +18,7 @@ SECTOR_FACTORS = [
     ("tiles", ["sad uint8", "interleaved", "resident"], 2),
     ("channelizer", [" 64 channels cf32 resident"], 2),
     ("channelizer", [" 64 channels ci16 resident"], 2),
-    ("cells", ["boxes 10 hits uniform resident"], 30),
+    ("cells", ["boxes 10 hits uniform resident"], 5),
 ]
 
 # The most registers and bytes of local memory with which, on sm_90, as many groups of a kernel run

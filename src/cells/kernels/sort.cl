@@ -28,10 +28,11 @@ KERNEL GROUP_SIZE(GROUP) void count_digits(GLOBAL const u64 *RESTRICT items, u32
 }
 
 /* Each team of 32 ranks a run of the tile, 32 items at a time. Lanes with the same digit meet in
- * that digit's word of `peers`, and the last of them adds their number to `seen`. */
-KERNEL GROUP_SIZE(GROUP) void move_items(GLOBAL const u64 *RESTRICT items, u32 count, u32 shift,
-                                         GLOBAL const i64 *RESTRICT places,
-                                         GLOBAL u64 *RESTRICT moved)
+ * that digit's word of `peers`, and the last of them adds their number to `seen`. Left to fit a
+ * fifth group on a multiprocessor, the compiler would spill. */
+KERNEL GROUP_SIZE_AND_COUNT(GROUP, 4) void move_items(GLOBAL const u64 *RESTRICT items, u32 count,
+                                                      u32 shift, GLOBAL const i64 *RESTRICT places,
+                                                      GLOBAL u64 *RESTRICT moved)
 {
     SHARED u32 peers[TEAMS * DIGITS];
     SHARED u32 seen[TEAMS * DIGITS];
