@@ -159,8 +159,9 @@ static ferry_status receive_list(void *context, fy_call *call, const fy_parcel *
 
 /* ---- For matches that stay on the device ---- */
 
-static ferry_status rank(fy_workspace *space, const fy_tiles_best *best, const fy_search *search,
-                         tiles_lists lists, bool starts)
+static ferry_status rank(fy_workspace *space, const fy_gpu_kernel *kernel,
+                         const fy_tiles_best *best, const fy_search *search, tiles_lists lists,
+                         bool starts)
 {
     const fy_gpu_batch *batch = search->scorer.batch;
     const fy_tiles_block *block = search->scorer.block;
@@ -185,40 +186,45 @@ static ferry_status rank(fy_workspace *space, const fy_tiles_best *best, const f
     FY_TRY(
         fy_tiles_gpu_reserve(space, FY_SCRATCH_FINALISTS,
                              batch->count * ranking.finalists * (int64_t)sizeof(tiles_finalist)));
-    fy_gpu_kernel kernel = {0};
-    ferry_status status = fy_tiles_gpu_build_rank(space->device, batch->query, &kernel);
-    if (status == FERRY_OK)
-        status = FY_LAUNCH(
-            kernel.program, space->queue, "tiles_rank", batch->count, kernel.group_size,
-            FERRY_BUFFER(space->constants), FERRY_BUFFER(space->scratch[FY_SCRATCH_LISTS]),
-            FERRY_BUFFER(space->scratch[FY_SCRATCH_FINALISTS]),
-            FERRY_BUFFER(best->positions.buffer), FERRY_BUFFER(best->scores.buffer),
-            FERRY_BUFFER(best->counts.buffer), {.value = &ranking, .bytes = sizeof ranking});
-    ferry_program_destroy(kernel.program);
-    return status;
+    return FY_LAUNCH(kernel->program, space->queue, "tiles_rank", batch->count, kernel->group_size,
+                     FERRY_BUFFER(space->constants), FERRY_BUFFER(space->scratch[FY_SCRATCH_LISTS]),
+                     FERRY_BUFFER(space->scratch[FY_SCRATCH_FINALISTS]),
+                     FERRY_BUFFER(best->positions.buffer), FERRY_BUFFER(best->scores.buffer),
+                     FERRY_BUFFER(best->counts.buffer),
+                     {.value = &ranking, .bytes = sizeof ranking});
+}
+
+static ferry_status rank_batches(matching *task, const fy_gpu_kernel *kernel)
+{
+    fy_workspace *space = task->trip->space;
+    for (int64_t index = 0; index < task->trip->batch_count; index++) {
+        const fy_search *search = &task->searches[index];
+        u32 queries = (u32)task->trip->batches[index].count;
+        if (search->scorer.windows == 0)
+            continue;
+        tiles_lists lists = {.entries = (queries + 1) / 2, .pitch = (u32)search->capacity};
+        FY_TRY(fy_tiles_gpu_reserve(space, FY_SCRATCH_LISTS,
+                                    (lists.entries + queries * search->capacity) * ENTRY_BYTES));
+        ferry_buffer *buffer = space->scratch[FY_SCRATCH_LISTS];
+        FY_TRY(FY_LAUNCH(kernel->program, space->queue, "tiles_clear", 1, kernel->group_size,
+                         FERRY_BUFFER(buffer), {.value = &queries, .bytes = sizeof queries}));
+        FY_TRY(fy_tiles_gpu_search_run(space, search, buffer, lists));
+        FY_TRY(rank(space, kernel, task->job->best, search, lists, !task->ranked[index]));
+        task->ranked[index] = true;
+    }
+    return FERRY_OK;
 }
 
 static ferry_status send_ranked(void *context, fy_call *call, fy_parcel *parcel)
 {
-    (void)call, (void)parcel;
+    (void)parcel;
     matching *task = context;
-    fy_workspace *space = task->trip->space;
-    for (int64_t index = 0; index < task->trip->batch_count; index++) {
-        const fy_search *search = &task->searches[index];
-        int64_t queries = task->trip->batches[index].count;
-        if (search->scorer.windows == 0)
-            continue;
-        tiles_lists lists = {.entries = (u32)fy_ceil_div(queries, 2),
-                             .pitch = (u32)search->capacity};
-        FY_TRY(fy_tiles_gpu_reserve(space, FY_SCRATCH_LISTS,
-                                    (lists.entries + queries * search->capacity) * ENTRY_BYTES));
-        ferry_buffer *buffer = space->scratch[FY_SCRATCH_LISTS];
-        FY_TRY(ferry_queue_fill(space->queue, buffer, 0, 0, lists.entries * ENTRY_BYTES));
-        FY_TRY(fy_tiles_gpu_search_run(space, search, buffer, lists));
-        FY_TRY(rank(space, task->job->best, search, lists, !task->ranked[index]));
-        task->ranked[index] = true;
-    }
-    return FERRY_OK;
+    fy_gpu_kernel kernel = {0};
+    ferry_status status = fy_tiles_gpu_build_rank(call->device, task->job->queries, &kernel);
+    if (status == FERRY_OK)
+        status = rank_batches(task, &kernel);
+    ferry_program_destroy(kernel.program);
+    return status;
 }
 
 ferry_status fy_tiles_gpu_find_matches(const fy_tiles_trip *trip, const fy_tiles_job *job)

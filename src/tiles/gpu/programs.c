@@ -60,12 +60,15 @@ static defines define_query(const ferry_device *device, const fy_query *query,
     return list;
 }
 
-static void add_shape(defines *list, const tiles_shape *shape)
+static void add_shape(defines *list, const tiles_shape *shape, int64_t group_size)
 {
     u32 words[SHAPE_WORDS];
     memcpy(words, shape, sizeof words);
     for (size_t word = 0; word < SHAPE_WORDS; word++)
         ADD(list, word == 0 ? " SHAPE=%u" : ",%u", words[word]);
+    int64_t loads = (int64_t)shape->images * shape->patch_rows * shape->patch_quads *
+                    (shape->reads == TILES_ELEMENTS ? 4 : 1);
+    ADD(list, " ROUNDS=%d", (int)fy_ceil_div(loads, group_size));
 }
 
 /* What a work-item can do with, and not spill. Left alone, the compiler takes more for no gain. */
@@ -96,7 +99,7 @@ ferry_status fy_tiles_gpu_build_score(ferry_device *device, const fy_query *quer
 {
     defines list = define_query(device, query, form);
     if (tiling->specialised)
-        add_shape(&list, &tiling->shape);
+        add_shape(&list, &tiling->shape, tiling->group_size);
     const ferry_source sources[] = {WINDOWS, fy_source_tiles_sums, fy_source_tiles_score};
     return fy_program_build(device, sources, FY_COUNT(sources), program,
                             "%s GROUP=%d GROUPS=%d STRIP=%d PIECE=%d LOCAL_QUADS=%d", list.text,
@@ -120,11 +123,11 @@ ferry_status fy_tiles_gpu_build_products(ferry_device *device, const fy_query *q
     const tiles_shape *shape = &banding->shape;
     fy_tap_form form = fy_tiles_gpu_matrix_form(query);
     defines list = define_query(device, query, &form);
-    add_shape(&list, shape);
+    add_shape(&list, shape, banding->group_size);
     const ferry_source sources[] = {WINDOWS, fy_source_tiles_products};
     return fy_program_build(device, sources, FY_COUNT(sources), program,
                             "%s GROUP=%d STRIP=%d BAND=%d COLUMNS=%d PATCH_COLUMNS=%u "
-                            "PATCH_QUADS=%u CHANNELS=%u STEPS=%d QUERY_TEAMS=%d MODE=%d",
+                            "PATCH_WORDS=%u CHANNELS=%u STEPS=%d QUERY_TEAMS=%d MODE=%d",
                             list.text, (int)banding->group_size, (int)tiling->strip,
                             (int)banding->band, (int)fy_tiling_columns(tiling),
                             4 * shape->patch_quads, shape->patch_rows * shape->patch_pitch,

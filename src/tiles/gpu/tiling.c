@@ -90,7 +90,7 @@ static void set_patch(const fy_tap_form *form, int64_t rows, int64_t columns, ti
 {
     shape->patch_rows = (u32)rows + shape->chunk_rows - 1;
     shape->patch_quads = (u32)fy_ceil_div(columns + form->tap_pixels * (shape->chunk_taps - 1), 4);
-    shape->patch_pitch = shape->patch_quads | 1;
+    shape->patch_pitch = 4 * (shape->patch_quads | 1);
 }
 
 /* Sets the patch. The memory holds pixels and taps, and later the scores or the units' bests. */
@@ -101,7 +101,7 @@ static int64_t count_local_bytes(const fy_tiling_request *request, fy_tiling *ti
     if (!form)
         return 0;
     set_patch(form, shape->rows, fy_tiling_columns(tiling), shape);
-    int64_t quads = (int64_t)shape->images * shape->patch_rows * shape->patch_pitch +
+    int64_t quads = (int64_t)shape->images * shape->patch_rows * shape->patch_pitch / 4 +
                     (shape->paired ? shape->images : 1) * form->staged_arrays * shape->chunk_rows *
                         fy_ceil_div(shape->chunk_taps, 4);
     int64_t scores = (int64_t)shape->images * shape->rows * (fy_tiling_columns(tiling) | 1);
@@ -189,7 +189,7 @@ static int64_t count_band_bytes(const fy_query *query, const fy_tap_form *form, 
     set_patch(form, banding->band, columns + form->tap_pixels - 1, shape);
     int64_t means = fy_metric_is_centred(query->metric) ? query->channels : 0;
     int64_t window_bytes = (means || fy_metric_is_normed(query->metric) ? 16 : 4) + 4 * means;
-    return 16 * (int64_t)shape->patch_rows * shape->patch_pitch +
+    return 4 * (int64_t)shape->patch_rows * shape->patch_pitch +
            banding->band * (columns * window_bytes + (1 + means) * 16 * shape->patch_quads) +
            64 * FY_GPU_TEAM_QUERIES * banding->query_teams + 24 * banding->group_size + 256;
 }

@@ -65,7 +65,7 @@ DEVICE score_type rough_byte_score(byte_query query, byte_window window, u32 pro
 
 DEVICE bool is_rough(score_type score)
 {
-    return NORMED && !DIFFERENCE && fabs((float)score) > NEARLY_ONE;
+    return CORRELATION ? fabs((float)score) > NEARLY_ONE : false;
 }
 
 DEVICE score_type byte_score(byte_query query, byte_window window, u32 product, u64 crossed_sums)

@@ -222,5 +222,5 @@ KERNEL GROUP_SIZE_AND_COUNT(GROUP, 2) void tiles_finish(GLOBAL const u8 *RESTRIC
     first.x += item;
     if (item < count)
         write_score(scores, &layout, first, own);
-    TILES_END_TOGETHER();
+    group_barrier(); /* or PoCL, after the early return, takes that branch to be the same for all */
 }

@@ -9,8 +9,6 @@ KERNEL GROUP_SIZE(GROUP) void tiles_harvest(GLOBAL const score_type *RESTRICT ma
     SHARED u64 room[2 * GROUP];
     const tiles_shape shape = launch.shape;
     assignment work = assign(&launch, &shape, tables);
-    if (work.group == TILES_NO_UNIT)
-        return;
     score_type scores[STRIP];
     UNROLL
     for (u32 window = 0; window < STRIP; window++)

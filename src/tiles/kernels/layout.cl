@@ -3,10 +3,6 @@
 /* a % b. Beside a / b that would compile to an instruction that Oclgrind cannot follow. */
 #define TILES_REMAINDER(a, b) (((a) + (b)) % (b))
 
-/* For the end of a kernel that may have returned early. Without it PoCL takes the work-items' last
- * branch to go the same way for them all. */
-#define TILES_END_TOGETHER() group_barrier()
-
 /* The forms of arithmetic: what a tap, or a pixel in local memory, is. */
 #define TILES_BYTE_PIXELS 0 /* a word that holds all of a uint8 pixel's channels */
 #define TILES_BYTE_RUNS 1   /* a word that holds four neighbours of one uint8 channel */
@@ -43,7 +39,7 @@ typedef struct tiles_shape {
     u32 whole;       /* a tile is all of a map */
     u32 patch_rows;  /* the pixels under a tile and a chunk */
     u32 patch_quads; /* in a row, where a quad is four */
-    u32 patch_pitch; /* in quads */
+    u32 patch_pitch; /* an odd number of quads, in pixels */
     u32 pixel_bytes;
     u32 reads;
     u32 paired; /* each image has a query of its own */

@@ -6,7 +6,7 @@
  * in bands of rows. It makes each window's own sums once, for all its queries.
  *
  * Defines: SHAPE, whose patch is that of a band; BAND and COLUMNS, the band's windows;
- * PATCH_COLUMNS and PATCH_QUADS; CHANNELS; STEPS, of eight taps each; QUERY_TEAMS, the teams that
+ * PATCH_COLUMNS and PATCH_WORDS; CHANNELS; STEPS, of eight taps each; QUERY_TEAMS, the teams that
  * have different queries, while the others take other windows; and MODE. */
 
 #define BLOCKS 4 /* of eight queries */
@@ -19,8 +19,8 @@
 #define MEANS (CENTRED ? CHANNELS : 0)
 
 /* What a work-group shares about a band. */
-typedef struct band {
-    quad patch[PATCH_QUADS];
+typedef struct __attribute__((aligned(16))) band {
+    u32 patch[PATCH_WORDS];
     byte_window windows[CENTRED || NORMED ? BAND * COLUMNS : 1];
     u32 squares[CENTRED || NORMED ? 1 : BAND * COLUMNS];
     u32 channels[MEANS ? BAND * COLUMNS : 1][MEANS + !MEANS];
@@ -30,13 +30,12 @@ typedef struct band {
 DEVICE void sum_columns(LOCAL band *held, const tiles_shape *shape)
 {
     for (u32 at = local_id(0); at < BAND * PATCH_COLUMNS; at += GROUP) {
-        LOCAL const u32 *top =
-            (LOCAL const u32 *)(held->patch + at / PATCH_COLUMNS * shape->patch_pitch) +
-            TILES_REMAINDER(at, PATCH_COLUMNS);
+        LOCAL const u32 *top = held->patch + at / PATCH_COLUMNS * shape->patch_pitch +
+                               TILES_REMAINDER(at, PATCH_COLUMNS);
         u32 sums[1 + MEANS] = {0};
         UNROLL_BY(16)
         for (u32 y = 0; y < shape->height; y++) {
-            u32 pixel = top[4 * y * shape->patch_pitch] & (FORM == TILES_BYTE_RUNS ? 255 : ~0u);
+            u32 pixel = top[y * shape->patch_pitch] & (FORM == TILES_BYTE_RUNS ? 255 : ~0u);
             sums[0] = bytes_dot(pixel, pixel, sums[0]);
             UNROLL
             for (int channel = 0; channel < MEANS; channel++)
@@ -76,7 +75,7 @@ DEVICE void sum_windows(LOCAL band *held, const tiles_shape *shape)
 DEVICE u32 tap_offset(const tiles_shape *shape, u32 step, u32 part)
 {
     u32 tap = min(8 * step + 4 * part + team_lane() % 4, shape->height * shape->row_taps - 1);
-    return tap / shape->row_taps * 4 * shape->patch_pitch +
+    return tap / shape->row_taps * shape->patch_pitch +
            TILES_REMAINDER(tap, shape->row_taps) * TAP_PIXELS;
 }
 
@@ -86,18 +85,17 @@ typedef struct operands {
     u32 offsets[2];
 } operands;
 
-DEVICE operands operands_of(GLOBAL const uint2 *matrix, const tiles_shape *shape, u32 step)
+DEVICE void load_operands(operands *own, GLOBAL const uint2 *matrix, const tiles_shape *shape,
+                          u32 step)
 {
-    operands own;
     UNROLL
     for (int block = 0; block < BLOCKS; block++) {
         uint2 taps = matrix[(block * STEPS + step) * TEAM_SIZE + team_lane()];
-        own.taps[block][0] = taps.x;
-        own.taps[block][1] = taps.y;
+        own->taps[block][0] = taps.x;
+        own->taps[block][1] = taps.y;
     }
-    own.offsets[0] = tap_offset(shape, step, 0);
-    own.offsets[1] = tap_offset(shape, step, 1);
-    return own;
+    own->offsets[0] = tap_offset(shape, step, 0);
+    own->offsets[1] = tap_offset(shape, step, 1);
 }
 
 /* One of the two windows that a lane has at a time. Beyond the map it repeats an earlier one. */
@@ -213,7 +211,7 @@ KERNEL GROUP_SIZE_AND_COUNT(GROUP, 2) void tiles_products(GLOBAL const u8 *RESTR
     operands kept[HELD ? STEPS : 1];
     UNROLL
     for (int step = 0; step < (HELD ? STEPS : 0); step++)
-        kept[step] = operands_of(matrix, &shape, step);
+        load_operands(&kept[step], matrix, &shape, step);
 
     u32 tiles = launch.maps.size[0] * launch.down * launch.across;
     u32 unit = group_id(0) / query_groups;
@@ -256,18 +254,19 @@ KERNEL GROUP_SIZE_AND_COUNT(GROUP, 2) void tiles_products(GLOBAL const u8 *RESTR
                 for (int side = 0; side < 2; side++) {
                     windows[side] = window_at(first + lane_start + 8 * side, rows, columns);
                     under[side] =
-                        (LOCAL const u32 *)(held.patch + windows[side].y * shape.patch_pitch) +
-                        windows[side].x;
+                        held.patch + windows[side].y * shape.patch_pitch + windows[side].x;
                 }
                 u32 products[BLOCKS][4] = {{0}};
                 UNROLL_BY(UNROLLED_STEPS)
                 for (int step = 0; step < STEPS; step++) {
-                    operands own = HELD ? kept[HELD ? step : 0] : operands_of(matrix, &shape, step);
-                    const u32 pixel[4] = {under[0][own.offsets[0]], under[1][own.offsets[0]],
-                                          under[0][own.offsets[1]], under[1][own.offsets[1]]};
+                    operands *own = &kept[HELD ? step : 0];
+                    if (!HELD)
+                        load_operands(own, matrix, &shape, step);
+                    const u32 pixel[4] = {under[0][own->offsets[0]], under[1][own->offsets[0]],
+                                          under[0][own->offsets[1]], under[1][own->offsets[1]]};
                     UNROLL
                     for (int block = 0; block < BLOCKS; block++)
-                        team_product(team, products[block], pixel, own.taps[block]);
+                        team_product(team, products[block], pixel, own->taps[block]);
                 }
 
                 UNROLL

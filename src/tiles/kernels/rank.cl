@@ -1,6 +1,14 @@
 /* A search whose matches stay on the device. A work-group takes one query, and merges the windows
  * that a block has listed with the matches of the blocks before. */
 
+/* Empties the lists. A queue's own fill would do, but Oclgrind loses track of a buffer after one.
+ */
+KERNEL GROUP_SIZE(GROUP) void tiles_clear(GLOBAL u32 *counts, u32 queries)
+{
+    for (u32 at = local_id(0); at < 2 * queries; at += GROUP)
+        counts[at] = 0;
+}
+
 DEVICE bool precedes(tiles_finalist a, tiles_finalist b)
 {
     if (a.key != b.key)

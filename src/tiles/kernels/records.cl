@@ -29,7 +29,7 @@ typedef struct tap_place {
 
 DEVICE tap_place place_of(const tiles_shape *shape, u32 tap)
 {
-    u32 pitch = (shape->row_taps + 3) / 4 * 4;
+    u32 pitch = WHOLE_QUADS(shape->row_taps);
     tap_place at = {tap / pitch, TILES_REMAINDER(tap, pitch)};
     return at;
 }
@@ -37,7 +37,7 @@ DEVICE tap_place place_of(const tiles_shape *shape, u32 tap)
 DEVICE GLOBAL number *taps_of(GLOBAL tiles_query *record, const tiles_shape *shape, u32 array,
                               u32 plane)
 {
-    return (GLOBAL number *)((GLOBAL quad *)(record + 1) + tap_row(shape, array, plane, 0));
+    return (GLOBAL number *)(record + 1) + tap_row(shape, array, plane, 0);
 }
 
 DEVICE number pixel_of(GLOBAL const u8 *pixels, const tiles_launch *given, u32 y, u32 x,
@@ -162,7 +162,7 @@ KERNEL GROUP_SIZE(GROUP) void tiles_records(GLOBAL const u8 *RESTRICT pixels,
                                             GLOBAL u8 *RESTRICT records, tiles_launch given)
 {
     SHARED total_type parts[GROUP];
-    u32 taps = 4 * (u32)tap_row(&given.shape, 0, 1, 0); /* in a plane */
+    u32 taps = (u32)tap_row(&given.shape, 0, 1, 0); /* in a plane */
     write_record((GLOBAL tiles_query *)(records + group_id(0) * given.record_bytes), pixels, &given,
                  taps, parts);
 }

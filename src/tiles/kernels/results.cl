@@ -26,7 +26,7 @@ typedef struct place {
 
 typedef struct assignment {
     u32 query;
-    u32 group;  /* among the query's; TILES_NO_UNIT if there is nothing to do */
+    u32 group;  /* among the query's */
     place tile; /* the first window of the work-group's first tile */
     place own;  /* the strip's first window, from there */
     u32 unit;   /* among the group's */
@@ -66,7 +66,7 @@ DEVICE assignment assign(const tiles_launch *launch, const tiles_shape *shape,
     if (launch->mode == TILES_LIST_CHOSEN) {
         GLOBAL const u32 *chosen = (GLOBAL const u32 *)(tables + search->chosen);
         u32 unit = chosen[work.query * search->rankings * search->keep + work.group];
-        work.group = unit == TILES_NO_UNIT ? unit : unit / search->group_units;
+        work.group = unit == TILES_NO_UNIT ? 0 : unit / search->group_units;
         wanted = wanted && work.group * search->group_units + work.unit == unit;
     }
     work.tile = tile_of(launch, shape, work.group);
@@ -197,7 +197,7 @@ DEVICE void deliver(GLOBAL u8 *output, GLOBAL tiles_entry *tables, LOCAL score_t
                     const score_type *scores, u32 tag)
 {
     const tiles_search *search = &launch->search;
-    score_type best = best_of(scores, work->count);
+    score_type best = launch->mode == TILES_WRITE_MAP ? 0 : best_of(scores, work->count);
     u64 key = work->count > 0 ? key_of(best) : TILES_NO_KEY;
     if (launch->mode != TILES_WRITE_MAP) {
         if (work->count > 0 && (launch->mode != TILES_FIND_BESTS || search->counts))
@@ -218,5 +218,4 @@ DEVICE void deliver(GLOBAL u8 *output, GLOBAL tiles_entry *tables, LOCAL score_t
                    launch->mode == TILES_FIND_BESTS && work->unit < search->group_units))
         tables[work->query * search->query_units + work->group * search->group_units + work->unit] =
             entry_of(work, scores, best, tag);
-    TILES_END_TOGETHER();
 }

@@ -6,22 +6,24 @@
  *
  * Defines: LOCAL_QUADS, the size of that memory. */
 
-DEVICE void stage_taps(LOCAL quad *taps, GLOBAL const tiles_query *query, i64 record_pitch,
+DEVICE void stage_taps(LOCAL number *taps, GLOBAL const tiles_query *first, i64 record_pitch,
                        const tiles_shape *shape, u32 queries, u32 plane, u32 top, u32 left)
 {
     u32 pitch = QUADS(shape->chunk_taps);
     u32 most = (shape->paired ? shape->images : 1) * STAGED_ARRAYS * shape->chunk_rows * pitch;
     NO_UNROLL
     for (u32 at = local_id(0); at < most; at += GROUP) {
-        u32 array = at / pitch / shape->chunk_rows;
+        u32 query = at / pitch / shape->chunk_rows / STAGED_ARRAYS;
+        u32 array = TILES_REMAINDER(at / pitch / shape->chunk_rows, STAGED_ARRAYS);
         u32 y = top + TILES_REMAINDER(at / pitch, shape->chunk_rows);
-        u32 x = left / 4 + TILES_REMAINDER(at, pitch);
-        GLOBAL const quad *given =
-            (GLOBAL const quad *)(record_at((GLOBAL const u8 *)query, 0, record_pitch,
-                                            array / STAGED_ARRAYS) +
-                                  1);
-        if (array / STAGED_ARRAYS < queries && y < shape->height && x < QUADS(shape->row_taps))
-            taps[at] = given[tap_row(shape, TILES_REMAINDER(array, STAGED_ARRAYS), plane, y) + x];
+        u32 x = left + 4 * TILES_REMAINDER(at, pitch);
+        if (query >= queries || y >= shape->height || x >= shape->row_taps)
+            continue;
+        GLOBAL const number *given =
+            (GLOBAL const number *)(record_at((GLOBAL const u8 *)first, 0, record_pitch, query) +
+                                    1);
+        *(LOCAL quad *)(taps + 4 * at) =
+            *(GLOBAL const quad *)(given + tap_row(shape, array, plane, y) + x);
     }
 }
 
@@ -29,13 +31,12 @@ DEVICE void stage_taps(LOCAL quad *taps, GLOBAL const tiles_query *query, i64 re
 DEVICE bool equals_query(GLOBAL const u8 *pixels, const tiles_array *images,
                          const tiles_shape *shape, GLOBAL const tiles_query *query, place window)
 {
-    GLOBAL const quad *taps = (GLOBAL const quad *)(query + 1);
+    GLOBAL const number *taps = (GLOBAL const number *)(query + 1);
     NO_UNROLL
     for (u32 row = 0; row < shape->planes * shape->height; row++) {
         i64 first = offset_of(images, window.image, window.y + TILES_REMAINDER(row, shape->height),
                               window.x, row / shape->height);
-        GLOBAL const number *wanted =
-            (GLOBAL const number *)(taps + tap_row(shape, ORIGINALS, 0, row));
+        GLOBAL const number *wanted = taps + tap_row(shape, ORIGINALS, 0, row);
         NO_UNROLL
         for (u32 x = 0; x < shape->width; x++) {
             number pixel = read_number(pixels, shape->pixel_bytes, first + x * images->strides[2]);
@@ -72,11 +73,9 @@ KERNEL GROUP_SIZE_AND_COUNT(GROUP, GROUPS) void tiles_score(GLOBAL const u8 *RES
                                                             GLOBAL tiles_entry *RESTRICT tables,
                                                             tiles_launch launch)
 {
-    SHARED quad storage[LOCAL_QUADS];
+    SHARED number storage[4 * LOCAL_QUADS] __attribute__((aligned(16)));
     const tiles_shape shape = SHAPE_OF(launch);
     assignment work = assign(&launch, &shape, tables);
-    if (work.group == TILES_NO_UNIT)
-        return;
 
     i64 record_pitch = shape.paired ? launch.record_bytes : 0;
     u32 queries = shape.paired ? launch.maps.size[0] - work.tile.image : 1;
@@ -86,11 +85,11 @@ KERNEL GROUP_SIZE_AND_COUNT(GROUP, GROUPS) void tiles_score(GLOBAL const u8 *RES
     GLOBAL const tiles_query *query =
         record_at((GLOBAL const u8 *)first, 0, record_pitch, own_query);
 
-    LOCAL quad *taps = storage + shape.images * shape.patch_rows * shape.patch_pitch;
+    LOCAL number *taps = storage + shape.images * shape.patch_rows * shape.patch_pitch;
     chunk part;
-    part.pixels = storage + (work.own.image * shape.patch_rows + work.own.y) * shape.patch_pitch +
-                  work.own.x / 4;
-    part.taps = taps + own_query * STAGED_ARRAYS * shape.chunk_rows * QUADS(shape.chunk_taps);
+    part.pixels =
+        storage + (work.own.image * shape.patch_rows + work.own.y) * shape.patch_pitch + work.own.x;
+    part.taps = taps + own_query * STAGED_ARRAYS * shape.chunk_rows * WHOLE_QUADS(shape.chunk_taps);
     strip windows;
     begin_strip(&windows);
 

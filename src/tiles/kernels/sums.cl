@@ -8,7 +8,6 @@
 
 /* The pixels under a strip and a piece. */
 #define SPAN (STRIP + TAP_PIXELS * (PIECE - 1))
-#define QUADS(count) (((count) + 3) / 4)
 
 #if SCORE == TILES_UINT64
 typedef u64 sum_type;
@@ -38,15 +37,15 @@ typedef struct strip {
 
 /* A chunk of the query, and the pixels under it and a strip. */
 typedef struct chunk {
-    LOCAL const quad *pixels;
-    LOCAL const quad *taps; /* [array][y][x] */
+    LOCAL const number *pixels;
+    LOCAL const number *taps; /* [array][y][x] */
     u32 rows;
     u32 columns;
 } chunk;
 
-DEVICE LOCAL const quad *staged_row(const tiles_shape *shape, const chunk *part, u32 array, u32 y)
+DEVICE LOCAL const number *staged_row(const tiles_shape *shape, const chunk *part, u32 array, u32 y)
 {
-    return part->taps + (array * shape->chunk_rows + y) * QUADS(shape->chunk_taps);
+    return part->taps + (array * shape->chunk_rows + y) * WHOLE_QUADS(shape->chunk_taps);
 }
 
 DEVICE void clear_sum(strip_sum *sum)
@@ -124,14 +123,14 @@ DEVICE void add_term(strip *windows, int window, bool averaging, number pixel, n
 }
 
 /* Reads as many of `most` numbers as the first `count` need. */
-DEVICE void read_quads(quad *numbers, LOCAL const quad *from, int most, u32 count)
+DEVICE void read_quads(quad *numbers, LOCAL const number *from, int most, u32 count)
 {
     UNROLL
     for (int at = 0; at < QUADS(most); at++) {
         quad zeroes = {{0, 0, 0, 0}};
         numbers[at] = zeroes;
         if (4 * at < count)
-            numbers[at] = from[at];
+            numbers[at] = *(LOCAL const quad *)(from + 4 * at);
     }
 }
 
@@ -152,11 +151,10 @@ DEVICE void add_piece(strip *windows, bool averaging, const tiles_shape *shape, 
     quad row[QUADS(SPAN)];
     quad values[QUADS(PIECE)];
     quad weights[QUADS(PIECE)];
-    read_quads(values, staged_row(shape, part, averaging ? SHARES : VALUES, y) + x / 4, PIECE,
-               count);
-    read_quads(weights, staged_row(shape, part, WEIGHTS, y) + x / 4, PIECE,
+    read_quads(values, staged_row(shape, part, averaging ? SHARES : VALUES, y) + x, PIECE, count);
+    read_quads(weights, staged_row(shape, part, WEIGHTS, y) + x, PIECE,
                WEIGHTED && !averaging ? count : 0);
-    read_quads(row, part->pixels + y * shape->patch_pitch + x * TAP_PIXELS / 4, SPAN,
+    read_quads(row, part->pixels + y * shape->patch_pitch + x * TAP_PIXELS, SPAN,
                STRIP + TAP_PIXELS * (count - 1));
     UNROLL
     for (int tap = 0; tap < PIECE; tap++) {
@@ -198,10 +196,10 @@ DEVICE void average_chunk(strip *windows, const tiles_shape *shape, const chunk 
     for (u32 tap = 0; tap < part->rows * part->columns && !windows->has_pivot; tap++) {
         u32 y = tap / part->columns;
         u32 x = TILES_REMAINDER(tap, part->columns);
-        windows->has_pivot = ((LOCAL const number *)staged_row(shape, part, SHARES, y))[x] != 0;
+        windows->has_pivot = staged_row(shape, part, SHARES, y)[x] != 0;
         if (!windows->has_pivot)
             continue;
-        LOCAL const number *under = (LOCAL const number *)(part->pixels + y * shape->patch_pitch);
+        LOCAL const number *under = part->pixels + y * shape->patch_pitch;
         UNROLL
         for (int window = 0; window < STRIP; window++)
             windows->pivot[window] = under[x + window];
@@ -223,7 +221,7 @@ DEVICE void average_piece(strip *windows, const tiles_shape *shape, const chunk 
 {
     u32 count = piece_taps(shape, part, x);
     quad tops[QUADS(SPAN)];
-    read_quads(tops, part->pixels + x / 4, SPAN, STRIP + count - 1);
+    read_quads(tops, part->pixels + x, SPAN, STRIP + count - 1);
     number columns[SPAN];
     UNROLL
     for (int at = 0; at < SPAN; at++)
@@ -231,7 +229,7 @@ DEVICE void average_piece(strip *windows, const tiles_shape *shape, const chunk 
     NO_UNROLL
     for (u32 y = 1; y < part->rows; y++) {
         quad row[QUADS(SPAN)];
-        read_quads(row, part->pixels + y * shape->patch_pitch + x / 4, SPAN, STRIP + count - 1);
+        read_quads(row, part->pixels + y * shape->patch_pitch + x, SPAN, STRIP + count - 1);
         UNROLL
         for (int at = 0; at < SPAN; at++)
             columns[at] += row[at / 4].at[at % 4] - tops[at / 4].at[at % 4];

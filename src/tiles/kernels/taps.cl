@@ -6,6 +6,7 @@
 #define DIFFERENCE (METRIC <= 2)
 #define NORMED (METRIC == 2 || METRIC == 4 || METRIC == 6)
 #define CENTRED (METRIC >= 5)
+#define CORRELATION (METRIC == 4 || METRIC == 6) /* from -1 to 1 */
 
 #define BYTES (FORM <= TILES_BYTE_RUNS)
 #define REAL (FORM >= TILES_FLOATS)
@@ -19,10 +20,14 @@ typedef float number;
 typedef u32 number;
 #endif
 
-/* Local memory is read and written in these. */
+/* Local memory is read and written in these. Pointers count numbers, and become pointers to quads
+ * only to load or store: Oclgrind takes the other way round for an index out of bounds. */
 typedef struct __attribute__((aligned(16))) quad {
     number at[4];
 } quad;
+
+#define QUADS(count) (((count) + 3) / 4)
+#define WHOLE_QUADS(count) (4 * QUADS(count))
 
 /* A record's arrays of taps, in order. Each is [plane][y][x], in whole quads to a row. Integer
  * weights are masks that keep or clear a byte or a word. The last is the query as it was given. */
@@ -33,12 +38,13 @@ typedef struct __attribute__((aligned(16))) quad {
 #define ORIGINALS STAGED_ARRAYS
 
 /* Rounding in float32 leaves a copy of the query short of 1, so likely copies are compared. */
-#define FINDS_COPIES (FORM == TILES_FLOATS && NORMED && !DIFFERENCE)
+#define FINDS_COPIES (FORM == TILES_FLOATS && CORRELATION)
 
-/* A row of a plane of an array, in quads from the first tap. */
+/* A row of a plane of an array, counted from the first tap. */
 DEVICE u64 tap_row(const tiles_shape *shape, u32 array, u32 plane, u32 y)
 {
-    return (((u64)array * shape->planes + plane) * shape->height + y) * ((shape->row_taps + 3) / 4);
+    return (((u64)array * shape->planes + plane) * shape->height + y) *
+           WHOLE_QUADS(shape->row_taps);
 }
 
 DEVICE number read_number(GLOBAL const u8 *pixels, u32 bytes, i64 at)

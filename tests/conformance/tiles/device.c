@@ -12,6 +12,12 @@ static void specialise(bool always)
     CHECK(setenv("FERRY_SPECIALIZE", always ? "1" : "0", 1) == 0);
 }
 
+/* Each case compiles a kernel, which a card does far faster than a processor's OpenCL. */
+static size_t count_cases(const test *t, size_t all)
+{
+    return t->small ? 2 : t->info.is_gpu ? all : 3;
+}
+
 static void check_same_maps(const ferry_array *got, const ferry_array *wanted)
 {
     int64_t count = got->shape[0] * got->shape[1] * got->shape[2];
@@ -50,8 +56,8 @@ typedef struct shaped_case {
 
 /* Between them: each way to read pixels, whole maps and tiles, one chunk and several. */
 static const shaped_case shaped_cases[] = {
-    {FERRY_METRIC_SAD, FERRY_UINT8, NO_MASK, INTERLEAVED, {5, 7, 12, 3}, {3, 4}},
-    {FERRY_METRIC_NCC, FERRY_FLOAT32, NO_MASK, PLANAR, {2, 6, 20, 2}, {3, 5}},
+    {FERRY_METRIC_SAD, FERRY_UINT8, NO_MASK, INTERLEAVED, {5, 5, 8, 3}, {3, 4}},
+    {FERRY_METRIC_NCC, FERRY_FLOAT32, NO_MASK, PLANAR, {1, 4, 20, 2}, {2, 5}},
     {FERRY_METRIC_SAD, FERRY_FLOAT32, NO_MASK, INTERLEAVED, {9, 32, 32, 3}, {10, 10}},
     {FERRY_METRIC_SSD, FERRY_UINT8, BINARY_MASK, PLANAR, {1, 90, 140, 4}, {7, 21}},
     {FERRY_METRIC_NCC, FERRY_UINT8, BINARY_MASK, PLANAR, {2, 75, 100, 1}, {35, 42}},
@@ -60,7 +66,7 @@ static const shaped_case shaped_cases[] = {
 
 KERNEL_TEST(tiles_specialised_kernels_give_the_same_bits_as_the_general_one)
 {
-    for (size_t index = 0; index < (t->small ? 2 : sizeof shaped_cases / sizeof *shaped_cases);
+    for (size_t index = 0; index < count_cases(t, sizeof shaped_cases / sizeof *shaped_cases);
          index++) {
         const shaped_case *kind = &shaped_cases[index];
         const int64_t *shape = kind->images;
@@ -126,9 +132,11 @@ typedef struct product_case {
 
 /* Taps in registers and not, grey runs and whole pixels, one band and several. */
 static const product_case product_cases[] = {
-    {FERRY_METRIC_SSD, {17, 3, 4, 3}, {2, 2}, 5, 2},
-    {FERRY_METRIC_NCC, {1, 5, 12, 1}, {3, 6}, 9, 0},
-    {FERRY_METRIC_NCC, {1, 50, 70, 3}, {11, 12}, 35, 1},
+    {FERRY_METRIC_SSD, {2, 3, 4, 3}, {2, 2}, 4, 1},
+    {FERRY_METRIC_NCC, {1, 3, 8, 1}, {2, 6}, 4, 0},
+    {FERRY_METRIC_NCC, {3, 50, 70, 3}, {11, 12}, 35, 1},
+    {FERRY_METRIC_SSD, {70, 32, 32, 3}, {10, 10}, 33, 2},
+    {FERRY_METRIC_CCOEFF, {9, 20, 30, 4}, {5, 3}, 70, 2},
     {FERRY_METRIC_SSD_NORMED, {2, 9, 30, 2}, {3, 5}, 131, -1},
 };
 
@@ -136,7 +144,7 @@ KERNEL_TEST(tiles_a_batch_as_a_matrix_product_scores_as_each_query_does_alone)
 {
     ferry_trace *trace = NULL;
     ferry_device *device = open_traced(t, &trace);
-    for (size_t index = 0; index < (t->small ? 2 : sizeof product_cases / sizeof *product_cases);
+    for (size_t index = 0; index < count_cases(t, sizeof product_cases / sizeof *product_cases);
          index++) {
         const product_case *kind = &product_cases[index];
         const int64_t *shape = kind->images;
@@ -186,7 +194,7 @@ KERNEL_TEST(tiles_a_batch_as_a_matrix_product_scores_as_each_query_does_alone)
  * Two levels of grey make ties at every bound. */
 KERNEL_TEST(tiles_searches_agree_with_the_map_whatever_the_units)
 {
-    static const int64_t shapes[][3] = {{40, 7, 9}, {1, 150, 210}, {3, 70, 130}};
+    static const int64_t shapes[][3] = {{24, 5, 6}, {1, 150, 210}, {3, 70, 130}};
     for (int index = 0; index < (t->small ? 1 : 6); index++) {
         const int64_t *shape = shapes[index % 3];
         ferry_array images = tiles_images(FERRY_UINT8, PLANAR, shape[0], shape[1], shape[2], 3);
@@ -197,7 +205,7 @@ KERNEL_TEST(tiles_searches_agree_with_the_map_whatever_the_units)
         ferry_tiles_query *query = crop_queries(t, &images, 1, 2, 2);
         ferry_image_set *set = tiles_borrow(t->device, &images);
         ferry_array map = tiles_map(set, &images, query, FERRY_METRIC_SAD, FERRY_TILES_AUTO);
-        for (int64_t top = 1, round = 0; top < (t->small ? 100 : 3000); top += top + 1) {
+        for (int64_t top = 1, round = 0; top < (t->small ? 70 : 3000); top += top + 1) {
             for (int rules = 0; rules < (t->small ? 1 : 4); rules++, round++) {
                 ferry_tiles_options options =
                     FERRY_INIT(ferry_tiles_options, .top = top, .per_image = round % 4 == 2,
@@ -287,6 +295,8 @@ TEST_WHERE(tiles_a_float64_search_by_fft_keeps_ties_and_copies,
 {
     ferry_trace *trace = NULL;
     ferry_device *device = open_traced(t, &trace);
+    ferry_device *cpu = NULL;
+    CHECK_OK(ferry_device_create("cpu", NULL, &cpu));
     int64_t unit = t->small ? 2 : 20;
     for (int metric = t->small ? FERRY_METRIC_NCC : 1; metric <= FERRY_METRIC_NCC; metric++) {
         test_describe("metric %d", metric);
@@ -299,7 +309,9 @@ TEST_WHERE(tiles_a_float64_search_by_fft_keeps_ties_and_copies,
         ferry_tiles_options options =
             FERRY_INIT(ferry_tiles_options, .metric = (ferry_metric)metric,
                        .method = FERRY_TILES_DIRECT, .top = 12);
-        tiles_matches direct = tiles_search(set, &query, 1, &options);
+        ferry_image_set *on_cpu = tiles_borrow(cpu, &images);
+        tiles_matches direct = tiles_search(on_cpu, &query, 1, &options);
+        ferry_image_set_destroy(on_cpu);
         int64_t before = count_launches(trace, "tiles_finish");
         options.method = FERRY_TILES_FFT;
         tiles_matches by_fft = tiles_search(set, &query, 1, &options);
@@ -314,6 +326,7 @@ TEST_WHERE(tiles_a_float64_search_by_fft_keeps_ties_and_copies,
                   (perfect ? 0 : 1e-7 * fabs(wanted->score) + 1e-9));
         }
     }
+    ferry_device_destroy(cpu);
     ferry_device_destroy(device);
     ferry_trace_destroy(trace);
 }
