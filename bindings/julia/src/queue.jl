@@ -22,8 +22,9 @@ mutable struct Queue <: Resource
             if native === nothing
                 @checked ferry_queue_create(opened::Ptr{Cvoid}, queue::Ref{Ptr{Cvoid}})
             else
+                stream = Ptr{Cvoid}(UInt(native))
                 @checked ferry_queue_wrap(
-                    opened::Ptr{Cvoid}, UInt(native)::Ptr{Cvoid}, queue::Ref{Ptr{Cvoid}})
+                    opened::Ptr{Cvoid}, stream::Ptr{Cvoid}, queue::Ref{Ptr{Cvoid}})
             end
         end
         return finalizer(close, new(handle, opened, owner, []))

@@ -125,7 +125,7 @@ end
 function borrow(lender::AbstractArray{T}, name, address::UInt) where {T}
     device = resolve_device(name, nothing)
     buffer = Buffer(device, lender) do made
-        @checked ferry_buffer_wrap(device::Ptr{Cvoid}, address::Ptr{Cvoid},
+        @checked ferry_buffer_wrap(device::Ptr{Cvoid}, Ptr{Cvoid}(address)::Ptr{Cvoid},
             byte_count(T, size(lender))::Int64, made::Ref{Ptr{Cvoid}})
     end
     return packed(T, buffer, size(lender))
