@@ -66,11 +66,10 @@ static void size_pieces(fy_tuner_bank *bank, const fy_tuner_grid *grid,
     bank->piece_outputs = (int64_t)ceil(samples * outputs) + bank->count;
 }
 
-/* A piece's first output reads back by a hop and the filter's length, and by a sample more if its
- * time was rounded down. */
 static int64_t ring_size(const fy_tuner_bank *bank, const fy_tuner_design *design)
 {
-    int64_t needed = (bank->piece_blocks + 1) * fy_tuner_hop(design->points) + design->taps + 1;
+    int64_t needed = bank->piece_blocks * fy_tuner_hop(design->points) +
+                     fy_tuner_history((uint32_t)design->points, (uint32_t)design->taps);
     int64_t size = design->points;
     while (size < needed)
         size *= 2;

@@ -43,8 +43,8 @@ struct fy_tuner_engine {
     ferry_status (*install)(fy_tuner_engine *engine, fy_call *call, const fy_tuner_bank *bank,
                             int64_t next_block);
     ferry_status (*run)(fy_tuner_engine *engine, fy_call *call, const fy_tuner_piece *piece);
-    /* Makes all that came before zero. */
-    ferry_status (*forget)(fy_tuner_engine *engine, fy_call *call);
+    /* Makes all that comes before `position` zero. */
+    ferry_status (*forget)(fy_tuner_engine *engine, fy_call *call, int64_t position);
     /* Gives the outputs that have clipped since it was made, by the call's end. */
     ferry_status (*clipped)(fy_tuner_engine *engine, fy_call *call, int64_t *count);
     void (*destroy)(fy_tuner_engine *engine);

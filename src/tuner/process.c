@@ -239,7 +239,7 @@ static ferry_status restart(ferry_tuner *tuner, fy_call *call, int64_t position)
 {
     tuner->start = position;
     tuner->position = position;
-    return tuner->engine->forget(tuner->engine, call);
+    return tuner->engine->forget(tuner->engine, call, position);
 }
 
 static ferry_status run(feed *in, fy_call *call, bool flushes)

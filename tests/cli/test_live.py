@@ -41,7 +41,8 @@ class Radio:
         return [(self.ferry.folder / "wanted" / path.name).read_bytes() for path in self.data]
 
     def start(self, source, **options):
-        return self.ferry.start(*self.command, source, "-o", "out/", **options)
+        self.process = self.ferry.start(*self.command, source, "-o", "out/", **options)
+        return self.process
 
     def go_live(self, **options):
         return self.start("-", stdin=subprocess.PIPE, **options)
@@ -55,7 +56,9 @@ class Radio:
 
 @pytest.fixture(params=list(COMMANDS))
 def radio(ferry, request):
-    return Radio(ferry, request.param)
+    made = Radio(ferry, request.param)
+    yield made
+    made.process.kill()  # which after a failure may be waiting for a reader
 
 
 def receive(descriptor, count=None):

@@ -106,8 +106,39 @@ static void transform_block(const cpu_engine *engine, const fy_tuner_piece *piec
     memcpy(space.spectrum + 2 * points, space.spectrum, FY_TUNER_MARGIN * FY_SAMPLE_BYTES);
 }
 
+/* The next block's new samples. They are fetched a little at a time while this block's bands are
+ * made, since the transform would otherwise wait for memory. With more than one thread, the next
+ * block is another's. */
+typedef struct lookahead {
+    const char *next;
+    const char *end;
+    int64_t step; /* in bytes, for each channel */
+} lookahead;
+
+static lookahead look_past(const cpu_engine *engine, const fy_tuner_piece *piece, int64_t index)
+{
+    const ferry_array *samples = &piece->samples;
+    int64_t hop = engine->setup.grid.hop;
+    int64_t first = (index + 1) * hop - piece->position % hop;
+    int64_t stride = samples->strides[0];
+    if (!samples->data || stride != ferry_type_bytes(samples->type) ||
+        engine->setup.device->threads > 1)
+        return (lookahead){0};
+    const char *next = (const char *)samples->data + first * stride;
+    return (lookahead){next, next + fy_min(hop, samples->shape[0] - first) * stride,
+                       fy_ceil_div(hop * stride, engine->now.bank->count)};
+}
+
+static void fetch_ahead(lookahead *ahead)
+{
+    int64_t bytes = fy_min(ahead->step, ahead->end - ahead->next);
+    for (int64_t byte = 0; byte < bytes; byte += FY_ALIGNMENT)
+        __builtin_prefetch(ahead->next + byte, 0, 2);
+    ahead->next += bytes;
+}
+
 static void extract_batch(const cpu_engine *engine, int64_t batch_index, int64_t block,
-                          workspace space)
+                          workspace space, lookahead *ahead)
 {
     const tuning *now = &engine->now;
     const fy_tuner_bank *bank = now->bank;
@@ -127,6 +158,7 @@ static void extract_batch(const cpu_engine *engine, int64_t batch_index, int64_t
         fy_fft_run(now->inverses[batch_index], rows, rows, count, space.transform);
         for (int64_t i = 0; i < count; i++) {
             const fy_tuner_path *path = &bank->paths[channels[i]];
+            fetch_ahead(ahead);
             engine->loops->mix(path, block, rows.data + 2 * i * batch.points,
                                now->ramps + 2 * fy_tuner_hop(path->row), now->rings);
         }
@@ -140,8 +172,9 @@ static ferry_status extract_block(void *context, int64_t index, int worker)
     workspace space = workspace_of(engine, worker);
     int64_t block = job->piece->position / engine->setup.grid.hop + index;
     transform_block(engine, job->piece, index, space);
+    lookahead ahead = look_past(engine, job->piece, index);
     for (int64_t batch = 0; batch < engine->now.bank->batch_count; batch++)
-        extract_batch(engine, batch, block, space);
+        extract_batch(engine, batch, block, space, &ahead);
     return FERRY_OK;
 }
 
@@ -239,7 +272,7 @@ static void fill_ramp(const fy_tuner_path *path, float *ramps)
                         &ramp[2 * i + 1]);
 }
 
-/* The rings may differ in size, and either is large enough for all that is still to be read. */
+/* The rings may differ in size. */
 static void carry_ring(const tuning *last, const tuning *next, int64_t channel, int64_t next_block)
 {
     const fy_tuner_path *to = &next->bank->paths[channel];
@@ -247,7 +280,7 @@ static void carry_ring(const tuning *last, const tuning *next, int64_t channel, 
     const float *source = last->rings + 2 * from->ring;
     float *target = next->rings + 2 * to->ring;
     int64_t end = next_block * fy_tuner_hop(to->points);
-    for (int64_t i = end - 1 - fy_min(from->ring_mask, to->ring_mask); i < end; i++)
+    for (int64_t i = end - fy_tuner_history(to->points, to->taps); i < end; i++)
         memcpy(target + 2 * (i & to->ring_mask), source + 2 * (i & from->ring_mask),
                FY_SAMPLE_BYTES);
     memcpy(target + 2 * ((int64_t)to->ring_mask + 1), target, (size_t)(to->taps * FY_SAMPLE_BYTES));
@@ -276,9 +309,10 @@ static ferry_status install(fy_tuner_engine *base, fy_call *call, const fy_tuner
 
 /* ---- The engine ---- */
 
-static ferry_status forget(fy_tuner_engine *base, fy_call *call)
+static ferry_status forget(fy_tuner_engine *base, fy_call *call, int64_t position)
 {
     (void)call;
+    (void)position;
     cpu_engine *engine = (cpu_engine *)base;
     memset(engine->held, 0, (size_t)(engine->parts * engine->setup.grid.length) * sizeof(float));
     memset(engine->now.rings, 0, (size_t)(engine->now.bank->ring_samples * FY_SAMPLE_BYTES));

@@ -6,6 +6,10 @@
 
 #define LANES FY_COMPLEX_LANES
 
+/* Outputs that are summed at once: enough to hide the latency of a sum, with a register for each
+ * one's two pointers. */
+#define TOGETHER (LANES < 4 ? LANES : 4)
+
 /* ---- Cutting out a band ---- */
 
 FY_INLINE fy_f32v reversed_conjugates(fy_f32v x)
@@ -83,54 +87,86 @@ static void mix(const fy_tuner_path *path, int64_t block, const float *row, cons
 
 /* ---- Resampling ---- */
 
-/* The products of `count` samples with a row of taps, or with a blend of it and the next row. Each
- * lane holds a part of the sum. */
-FY_INLINE fy_f32v products(const float *samples, const float *row, int64_t count, int64_t taps,
-                           bool blends, float blend)
+/* What one output reads: its samples, a row of taps, and how far to blend that into the next. */
+typedef struct reading {
+    const float *samples;
+    const float *row;
+    float blend;
+} reading;
+
+/* The products of taps from `first` up to `end`. Each lane of a sum holds a part of it. */
+FY_INLINE void sum_products(const reading *outputs, int64_t first, int64_t end, int64_t taps,
+                            bool blends, fy_f32v *sums)
 {
-    fy_f32v sum = {0};
-    fy_f32v next_sum = {0};
-    for (int64_t i = 0; i < 2 * count; i += FY_LANES) {
-        fy_f32v x = fy_load(samples + i);
-        sum = fy_fma(x, fy_load(row + i), sum);
-        if (blends)
-            next_sum = fy_fma(x, fy_load(row + 2 * taps + i), next_sum);
+    fy_f32v next_sums[TOGETHER];
+    FY_UNROLL
+    for (int k = 0; k < TOGETHER; k++)
+        sums[k] = next_sums[k] = (fy_f32v){0};
+    for (int64_t i = 2 * first; i < 2 * end; i += FY_LANES) {
+        FY_UNROLL
+        for (int k = 0; k < TOGETHER; k++) {
+            fy_f32v x = fy_load(outputs[k].samples + i);
+            sums[k] = fy_fma(x, fy_load(outputs[k].row + i), sums[k]);
+            if (blends)
+                next_sums[k] = fy_fma(x, fy_load(outputs[k].row + i + 2 * taps), next_sums[k]);
+        }
     }
-    return blends ? fy_fma(next_sum - sum, fy_splat(blend), sum) : sum;
+    FY_UNROLL
+    for (int k = 0; k < TOGETHER; k++) {
+        if (blends)
+            sums[k] = fy_fma(next_sums[k] - sums[k], fy_splat(outputs[k].blend), sums[k]);
+    }
 }
 
-static fy_f32v long_products(const float *samples, const float *row, int64_t taps, float blend)
+static void sum_segments(const reading *outputs, int64_t taps, fy_f32v *sums)
 {
-    fy_f32v sum = {0};
-    for (int64_t i = 0; i < taps; i += FY_TUNER_SEGMENT_TAPS) {
-        int64_t count = fy_min(FY_TUNER_SEGMENT_TAPS, taps - i);
-        sum += products(samples + 2 * i, row + 2 * i, count, taps, true, blend);
+    memset(sums, 0, TOGETHER * sizeof *sums);
+    for (int64_t first = 0; first < taps; first += FY_TUNER_SEGMENT_TAPS) {
+        fy_f32v segment[TOGETHER];
+        sum_products(outputs, first, fy_min(first + FY_TUNER_SEGMENT_TAPS, taps), taps, true,
+                     segment);
+        for (int k = 0; k < TOGETHER; k++)
+            sums[k] += segment[k];
     }
-    return sum;
+}
+
+/* Gives the span's first output, and moves it on to the next. */
+FY_INLINE reading take_output(const fy_tuner_path *path, fy_tuner_span *span, const float *filter,
+                              const float *ring, int64_t taps)
+{
+    uint64_t phase = (span->fraction >> 32) * path->phases;
+    reading output = {
+        .samples = ring + 2 * (size_t)(span->oldest & path->ring_mask),
+        .row = filter + 2 * taps * (int64_t)(phase >> 32),
+        .blend = (float)(uint32_t)phase * 0x1p-32F,
+    };
+    span->fraction += path->step_fraction;
+    span->oldest += path->step + (span->fraction < path->step_fraction);
+    return output;
 }
 
 /* Each output is one vector of partial sums. A square of those is transposed, and then adds up to a
  * vector of outputs. */
 FY_INLINE void resample_with(const fy_tuner_path *shared, fy_tuner_span span, const float *tables,
                              const float *rings, int64_t count, float *target, int64_t taps,
-                             bool blends)
+                             bool blends, bool segmented)
 {
     fy_tuner_path path = *shared;
-    const float *filter = tables + path.filter;
-    const float *ring = rings + 2 * path.ring;
     for (int64_t done = 0; done < count; done += LANES) {
         fy_f32v sums[LANES];
         FY_UNROLL
-        for (int lane = 0; lane < LANES; lane++) {
-            uint64_t phase = (span.fraction >> 32) * path.phases;
-            const float *samples = ring + 2 * (size_t)(span.oldest & path.ring_mask);
-            const float *row = filter + 2 * taps * (int64_t)(phase >> 32);
-            float blend = blends ? (float)(uint32_t)phase * 0x1p-32F : 0;
-            sums[lane] = taps > FY_TUNER_SEGMENT_TAPS
-                             ? long_products(samples, row, taps, blend)
-                             : products(samples, row, taps, taps, blends, blend);
-            span.fraction += path.step_fraction;
-            span.oldest += path.step + (span.fraction < path.step_fraction);
+        for (int lane = 0; lane < LANES; lane += TOGETHER) {
+            reading outputs[TOGETHER];
+            FY_UNROLL
+            for (int k = 0; k < TOGETHER; k++) {
+                outputs[k] =
+                    take_output(&path, &span, tables + path.filter, rings + 2 * path.ring, taps);
+                outputs[k].blend = blends ? outputs[k].blend : 0;
+            }
+            if (segmented)
+                sum_segments(outputs, taps, sums + lane);
+            else
+                sum_products(outputs, 0, taps, taps, blends, sums + lane);
         }
         fy_complex_transpose(sums);
         FY_UNROLL
@@ -140,13 +176,22 @@ FY_INLINE void resample_with(const fy_tuner_path *shared, fy_tuner_span span, co
     }
 }
 
+/* The last three arguments are constants where they can be. A wide channel has most of the outputs,
+ * and so few taps that a loop over them would cost as much as they do. */
 static void resample(const fy_tuner_path *path, fy_tuner_span span, const float *tables,
                      const float *rings, int64_t count, float *target)
 {
-    if (path->blends)
-        resample_with(path, span, tables, rings, count, target, path->taps, true);
+    int64_t taps = path->taps;
+    if (taps > FY_TUNER_SEGMENT_TAPS)
+        resample_with(path, span, tables, rings, count, target, taps, path->blends, true);
+    else if (taps == 16 && path->blends)
+        resample_with(path, span, tables, rings, count, target, 16, true, false);
+    else if (taps == 16)
+        resample_with(path, span, tables, rings, count, target, 16, false, false);
+    else if (path->blends)
+        resample_with(path, span, tables, rings, count, target, taps, true, false);
     else
-        resample_with(path, span, tables, rings, count, target, path->taps, false);
+        resample_with(path, span, tables, rings, count, target, taps, false, false);
 }
 
 const struct fy_tuner_loops FY_ISA_NAME(fy_tuner_loops) = {

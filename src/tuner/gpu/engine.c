@@ -89,12 +89,11 @@ static fy_fft_gpu **inverse_for(gpu_engine *engine, int64_t points)
 
 /* ---- A piece ---- */
 
-static ferry_status append(gpu_engine *engine, ferry_queue *queue, const fy_tuner_piece *piece)
+/* Puts `samples` after the `held` ones. */
+static ferry_status append(gpu_engine *engine, ferry_queue *queue, int64_t held,
+                           const ferry_array *samples)
 {
-    const fy_tuner_grid *grid = &engine->setup.grid;
-    const ferry_array *samples = &piece->samples;
     int64_t sample_bytes = ferry_type_bytes(samples->type);
-    int64_t held = fy_tuner_held_at(grid, piece->position);
     ferry_buffer *last = engine->windows[0];
     ferry_buffer *next = engine->windows[1];
     fitted_program appender;
@@ -107,7 +106,7 @@ static ferry_status append(gpu_engine *engine, ferry_queue *queue, const fy_tune
                   FERRY_VALUE(uint32_t, samples->shape[0]), FERRY_BUFFER(next)));
     engine->windows[0] = next;
     engine->windows[1] = last;
-    engine->first_held = fy_tuner_blocks_in(grid, piece) * grid->hop;
+    engine->first_held = 0;
     return FERRY_OK;
 }
 
@@ -168,7 +167,8 @@ static ferry_status run(fy_tuner_engine *base, fy_call *call, const fy_tuner_pie
     if (piece->outputs > 0)
         FY_TRY(
             fy_call_constant(call, piece->spans, channels * (int64_t)sizeof *piece->spans, &spans));
-    FY_TRY(append(engine, call->queue, piece));
+    FY_TRY(append(engine, call->queue, fy_tuner_held_at(grid, piece->position), &piece->samples));
+    engine->first_held = blocks * grid->hop;
     if (blocks > 0 && channels > 0)
         FY_TRY(extract(engine, call->queue, piece->position / grid->hop, blocks));
     return spans ? resample(engine, call->queue, piece, spans) : FERRY_OK;
@@ -226,6 +226,17 @@ static ferry_status tuning_prepare(gpu_engine *engine, fy_call *call, tuning *ne
     return upload_owners(call, next);
 }
 
+/* Without `was`, every history is zeroes. */
+static ferry_status carry(const gpu_engine *engine, ferry_queue *queue, const tuning *next,
+                          const ferry_buffer *was, int64_t next_block)
+{
+    return FY_LAUNCH(engine->channels.program, queue, "carry", next->bank->count,
+                     engine->channels.group, FERRY_BUFFER(was ? engine->now.rings : NULL),
+                     FERRY_BUFFER(engine->now.paths), FERRY_BUFFER(was),
+                     FERRY_VALUE(uint32_t, next_block), FERRY_BUFFER(next->paths),
+                     FERRY_BUFFER(next->rings));
+}
+
 static ferry_status carry_rings(gpu_engine *engine, fy_call *call, const tuning *next,
                                 int64_t next_block)
 {
@@ -237,10 +248,7 @@ static ferry_status carry_rings(gpu_engine *engine, fy_call *call, const tuning 
         ((int32_t *)table)[channel] = (int32_t)bank->entries[channel].was;
     ferry_buffer *was;
     FY_TRY(fy_call_constant(call, table, bytes, &was));
-    FY_TRY(FY_LAUNCH(
-        engine->channels.program, call->queue, "carry", bank->count, engine->channels.group,
-        FERRY_BUFFER(engine->now.rings), FERRY_BUFFER(engine->now.paths), FERRY_BUFFER(was),
-        FERRY_VALUE(uint32_t, next_block), FERRY_BUFFER(next->paths), FERRY_BUFFER(next->rings)));
+    FY_TRY(carry(engine, call->queue, next, was, next_block));
     return fy_call_wait(call);
 }
 
@@ -263,19 +271,14 @@ static ferry_status install(fy_tuner_engine *base, fy_call *call, const fy_tuner
 
 /* ---- The engine ---- */
 
-static int64_t decoded_bytes(const gpu_engine *engine, int64_t samples)
-{
-    return samples * fy_sample_parts(engine->setup.format) * (int64_t)sizeof(float);
-}
-
-static ferry_status forget(fy_tuner_engine *base, fy_call *call)
+static ferry_status forget(fy_tuner_engine *base, fy_call *call, int64_t position)
 {
     gpu_engine *engine = (gpu_engine *)base;
-    engine->first_held = 0;
-    FY_TRY(ferry_queue_fill(call->queue, engine->windows[0], 0, 0,
-                            decoded_bytes(engine, engine->setup.grid.length)));
-    return ferry_queue_fill(call->queue, engine->now.rings, 0, 0,
-                            engine->now.bank->ring_samples * FY_SAMPLE_BYTES);
+    const fy_tuner_grid *grid = &engine->setup.grid;
+    ferry_array zeroes = fy_array_packed(NULL, engine->setup.format, 1,
+                                         &(int64_t){fy_tuner_held_at(grid, position)});
+    FY_TRY(append(engine, call->queue, 0, &zeroes));
+    return carry(engine, call->queue, &engine->now, NULL, position / grid->hop);
 }
 
 static ferry_status clipped(fy_tuner_engine *base, fy_call *call, int64_t *count)
@@ -320,14 +323,14 @@ static ferry_status start(gpu_engine *engine)
     const fy_tuner_grid *grid = &engine->setup.grid;
     int64_t samples = engine->base.layout.piece_samples;
     int64_t size = fy_tuner_transform_points(grid);
+    int64_t decoded_bytes = fy_sample_parts(engine->setup.format) * (int64_t)sizeof(float);
     for (int64_t i = 0; i < FY_COUNT(engine->windows); i++)
-        FY_TRY(ferry_buffer_create(device, decoded_bytes(engine, grid->length + samples),
+        FY_TRY(ferry_buffer_create(device, (grid->length + samples) * decoded_bytes,
                                    &engine->windows[i]));
     FY_TRY(ferry_buffer_create(device, samples / grid->hop * size * FY_SAMPLE_BYTES,
                                &engine->spectra));
     FY_TRY(fy_buffer_create_from(device, &(uint64_t){0}, sizeof(uint64_t), &engine->clipped));
     FY_TRY(fy_fft_gpu_create(device, size, &engine->forward));
-    FY_TRY(appender_for(engine, engine->setup.format, &(fitted_program){0}));
     return build_channels(engine);
 }
 

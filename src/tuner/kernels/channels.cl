@@ -79,6 +79,15 @@ KERNEL GROUP_SIZE(GROUP) void gather(GLOBAL const float2 *RESTRICT spectra, u32 
     rows[index] = sum;
 }
 
+DEVICE void store_in_ring(GLOBAL float2 *rings, GLOBAL const fy_tuner_path *path, u32 index,
+                          float2 sample)
+{
+    u32 place = index & path->ring_mask;
+    rings[path->ring + place] = sample;
+    if (place < path->taps)
+        rings[path->ring + place + path->ring_mask + 1] = sample;
+}
+
 KERNEL GROUP_SIZE(GROUP) void mix_down(GLOBAL const float2 *RESTRICT rows, u32 count,
                                        u64 first_block, u32 blocks,
                                        GLOBAL const u32 *RESTRICT owners,
@@ -102,10 +111,7 @@ KERNEL GROUP_SIZE(GROUP) void mix_down(GLOBAL const float2 *RESTRICT rows, u32 c
     fy_tuner_phasor(path->first_turn + block * path->block_turn + sample * path->sample_turn,
                     &cosine, &sine);
     float2 mixed = times(rows[index], make_float2(cosine, sine));
-    u32 place = ((u32)block * hop + sample) & path->ring_mask;
-    rings[path->ring + place] = mixed;
-    if (place < path->taps)
-        rings[path->ring + place + path->ring_mask + 1] = mixed;
+    store_in_ring(rings, path, (u32)block * hop + sample, mixed);
 }
 
 /* ---- Outputs ---- */
@@ -155,10 +161,10 @@ KERNEL GROUP_SIZE(GROUP) void resample(GLOBAL const float2 *RESTRICT rings,
     add_clipped(total_clipped, clipped);
 }
 
-/* ---- A change of channels ---- */
+/* ---- A change of channels, or a new stream ---- */
 
-/* A group fills one channel's new ring: from the old ring of channel `was`, as far back from
- * `next_block` as that reaches, and otherwise with zeroes. */
+/* A group gives one channel's ring its history before `next_block`: from the old ring of channel
+ * `was`, or zeroes if that is -1 or there is no such table. */
 KERNEL GROUP_SIZE(GROUP) void carry(GLOBAL const float2 *RESTRICT old_rings,
                                     GLOBAL const fy_tuner_path *RESTRICT old_paths,
                                     GLOBAL const i32 *RESTRICT was, u32 next_block,
@@ -166,13 +172,12 @@ KERNEL GROUP_SIZE(GROUP) void carry(GLOBAL const float2 *RESTRICT old_rings,
                                     GLOBAL float2 *RESTRICT rings)
 {
     GLOBAL const fy_tuner_path *path = paths + group_id(0);
-    i32 old = was[group_id(0)];
+    i32 old = was ? was[group_id(0)] : -1;
     u32 newest = next_block * (path->points - path->points / FY_TUNER_OVERLAPS) - 1;
-    for (u32 place = local_id(0); place <= path->ring_mask + path->taps; place += GROUP) {
-        u32 age = (newest - place) & path->ring_mask;
+    for (u32 age = local_id(0); age < fy_tuner_history(path->points, path->taps); age += GROUP) {
         float2 sample = make_float2(0.0f, 0.0f);
-        if (old >= 0 && age <= old_paths[old].ring_mask)
+        if (old >= 0)
             sample = old_rings[old_paths[old].ring + ((newest - age) & old_paths[old].ring_mask)];
-        rings[path->ring + place] = sample;
+        store_in_ring(rings, path, newest - age, sample);
     }
 }

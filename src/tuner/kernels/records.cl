@@ -40,6 +40,13 @@ typedef struct fy_tuner_span {
     u32 start;    /* the outputs of all channels before this one */
 } fy_tuner_span;
 
+/* How many of a ring's newest samples may still be read. An output reaches back by a hop and the
+ * filter's length, and by a sample more if its time was rounded down. */
+DEVICE u32 fy_tuner_history(u32 points, u32 taps)
+{
+    return points - points / FY_TUNER_OVERLAPS + taps + 1;
+}
+
 /* The span that output `index` of a piece belongs to. */
 DEVICE u32 fy_tuner_span_of(GLOBAL const fy_tuner_span *spans, u32 count, u32 index)
 {
