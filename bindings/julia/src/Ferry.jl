@@ -3,6 +3,7 @@ Tile search, a polyphase channelizer and a mesh cell locator, on CPU vectors, Op
 
 - Tiles: [`tile_scores`](@ref), [`tile_search`](@ref), [`ImageSet`](@ref)
 - Channelizer: [`channelize`](@ref), [`Channelizer`](@ref)
+- Tuner: [`Tuner`](@ref), [`tune!`](@ref)
 - Cells: [`CellLocator`](@ref), [`within_bounds`](@ref), [`locate`](@ref)
 
 Every index starts at 1. Each job takes the keywords `device` and `threads`; see [`Device`](@ref).
@@ -16,6 +17,7 @@ export Device, DeviceArray, FerryError, choice, devices, pinned
 export ImageSet, Match, tile_scores, tile_scores!, tile_search
 export Channelizer, channel_frequencies, channel_power, channelize, channelize!, clipped,
     design_taps, flush!, reset!, set_select!, set_taps!, taps
+export Tuner, move_channel!, tune!, tuned_channels
 export CellLocator, Hits, closest, count_cells, find_cells, intersect_rays, locate, locate_weights,
     probe, refit!, sample_fields, within_bounds
 
@@ -30,6 +32,7 @@ include("placement.jl")
 include("imageset.jl")
 include("tiles.jl")
 include("channelizer.jl")
+include("tuner.jl")
 include("cells.jl")
 include("cells_solve.jl")
 

@@ -3,6 +3,8 @@
         Ferry.CDeviceOptions => "device_options", Ferry.CDeviceInfo => "device_info",
         Ferry.CTilesQuery => "tiles_query", Ferry.CTilesOptions => "tiles_options",
         Ferry.CMatch => "match", Ferry.CChannelizerOptions => "channelizer_options",
+        Ferry.CTunerChannel => "tuner_channel", Ferry.CTunerOptions => "tuner_options",
+        Ferry.CTunerInfo => "tuner_info", Ferry.CTunerChannelInfo => "tuner_channel_info",
         Ferry.CChannelizerInfo => "channelizer_info",
         Ferry.CDesignOptions => "channelizer_design_options", Ferry.CMesh => "mesh",
         Ferry.CLocatorOptions => "locator_options", Ferry.CLocatorInfo => "locator_info",
