@@ -21,7 +21,8 @@ include(GrPython)
 find_package(pybind11 REQUIRED)
 
 add_library(gnuradio-ferry SHARED
-  lib/blocks.cc lib/bridge.cc lib/channelizer.cc lib/kernel.cc lib/trace_file.cc lib/tuning.cc)
+  lib/blocks.cc lib/bridge.cc lib/channelizer.cc lib/kernel.cc lib/trace_file.cc lib/tuner.cc
+  lib/tuning.cc)
 target_include_directories(gnuradio-ferry PUBLIC include ${FERRY_INCLUDE_DIR})
 target_link_libraries(gnuradio-ferry PUBLIC gnuradio::gnuradio-runtime ${FERRY_LIBRARY})
 set_target_properties(gnuradio-ferry PROPERTIES

@@ -2,10 +2,12 @@
 // The module gnuradio.ferry.
 #include <gnuradio/ferry/channelizer.h>
 #include <gnuradio/ferry/kernel.h>
+#include <gnuradio/ferry/tuner.h>
 
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <cmath>
 #include <map>
 
 namespace py = pybind11;
@@ -168,14 +170,80 @@ void define_blocks(py::module_ &module)
              "atten"_a = 100, "device"_a = "auto", py::kw_only(), "samp_rate"_a = 0);
 }
 
+// A tuner's channel is None, or (offset, bandwidth[, rate]).
+using channel_numbers = optional_list<double>;
+
+port_channel read_channel(const channel_numbers &numbers)
+{
+    if (!numbers)
+        return std::nullopt;
+    if (numbers->size() != 2 && numbers->size() != 3)
+        throw py::value_error("a channel is (offset, bandwidth[, rate]) in hertz, or None");
+    const double rate = numbers->size() == 3 ? numbers->back() : 0;
+    if (numbers->size() == 3 && !(rate >= 1 && rate < 0x1p63 && rate == std::floor(rate)))
+        throw py::value_error("a channel's rate must be a whole number of hertz, above 0");
+    return ferry_tuner_channel{(*numbers)[0], (*numbers)[1], static_cast<int64_t>(rate)};
+}
+
+std::vector<port_channel> read_channels(const std::vector<channel_numbers> &list)
+{
+    std::vector<port_channel> channels(list.size());
+    std::transform(list.begin(), list.end(), channels.begin(), read_channel);
+    return channels;
+}
+
+py::list list_channels(tuner &self)
+{
+    py::list list;
+    for (const port_channel &channel : self.channels()) {
+        if (channel)
+            list.append(py::make_tuple(channel->offset, channel->bandwidth, channel->rate));
+        else
+            list.append(py::none());
+    }
+    return list;
+}
+
+void define_tuner(py::module_ &module)
+{
+    auto make = [](double samp_rate, const std::vector<channel_numbers> &channels, double atten,
+                   const std::string &device, const std::string &format,
+                   const std::string &output_format, double gain, bool flush, int64_t threads,
+                   const py::object &trace) {
+        return tuner::make({samp_rate, read_channels(channels), atten, device, read_format(format),
+                            read_output_format(output_format), gain, flush, threads,
+                            trace.is_none() ? "" : read_path(trace)});
+    };
+    auto set_channel = [](tuner &self, int port, const channel_numbers &channel) {
+        self.set_channel(port, read_channel(channel));
+    };
+    auto set_channels = [](tuner &self, const std::vector<channel_numbers> &channels) {
+        self.set_channels(read_channels(channels));
+    };
+    const py::call_guard<py::gil_scoped_release> unlocked;
+    shared_class<tuner, gr::block, gr::basic_block>(
+        module, "tuner", "An output for each (offset, bandwidth, rate); None is an idle one.")
+        .def(py::init(make), "samp_rate"_a, "channels"_a, "atten"_a = 80, "device"_a = "auto",
+             py::kw_only(), "format"_a = "cf32", "output_format"_a = "cf32", "gain"_a = 1,
+             "flush"_a = false, "threads"_a = 0, "trace"_a = py::none())
+        .def("set_channel", set_channel, "port"_a, "channel"_a, unlocked)
+        .def("set_channels", set_channels, "channels"_a, unlocked)
+        .def("channels", list_channels)
+        .def("delay", &tuner::delay, "port"_a, "In seconds.")
+        .def("clipped", &tuner::clipped, "How many outputs have not fitted the output format.")
+        .def("choice", &tuner::choice, "The device that it runs on, and why.");
+}
+
 } // namespace
 
 PYBIND11_MODULE(ferry, module)
 {
-    module.doc() = "Ferry's channelizer, and your own kernels, on a CPU or a GPU.\n\n"
-                   "Every constructor but those of the sink, the source and their block also takes "
-                   "max_latency (seconds), slot_items, slots, threads and trace.";
+    module.doc() =
+        "Ferry's channelizer and tuner, and your own kernels, on a CPU or a GPU.\n\n"
+        "Every constructor but those of the tuner, the sink, the source and their block also takes "
+        "max_latency (seconds), slot_items, slots, threads and trace.";
     py::module_::import("gnuradio.gr");
     define_pipelines(module);
     define_blocks(module);
+    define_tuner(module);
 }
