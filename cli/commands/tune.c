@@ -53,22 +53,28 @@ static bool open_source(job *work)
 
 /* ---- The channels ---- */
 
-static bool refuse_channel(const job *work, const listed_channel *listed, double offset)
+/* The library would give the mirror image of a real input's band, which nobody means by a frequency
+ * below it. */
+static bool check_channel(const job *work, const ferry_tuner_options *options,
+                          const listed_channel *listed, const ferry_tuner_channel *channel)
 {
-    double center = work->summary.center;
     double top = work->rate / 2;
     double bottom = work->info->format.real ? 0 : -top;
+    bool inside = channel->offset >= bottom && channel->offset <= top;
+    if (inside && ferry_tuner_check_channel(options, channel) == FERRY_OK)
+        return true;
     if (!listed->from_file)
         failure_blame_usage();
-    if (listed->has_sign || !(offset < bottom || offset > top))
+    if (inside)
         return FAIL("%s: %s", listed->origin, ferry_last_error());
-    if (isnan(center))
-        return FAIL("%s: %.12g Hz is outside the input's band, which is from %.12g to %.12g Hz "
-                    "about a centre that is not known; add --center",
-                    listed->origin, listed->frequency, bottom, top);
-    return FAIL("%s: %.12g Hz is outside the input's band, which is from %.12g to %.12g Hz; for an "
-                "offset from its centre, write + or - first",
-                listed->origin, listed->frequency, center + bottom, center + top);
+
+    bool has_center = !isnan(work->summary.center);
+    double center = has_center && !listed->has_sign ? work->summary.center : 0;
+    const char *remedy = listed->has_sign ? ""
+                         : has_center     ? "; for an offset from its centre, write + or - first"
+                                          : " about a centre that is not known; add --center";
+    return FAIL("%s: %.12g Hz is outside the input's band, which is from %.12g to %.12g Hz%s",
+                listed->origin, listed->frequency, center + bottom, center + top, remedy);
 }
 
 static bool place_channels(const job *work, const ferry_tuner_options *options,
@@ -79,8 +85,8 @@ static bool place_channels(const job *work, const ferry_tuner_options *options,
         const listed_channel *listed = &work->ask->list.channels[i];
         double offset = listed->frequency - (listed->has_sign ? 0 : center);
         channels[i] = (ferry_tuner_channel){offset, listed->bandwidth, listed->rate};
-        if (ferry_tuner_check_channel(options, &channels[i]) != FERRY_OK)
-            return refuse_channel(work, listed, offset);
+        if (!check_channel(work, options, listed, &channels[i]))
+            return false;
         work->summary.channels[i] = (tuned_channel){.name = listed->name,
                                                     .frequency = center + offset,
                                                     .info = FERRY_EMPTY(ferry_tuner_channel_info)};

@@ -28,7 +28,7 @@ typedef struct ferry_tuner ferry_tuner;
 #define FERRY_MAX_TUNER_CHANNELS 65536
 
 /* In hertz. All of the bandwidth must lie within half the input's rate of its centre. A real input
- * has its centre at 0, and a channel's offset from that is not negative. */
+ * has its centre at 0, and below that lies the mirror image of what is above. */
 typedef struct ferry_tuner_channel {
     double offset;
     double bandwidth;

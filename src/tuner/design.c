@@ -34,19 +34,20 @@
 /* Kaiser's formula, kept from the low attenuations at which the pass band would ripple too much. */
 static double beta_for(double attenuation)
 {
-    return 0.1102 * (fmax(attenuation, 60) - 8.7);
+    return 0.1102 * (fmax(attenuation, 66) - 8.7);
 }
 
 /* A tone's images add up in the output, and the formula falls short as the attenuation rises. */
 static double filter_beta(const fy_tuner_grid *grid)
 {
-    return beta_for(1.05 * grid->attenuation);
+    return beta_for(1.03 * grid->attenuation + 6);
 }
 
-/* What outlasts the overlap harms only the ends of each block, and so counts for less. */
-static double weights_beta(const fy_tuner_grid *grid)
+/* What outlasts the overlap is an error at the ends of each block. A narrow channel's resampler
+ * smooths that away, and a wide one's does not. `bandwidth` is in bins. */
+static double weights_beta(const fy_tuner_grid *grid, double bandwidth)
 {
-    return beta_for(1.05 * grid->attenuation - 8);
+    return beta_for(grid->attenuation + fmin(bandwidth / 5, 9));
 }
 
 /* Where the pass band ends, as a share of the way from an edge's middle to its top. */
@@ -92,7 +93,7 @@ static double window_area(double beta, double x)
  * can, since beyond that it would let each tone in twice. */
 static void place_edge(const fy_tuner_grid *grid, double bandwidth, fy_tuner_design *design)
 {
-    double beta = weights_beta(grid);
+    double beta = design->beta = weights_beta(grid, bandwidth);
     double share = pass_share(beta);
     double steepest = beta / M_PI * (double)grid->length / (double)grid->overlap;
     double pass = fmax(PASS_EDGE * bandwidth, (1 - share) * steepest); /* or the edges would meet */
@@ -165,10 +166,10 @@ static ferry_status check_band(const fy_tuner_grid *grid, const ferry_tuner_chan
     FY_REQUIRE(isfinite(channel->offset), "the offset is %g; it must be finite", channel->offset);
     FY_REQUIRE(channel->bandwidth > 0 && isfinite(channel->bandwidth),
                "the bandwidth is %g Hz; it must be above 0, and finite", channel->bandwidth);
-    FY_REQUIRE(fabs(channel->offset) + half <= top && (channel->offset >= 0 || !grid->real),
+    FY_REQUIRE(fabs(channel->offset) + half <= top,
                "offsets from %.12g to %.12g Hz reach outside the input's band, which is from "
                "%.12g to %.12g Hz",
-               channel->offset - half, channel->offset + half, grid->real ? 0 : -top, top);
+               channel->offset - half, channel->offset + half, -top, top);
     return FERRY_OK;
 }
 
@@ -214,7 +215,7 @@ static float *write_copies(float *target, double value, int64_t copies)
 void fy_tuner_design_weights(const fy_tuner_grid *grid, const fy_tuner_design *design,
                              double residue, int64_t copies, float *weights)
 {
-    double beta = weights_beta(grid);
+    double beta = design->beta;
     double whole_area = 2 * window_area(beta, 1);
     for (int64_t bin = -design->reach; bin < design->reach; bin++) {
         double distance = fabs((double)bin - residue);

@@ -66,6 +66,7 @@ static void write_tone(bench *on, double frequency)
 typedef struct response {
     double gain;
     double rest; /* its root mean square */
+    double peak; /* of the whole */
 } response;
 
 static response respond(bench *on, double distance)
@@ -80,14 +81,16 @@ static response respond(bench *on, double distance)
     double complex late = cexp(-2 * M_PI * I * distance * on->delay);
     double sum = 0;
     double squares = 0;
+    double peak = 0;
     for (int64_t m = on->settled; m < y->count; m++) {
         double complex tone = late * oscillator(distance, first + m, (double)on->channel.rate);
         double complex ratio = tuned_at(*y, m) * conj(tone);
+        peak = fmax(peak, cabs(ratio));
         sum += creal(ratio);
         squares += creal(ratio * conj(ratio));
     }
     double count = (double)(y->count - on->settled);
-    return (response){sum / count, sqrt(fmax(0, squares / count - pow(sum / count, 2)))};
+    return (response){sum / count, sqrt(fmax(0, squares / count - pow(sum / count, 2))), peak};
 }
 
 static void check_tone(bench *on, double distance)
@@ -105,7 +108,7 @@ static void check_tone(bench *on, double distance)
     if (fabs(distance) <= bandwidth / 2)
         CHECK_THAT(fabs(20 * log10(got.gain)) <= PASS_BAND_DB, "%g Hz away, the gain is %g dB",
                    distance, 20 * log10(got.gain));
-    double unwanted = fabs(distance) >= 0.75 * bandwidth ? hypot(got.gain, got.rest) : got.rest;
+    double unwanted = fabs(distance) >= 0.75 * bandwidth ? got.peak : got.rest;
     CHECK_THAT(unwanted <= floor, "%.4f Hz away, what is unwanted reaches %g dB", distance,
                20 * log10(unwanted));
 }
@@ -123,7 +126,7 @@ static void check_channel(test *t, ferry_tuner_options options, int64_t position
             width / 2,
             0.75 * width + 0.001,
             rng_uniform(&t->rng, 0, 0.75 * width),
-            rng_uniform(&t->rng, 0.75 * width, 0.8 * width),
+            rng_uniform(&t->rng, 0.75 * width, 0.9 * width),
             (double)channel.rate + rng_uniform(&t->rng, -width / 2, width / 2), /* an alias */
             0.75 * width * pow(fmax(1, options.rate / width), rng_uniform(&t->rng, 0, 1)),
             rng_uniform(&t->rng, 0, options.rate / fmin(64, options.rate / 2000 + 2)),
@@ -249,7 +252,7 @@ TEST(tuner_matches_a_mixer_filter_and_resampler_in_every_format)
     static const ferry_type formats[] = {FERRY_CI16, FERRY_UINT8,   FERRY_CF32,  FERRY_CI8,
                                          FERRY_CU8,  FERRY_FLOAT32, FERRY_INT16, FERRY_INT8};
     static const ferry_tuner_channel channels[] = {
-        {12345.5, 6250, 8000}, {100000, 12500, 25000}, {3000, 5000, 44101}, {60000, 30000, 48000}};
+        {12345.5, 6250, 8000}, {100000, 12500, 25000}, {-3000, 5000, 44101}, {60000, 30000, 48000}};
     for (int64_t i = 0; i < (t->small ? 2 : COUNT(formats)); i++) {
         test_describe("%s", ferry_type_name(formats[i]));
         ferry_array samples = tuner_noise(t, formats[i], t->small ? 600 : 5000);

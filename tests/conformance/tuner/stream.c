@@ -5,7 +5,7 @@
 #include "support.h"
 
 static const ferry_tuner_channel four[] = {
-    {-100000, 12500, 25000}, {12345.5, 5000, 44101}, {60000, 30000, 48000}, {0, 1000, 1250}};
+    {-100000, 12500, 25000}, {12345.5, 5000, 44101}, {60000, 30000, 48000}, {0, 2000, 2500}};
 
 static int64_t stream_length(const test *t, int64_t usual)
 {
@@ -286,7 +286,7 @@ TEST(tuner_refuses_a_bad_channel_by_its_number)
         const char *words;
     } cases[] = {
         {{120000, 12500, 25000}, FERRY_CF32, FERRY_ERROR_ARGUMENT, "outside the input's band"},
-        {{-20000, 12500, 25000}, FERRY_INT16, FERRY_ERROR_ARGUMENT, "from 0 to 125000 Hz"},
+        {{-130000, 100, 200}, FERRY_INT16, FERRY_ERROR_ARGUMENT, "from -125000 to 125000 Hz"},
         {{0, 12500, 15624}, FERRY_CF32, FERRY_ERROR_ARGUMENT, "at least 15625"},
         {{0, 12500, -1}, FERRY_CF32, FERRY_ERROR_ARGUMENT, "too wide for a rate of -1"},
         {{NAN, 12500, 25000}, FERRY_CF32, FERRY_ERROR_ARGUMENT, "offset is nan"},

@@ -1,5 +1,6 @@
 #include "support.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static ferry_tuner_info info_of(const ferry_tuner *tuner)
@@ -9,10 +10,32 @@ static ferry_tuner_info info_of(const ferry_tuner *tuner)
     return info;
 }
 
+static ferry_device *cramped_device;
+
+static void close_cramped_device(void)
+{
+    ferry_device_destroy(cramped_device);
+}
+
+/* An interpreter's time grows with the size of the buffers, and it compiles anew for each device.
+ * Small buffers also cut a short stream into several pieces. */
+static ferry_device *device_for(const test *t)
+{
+    if (!t->small || !t->info.runs_kernels)
+        return t->device;
+    if (!cramped_device) {
+        ferry_device_options options = t->device_options;
+        options.max_buffer_bytes = 1 << 15;
+        CHECK_OK(ferry_device_create(t->info.name, &options, &cramped_device));
+        CHECK(atexit(close_cramped_device) == 0);
+    }
+    return cramped_device;
+}
+
 ferry_tuner *tuner_open(test *t, ferry_tuner_options options)
 {
     ferry_tuner *tuner;
-    CHECK_OK(ferry_tuner_create(t->device, &options, &tuner));
+    CHECK_OK(ferry_tuner_create(device_for(t), &options, &tuner));
     return tuner;
 }
 
