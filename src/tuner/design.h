@@ -9,7 +9,7 @@ typedef struct fy_tuner_design {
     /* The weights are 1 up to `flat` bins from the centre, and 0 from `edge` on. */
     double flat;
     double edge;
-    double beta; /* the shape between them */
+    double beta;   /* the shape between them */
     int64_t reach; /* these five are as in fy_tuner_path */
     int64_t points;
     int64_t taps;

@@ -21,7 +21,9 @@ def mixer_filter_resampler(x, rate, offset, bandwidth, times):
     reach = 20 / bandwidth
     values = []
     for time in times:
-        n = np.arange(max(0, int((time - reach) * rate) + 1), min(len(x), int((time + reach) * rate)))
+        n = np.arange(
+            max(0, int((time - reach) * rate) + 1), min(len(x), int((time + reach) * rate))
+        )
         age = time - n / rate
         window = np.i0(10 * np.sqrt(abs(1 - (age / reach) ** 2))) / np.i0(10)
         values.append(x[n] @ (window * np.sinc(0.8 * bandwidth * age)) * 0.8 * bandwidth / rate)
@@ -94,7 +96,9 @@ def test_real_samples_come_from_a_mono_wav(ferry):
     assert "from 0 to 24000 Hz" in message
 
 
-@pytest.mark.parametrize(("name", "dtype", "datatype"), [("ci16", "<i2", "ci16_le"), ("ci8", "i1", "ci8")])
+@pytest.mark.parametrize(
+    ("name", "dtype", "datatype"), [("ci16", "<i2", "ci16_le"), ("ci8", "i1", "ci8")]
+)
 def test_narrow_output_has_its_gain_and_counts_what_clips(ferry, noise, name, dtype, datatype):
     _, plain = tune(ferry, "in.ci16", "--rate", RATE, *TWO)
     options = ("--output-format", name, "--gain", 4, "--json")

@@ -181,7 +181,9 @@ class Tuner(Resource):
         """
         if queue is not None and progress is not None:
             raise ValueError("progress: work on a queue reports none")
-        return self._feed(readable(as_samples(samples, self.format)), out, resident, progress, queue)
+        return self._feed(
+            readable(as_samples(samples, self.format)), out, resident, progress, queue
+        )
 
     def flush(
         self, *, out: Any = None, resident: bool = False, queue: Queue | None = None

@@ -58,7 +58,9 @@ def test_narrow_output_is_pairs_and_counts_what_clips(device, rng):
     rounded = [np.rint(y.view("f4").reshape(-1, 2) * 512) for y in whole(x, device=device)]
     assert got[0].dtype == np.int8
     assert_same(got, [y.clip(-128, 127) for y in rounded])
-    assert tuner.clipped == sum((a != b).any(1).sum() for a, b in zip(got, rounded, strict=True)) > 0
+    assert (
+        tuner.clipped == sum((a != b).any(1).sum() for a, b in zip(got, rounded, strict=True)) > 0
+    )
     tuner.reset()
     assert tuner.clipped == 0
 

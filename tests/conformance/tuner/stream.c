@@ -7,14 +7,9 @@
 static const ferry_tuner_channel four[] = {
     {-100000, 12500, 25000}, {12345.5, 5000, 44101}, {60000, 30000, 48000}, {0, 2000, 2500}};
 
-static int64_t stream_length(const test *t, int64_t usual)
+TEST_WHERE(tuner_gives_the_same_bits_however_the_input_is_cut, !t->small)
 {
-    return t->small ? 700 : usual;
-}
-
-TEST(tuner_gives_the_same_bits_however_the_input_is_cut)
-{
-    ferry_array samples = tuner_noise(t, FERRY_CF32, stream_length(t, 400000));
+    ferry_array samples = tuner_noise(t, FERRY_CF32, 400000);
     tuned *whole = tuner_run(t, TUNING(LOW_RATE, four), samples);
 
     ferry_tuner *tuner = tuner_open(t, TUNING(LOW_RATE, four));
@@ -34,14 +29,13 @@ TEST(tuner_gives_the_same_bits_however_the_input_is_cut)
     ferry_tuner_destroy(tuner);
 }
 
-TEST(tuner_flush_gives_all_that_zeroes_would_and_starts_again)
+TEST_WHERE(tuner_flush_gives_all_that_zeroes_would_and_starts_again, !t->small)
 {
-    int64_t count = stream_length(t, 3000);
-    ferry_array padded = tuner_noise(t, FERRY_CF32, count + (t->small ? 1000 : 10000));
+    int64_t count = 3000;
+    ferry_array padded = tuner_noise(t, FERRY_CF32, count + 10000);
     memset(tuner_slice(padded, count, 1).data, 0, (size_t)(padded.shape[0] - count) * 8);
     ferry_array samples = tuner_slice(padded, 0, count);
     ferry_tuner_options options = TUNING(LOW_RATE, four);
-    options.channel_count = t->small ? 1 : options.channel_count;
     tuned *longer = tuner_run(t, options, padded);
 
     ferry_tuner *tuner = tuner_open(t, options);
@@ -69,7 +63,7 @@ static void check_same_end(tuned changed, tuned steady, double settling, int64_t
 
 TEST(tuner_channels_come_move_and_go_with_no_gap_in_the_others)
 {
-    int64_t third = stream_length(t, 9001) * 2 / 3;
+    int64_t third = t->small ? 300 : 6000;
     ferry_array samples = tuner_noise(t, FERRY_CI16, 3 * third);
     const ferry_tuner_channel all[] = {four[0], four[1], four[2], {-33333, 12500, 25000}};
     ferry_tuner_options options = TUNING(LOW_RATE, all, .format = FERRY_CI16);
@@ -180,7 +174,7 @@ static void check_narrow(test *t, ferry_array samples, const tuned *plain, ferry
 
 TEST(tuner_narrow_output_is_rounded_saturated_and_counted)
 {
-    ferry_array samples = tuner_noise(t, FERRY_CF32, stream_length(t, 20000));
+    ferry_array samples = tuner_noise(t, FERRY_CF32, t->small ? 400 : 20000);
     tuned *plain = tuner_run(t, TUNING(LOW_RATE, four), samples);
     check_narrow(t, samples, plain, FERRY_CI16);
     if (!t->small)

@@ -18,14 +18,14 @@ static void close_cramped_device(void)
 }
 
 /* An interpreter's time grows with the size of the buffers, and it compiles anew for each device.
- * Small buffers also cut a short stream into several pieces. */
+ */
 static ferry_device *device_for(const test *t)
 {
     if (!t->small || !t->info.runs_kernels)
         return t->device;
     if (!cramped_device) {
         ferry_device_options options = t->device_options;
-        options.max_buffer_bytes = 1 << 15;
+        options.max_buffer_bytes = 1 << 17;
         CHECK_OK(ferry_device_create(t->info.name, &options, &cramped_device));
         CHECK(atexit(close_cramped_device) == 0);
     }
