@@ -154,14 +154,18 @@ static bool open_outputs(job *work)
 
 static bool write_file(job *work, const void *samples, int64_t count)
 {
-    int64_t bytes = ferry_type_bytes(work->outputs.type);
-    if (output_write(work->file, samples, (size_t)(count * bytes)) && output_flush(work->file))
-        return true;
-    /* A live stream cannot be repeated. */
-    if (work->info->bytes < 0 && output_cut_short(work->file, 0, bytes, &count) &&
-        output_commit(work->file))
-        return FAIL("%s; what was written is kept", failure_message());
-    return false;
+    size_t bytes = (size_t)(count * ferry_type_bytes(work->outputs.type));
+    return output_write(work->file, samples, bytes) && output_flush(work->file);
+}
+
+/* After a failure, since a live stream cannot be repeated. A folder does this for itself. */
+static void keep_live_file(const job *work)
+{
+    int64_t samples;
+    if (work->file && work->info->bytes < 0 &&
+        output_cut_short(work->file, 0, ferry_type_bytes(work->ask->output_format), &samples) &&
+        samples > 0 && output_commit(work->file))
+        failure_record("%s; what was written is kept", failure_message());
 }
 
 static bool write_outputs(job *work)
@@ -307,6 +311,8 @@ bool command_tune(int argc, char **argv)
     ok = ok && open_source(&work) && create_tuner(&work) && open_outputs(&work) && stream(&work) &&
          (work.folder ? sigmf_folder_commit(work.folder) : output_commit(work.file)) &&
          summarise(&work) && check_complete(&work);
+    if (!ok)
+        keep_live_file(&work);
     sigmf_folder_destroy(work.folder);
     output_destroy(work.file);
     ferry_tuner_destroy(work.tuner);

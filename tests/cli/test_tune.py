@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import resource
 import subprocess
 
 import iq
@@ -122,6 +123,20 @@ def test_one_channel_can_go_to_a_file_or_to_standard_output(ferry, noise):
     assert piped.stdout == (ferry.folder / "out.ci16").read_bytes()
     assert len(piped.stdout) == 2000 * 4
     assert piped.stderr.startswith("channel,frequency_hz,")
+
+
+def test_a_full_disk_keeps_the_one_file_of_a_live_stream(ferry, noise):
+    def fill_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1001, 1001))
+
+    options = ("--rate", RATE, *TWO[:2], "--format", "ci16", "-o")
+    ferry("tune", "in.ci16", *options, "whole.cf32")
+    stream = (ferry.folder / "in.ci16").read_bytes()
+    result = ferry.run("tune", "-", *options, "cut.cf32", input=stream, preexec_fn=fill_disk)
+    assert result.returncode == 1
+    assert result.stderr.endswith("what was written is kept\n")
+    whole = (ferry.folder / "whole.cf32").read_bytes()
+    assert (ferry.folder / "cut.cf32").read_bytes() == whole[:1000]
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,6 @@ constexpr uint64_t input_items = 1 << 17;
 struct port {
     port_channel channel;
     int64_t index = -1;      // among the library's channels
-    uint64_t made = 0;       // items, sent or not
     const char *waiting{};   // the next to be sent...
     int64_t waiting_items{}; // ...and how many there are
     bool announced = false;  // in rx_rate and rx_freq tags
@@ -146,6 +145,23 @@ class tuner_impl final : public tuner
         }
         send(room, outputs);
         return WORK_CALLED_PRODUCE;
+    }
+
+    // A new run is a new stream. After lock() and unlock() the counts go on, and so does the
+    // stream.
+    bool start() override
+    {
+        const thread::scoped_lock lock(d_mutex);
+        const bool anew = nitems_read(0) == 0;
+        for (size_t number = anew ? 0 : detail()->noutputs(); number < d_ports.size(); number++) {
+            d_ports[number].waiting_items = 0;
+            d_ports[number].announced = false;
+        }
+        if (!anew)
+            return true;
+        d_position = 0;
+        d_center.reset();
+        return ferry_tuner_reset(d_handle.get()) == FERRY_OK;
     }
 
     bool stop() override
@@ -276,7 +292,7 @@ class tuner_impl final : public tuner
                             static_cast<double>(d_position) *
                                 static_cast<double>(info.channel.rate) / d_settings.rate;
         tag.offset =
-            output.made +
+            nitems_written(number) +
             std::llround(std::max(
                 0.0, (seconds + info.delay) * static_cast<double>(info.channel.rate) - late));
         if (pmt::eq(tag.key, pmt::mp("rx_freq")) && pmt::is_number(tag.value)) {
@@ -294,7 +310,7 @@ class tuner_impl final : public tuner
         for (int number = 0; number < detail()->noutputs(); number++) {
             port &output = d_ports[number];
             if (output.channel && !std::exchange(output.announced, true))
-                announce(number, output.made);
+                announce(number, nitems_written(number));
         }
         for (const tag_t &tag : tags)
             for (int number = 0; number < detail()->noutputs(); number++)
@@ -363,7 +379,6 @@ class tuner_impl final : public tuner
                 continue;
             output.waiting = static_cast<const char *>(out.data) + d_starts[output.index] * item;
             output.waiting_items = d_starts[output.index + 1] - d_starts[output.index];
-            output.made += output.waiting_items;
         }
     }
 

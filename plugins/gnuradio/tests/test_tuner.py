@@ -48,6 +48,14 @@ def test_a_flush_puts_out_the_end_and_a_tag_marks_its_sample():
         assert found["rx_freq"][1] == 1e8 + CHANNELS[port][0]
 
 
+def test_a_second_run_is_a_new_stream():
+    graph, _ = run(noise(1005))
+    first = outputs(graph)[0]
+    graph.parts[0].rewind()
+    graph.run()
+    assert np.array_equal(outputs(graph)[0], np.tile(first, 2))
+
+
 def test_channels_come_move_and_go_with_no_gap_in_the_others():
     x = noise(6000)
     steady = outputs(run(x, [CHANNELS[0], (0, 5000, 10_000), (9000, 5000, 10_000)])[0])
@@ -88,10 +96,10 @@ def test_real_input_narrow_output_and_an_unconnected_port():
 
 
 def test_a_bad_channel_is_refused_by_its_port():
-    with pytest.raises(ValueError, match="channel 1: .*outside"):
+    with pytest.raises(ValueError, match=r"channel 1: .*outside"):
         ferry.tuner(RATE, [None, (RATE, 1000)])
     block = ferry.tuner(RATE, CHANNELS)
-    with pytest.raises(ValueError, match="channel 1: .*too wide"):
+    with pytest.raises(ValueError, match=r"channel 1: .*too wide"):
         block.set_channels([None, (0, 1000, 1000)])
     with pytest.raises(ValueError, match="whole"):
         block.set_channel(0, (0, 1000, 2000.5))
