@@ -7,7 +7,6 @@
 
 #include "base/checked.h"
 #include "base/status.h"
-#include "cells/frame.h"
 #include "cells/locator.h"
 
 #include "cells/kernels/probe.cl"
@@ -77,8 +76,7 @@ static void write_nodes(const fy_tree *tree, const struct frame *frame,
 static void write_tree(const fy_tree *tree, ferry_tree_header header, uint64_t *words)
 {
     /* The header's search knows of no rim. */
-    const struct frame frame =
-        has_rim(&tree->frame) ? fy_cells_whole_frame(tree->frame.bounds) : tree->frame;
+    const struct frame frame = tree->has_rim ? tree->whole : tree->frame;
     write_nodes(tree, &frame, &header, words);
     memcpy(header.bounds, tree->frame.bounds, sizeof header.bounds);
     memcpy(header.origin, frame.origin, sizeof header.origin);

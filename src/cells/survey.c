@@ -5,8 +5,6 @@
 #include "base/pool.h"
 #include "cells/locator.h"
 
-#include "cells/kernels/probe.cl"
-
 enum {
     TASK_LEAVES = 1024
 };
@@ -98,8 +96,7 @@ static ferry_status survey_leaves(const ferry_locator *locator, fy_survey *surve
 {
     FY_TRY(fy_cells_need_host(locator));
     const fy_geometry *geometry = &locator->geometry;
-    if (geometry->families != FAMILY_TRIANGLE || geometry->starts ||
-        has_rim(&locator->tree.frame)) {
+    if (geometry->families != FAMILY_TRIANGLE || geometry->starts || locator->tree.has_rim) {
         fy_free(survey->leaves);
         survey->leaves = NULL;
         return FERRY_OK;

@@ -1,5 +1,7 @@
 #include "cells/tree.h"
 
+#include <string.h>
+
 #include "base/checked.h"
 #include "base/memory.h"
 #include "base/pool.h"
@@ -71,6 +73,7 @@ static ferry_status fit_part(void *context, int64_t task, int worker)
 void fy_cells_tree_fit(fy_tree *tree, const fy_cell_source *source, fy_isa isa, int threads)
 {
     tree->frame = fy_cells_frame(source);
+    memcpy(tree->frame.bounds, source->extent, sizeof tree->frame.bounds); /* for now */
     struct fitting fitting = {
         .kernels = FY_ISA_PICK(fy_cells_build_kernels, isa),
         .tree = tree,
@@ -83,6 +86,8 @@ void fy_cells_tree_fit(fy_tree *tree, const fy_cell_source *source, fy_isa isa, 
     fy_bounds_clear(tree->frame.bounds);
     for (int64_t task = 0; task < tasks; task++)
         fy_bounds_add(tree->frame.bounds, fitting.bounds[task]);
+    tree->has_rim = has_rim(&tree->frame);
+    tree->whole = fy_cells_whole_frame(tree->frame.bounds);
     for (int level = tree->depth - 3; level >= 0; level--) {
         for (int64_t parent = 0; parent < tree->level_sizes[level]; parent++)
             fit_parent(tree, level, parent);

@@ -24,6 +24,8 @@ typedef struct fy_node {
 
 typedef struct fy_tree {
     struct frame frame;
+    bool has_rim;       /* then `frame` fits the bulk of the cells... */
+    struct frame whole; /* ...and this all of them */
     int64_t cells;
     int depth;
     fy_node *levels[FY_MAX_DEPTH]; /* from the root down, in one allocation */

@@ -251,23 +251,24 @@ FY_INLINE void prefetch_cell(const fy_cell_source *source, int64_t cell)
 }
 
 /* local_of, for one side of a whole leaf. An empty slot's infinities become LOCAL_EMPTY. */
-FY_INLINE void store_side(const struct frame *frame, int axis, const double *exact, float *side)
+FY_INLINE void store_side(const struct frame *frame, bool rim, int axis, const double *exact,
+                          float *side)
 {
     float near[FY_FANOUT];
-    float limits[FY_FANOUT]; /* NaN for an infinity */
-    for (int lane = 0; lane < FY_FANOUT; lane++) {
+    for (int lane = 0; lane < FY_FANOUT; lane++)
         near[lane] = (float)scaled_difference(frame, exact[lane], frame->origin[axis]);
-        limits[lane] = (float)(exact[lane] * 0) + LOCAL_FAR;
-    }
+    for (int lane = 0; lane < FY_FANOUT && rim; lane++)
+        near[lane] =
+            isinf(exact[lane]) ? near[lane] : smaller(larger(near[lane], -LOCAL_FAR), LOCAL_FAR);
     for (int lane = 0; lane < FY_FANOUT; lane += FY_LANES) {
-        lanes limit = lanes_min(fy_load(limits + lane), lanes_of(LOCAL_EMPTY));
-        lanes_stream(side + lane,
-                     flush_tiny(lanes_min(lanes_max(fy_load(near + lane), -limit), limit)));
+        lanes some = lanes_max(fy_load(near + lane), lanes_of(-LOCAL_EMPTY));
+        lanes_stream(side + lane, flush_tiny(lanes_min(some, lanes_of(LOCAL_EMPTY))));
     }
 }
 
 /* The bounds of a leaf's cells together. */
-FY_INLINE struct extent fit_leaf(const fy_tree *tree, const fy_cell_source *source, int64_t leaf)
+FY_INLINE struct extent fit_leaf(const fy_tree *tree, const fy_cell_source *source, bool rim,
+                                 int64_t leaf)
 {
     enum {
         AHEAD = 128
@@ -292,7 +293,7 @@ FY_INLINE struct extent fit_leaf(const fy_tree *tree, const fy_cell_source *sour
     }
     fy_node *node = &tree->levels[tree->depth - 1][leaf];
     for (int side = 0; side < 6; side++)
-        store_side(&tree->frame, side / 2, sides[side], node->side[side]);
+        store_side(&tree->frame, rim, side / 2, sides[side], node->side[side]);
     return all;
 }
 
@@ -302,18 +303,20 @@ static void fit_leaves(const fy_tree *given, const fy_cell_source *given_source,
     /* Copies, which the compiler knows that no store can change. */
     const fy_tree tree = *given;
     const fy_cell_source source = *given_source;
+    bool rim = has_rim(&tree.frame);
     struct extent all = nothing;
     for (int64_t family = first; family < first + count; family += FY_FANOUT) {
         double sides[6][FY_FANOUT];
         for (int lane = 0; lane < FY_FANOUT; lane++) {
-            struct extent extent =
-                family + lane < first + count ? fit_leaf(&tree, &source, family + lane) : nothing;
+            struct extent extent = family + lane < first + count
+                                       ? fit_leaf(&tree, &source, rim, family + lane)
+                                       : nothing;
             all = unite(all, extent);
             for (int side = 0; side < 6; side++)
                 sides[side][lane] = interval_of(extent, side / 2)[side % 2];
         }
         for (int side = 0; side < 6 && tree.depth > 1; side++)
-            store_side(&tree.frame, side / 2, sides[side],
+            store_side(&tree.frame, rim, side / 2, sides[side],
                        tree.levels[tree.depth - 2][family / FY_FANOUT].side[side]);
     }
     end_streaming();

@@ -113,11 +113,13 @@ static bool try_matches(void *context, const fy_match *matches, int count)
     for (int i = 0; i < count;) {
         struct candidates list;
         int listed = 0;
-        for (; i < count && listed <= RUN; i++) {
+        /* A whole leaf is part of a pile, so it is tried before any more are listed. */
+        for (uint16_t latest = 0; i < count && listed <= RUN && latest != UINT16_MAX; i++) {
+            latest = search->settled[matches[i].query] ? 0 : matches[i].lanes;
             repeat_query(list.queries + listed, matches[i].query);
             listed += pack_values(list.cells + listed,
                                   search->scene->tree->ids + (int64_t)matches[i].leaf * FY_FANOUT,
-                                  matches[i].lanes);
+                                  latest);
         }
         list.count = listed;
         try_candidates(search, &list);

@@ -99,9 +99,25 @@ __attribute__((noinline)) static uint32_t settle_ties(const fy_walk *walk, int q
     return hits;
 }
 
-static bool deliver(const fy_walk *walk, const struct visits *leaves, const uint32_t *masks)
+__attribute__((noinline)) static void drop_distant(const fy_walk *walk, const struct visits *leaves,
+                                                   uint32_t *masks)
+{
+    for (int i = 0; i < leaves->count; i++) {
+        for (uint32_t left = masks[i]; left != 0; left &= left - 1) {
+            int lane = __builtin_ctz(left);
+            lanes room = whole_clearance(
+                &walk->tree->whole, walk->shape, walk->queries + 6 * leaves->queries[i],
+                walk->margin, walk->tree->exact[(int64_t)leaves->nodes[i] * FY_FANOUT + lane]);
+            masks[i] ^= (uint32_t)(room[0] < 0) << lane;
+        }
+    }
+}
+
+static bool deliver(const fy_walk *walk, const struct visits *leaves, uint32_t *masks)
 {
     bool exact = walk->shape == SHAPE_BOX;
+    if (walk->tree->has_rim && !exact && walk->shape != SHAPE_TARGET)
+        drop_distant(walk, leaves, masks);
     fy_match matches[LIST + FY_FANOUT];
     int found = 0;
     for (int i = 0; i < leaves->count; i++) {
@@ -117,15 +133,21 @@ static bool deliver(const fy_walk *walk, const struct visits *leaves, const uint
 
 static bool visit_level(const struct search *search, int level, const struct visits *visits);
 
-/* A target that touches all of a node's children is in a pile of cells, of which the first may do.
+/* A target that touches most of a node's children is in a pile of cells, of which the first may do.
  * So it visits them one at a time. */
-static bool visit_pile(const struct search *search, int level, int32_t first, uint16_t query)
+FY_INLINE bool is_pile(const bool *done, uint32_t touched)
+{
+    return done && __builtin_popcount(touched) >= FY_FANOUT * 3 / 4;
+}
+
+static bool visit_pile(const struct search *search, int level, int32_t first, uint32_t touched,
+                       uint16_t query)
 {
     struct visits one;
     one.queries[0] = query;
     one.count = 1;
-    for (int child = 0; child < FY_FANOUT && !search->walk->done[query]; child++) {
-        one.nodes[0] = first + child;
+    for (; touched != 0 && !search->walk->done[query]; touched &= touched - 1) {
+        one.nodes[0] = first + __builtin_ctz(touched);
         if (!visit_level(search, level, &one))
             return false;
     }
@@ -140,11 +162,11 @@ static bool visit_level(const struct search *search, int level, const struct vis
         return deliver(search->walk, visits, masks);
 
     int count = visits->count;
-    uint32_t pile = search->walk->done ? UINT16_MAX : 1U << 31; /* which no mask is */
+    const bool *done = search->walk->done;
     for (int i = 0; i < count;) {
         struct visits next;
         int listed = 0;
-        for (; i < count && listed <= LIST && masks[i] != pile; i++) {
+        for (; i < count && listed <= LIST && !is_pile(done, masks[i]); i++) {
             int32_t first_child = visits->nodes[i] * FY_FANOUT;
             uint16_t touched = (uint16_t)masks[i];
             repeat_query(next.queries + listed, visits->queries[i]);
@@ -153,8 +175,9 @@ static bool visit_level(const struct search *search, int level, const struct vis
         next.count = listed;
         if (listed > 0 && !visit_level(search, level + 1, &next))
             return false;
-        for (; i < count && masks[i] == pile; i++) {
-            if (!visit_pile(search, level + 1, visits->nodes[i] * FY_FANOUT, visits->queries[i]))
+        for (; i < count && is_pile(done, masks[i]); i++) {
+            if (!visit_pile(search, level + 1, visits->nodes[i] * FY_FANOUT, masks[i],
+                            visits->queries[i]))
                 return false;
         }
     }

@@ -86,9 +86,9 @@ DEVICE lanes plane_clearance(const struct probe *probe, const lanes *side)
         lanes second = (side[2 * axis + 1] - probe->side[2 * axis]) * probe->extra[axis];
         lanes low = lanes_min(first, second);
         lanes high = lanes_max(first, second);
-        lanes rounding = lanes_max(-low, high) * (SLACK / 4); /* an outlier's exceeds the probe's */
-        lowest += low - rounding;
-        highest += high + rounding;
+        /* The rounding of an outlier's terms is more than the probe was widened by. */
+        lowest += low - lanes_max(low, -low) * (SLACK / 4);
+        highest += high + lanes_max(high, -high) * (SLACK / 4);
     }
     lanes across = lanes_max(lanes_min(-lowest, highest), rim_clearance(side));
     return lanes_min(across, side[1] - side[0]);
@@ -108,4 +108,18 @@ DEVICE lanes clearance(int shape, const struct probe *probe, const lanes *side)
     default:
         return box_clearance(probe, side);
     }
+}
+
+/* A frame with a rim cannot tell how far apart things beyond it are. So its candidates are tested
+ * again in `whole`, a frame round all the cells. `bounds` are a cell's exact ones. */
+DEVICE lanes whole_clearance(GLOBAL const struct frame *whole, int shape, const coordinate *query,
+                             coordinate margin, GLOBAL const coordinate *bounds)
+{
+    struct probe probe;
+    make_probe(whole, shape, query, margin, &probe);
+    lanes side[6];
+    UNROLL
+    for (int i = 0; i < 6; i++)
+        side[i] = lanes_of(local_of(whole, i / 2, bounds[i]));
+    return clearance(shape, &probe, side);
 }
