@@ -11,7 +11,9 @@ set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_EXTENSIONS OFF)
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${FERRY_WERROR}>:-Werror>)
 
-find_package(VTK 9.1 REQUIRED COMPONENTS CommonCore CommonDataModel)
+find_package(VTK 9.1 REQUIRED COMPONENTS CommonCore CommonDataModel
+             OPTIONAL_COMPONENTS WrappingPythonCore WrappingTools)
+option(FERRY_VTK_PYTHON "Build the Python module ferry_vtk" ${VTK_WrappingPythonCore_FOUND})
 
 # Ferry as it is installed on CMAKE_PREFIX_PATH, or else as it is built in this checkout.
 set(checkout ${PROJECT_SOURCE_DIR}/../..)
@@ -19,7 +21,7 @@ find_library(FERRY_LIBRARY ferry HINTS ${checkout}/build REQUIRED)
 find_path(FERRY_INCLUDE_DIR ferry/cells.h HINTS ${checkout}/include REQUIRED)
 
 add_library(ferry-vtk SHARED
-  vtkFerryCellLocator.cpp batches.cpp bounds.cpp lines.cpp points.cpp views.cpp)
+  vtkFerryCellLocator.cpp batches.cpp bounds.cpp lines.cpp points.cpp solves.cpp views.cpp)
 add_library(FerryVTK::locator ALIAS ferry-vtk)
 set_target_properties(ferry-vtk PROPERTIES
   EXPORT_NAME locator
@@ -36,6 +38,10 @@ configure_file(FerryVTKConfig.cmake.in FerryVTKConfig.cmake @ONLY)
 install(TARGETS ferry-vtk EXPORT FerryVTKTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT FerryVTKTargets NAMESPACE FerryVTK:: DESTINATION ${package_dir})
 install(FILES ${PROJECT_BINARY_DIR}/FerryVTKConfig.cmake DESTINATION ${package_dir})
+
+if(FERRY_VTK_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(FERRY_VTK_TESTS)
   find_package(VTK REQUIRED COMPONENTS FiltersCore FiltersSources)

@@ -11,6 +11,7 @@
 #include <vector>
 
 using ferry_vtk::ArrayView;
+using ferry_vtk::ListOf;
 
 namespace
 {
@@ -26,16 +27,6 @@ vtkIdType *Resize(vtkIdTypeArray *array, vtkIdType count)
 template <typename Value> void Assign(vtkIdTypeArray *array, const void *values, vtkIdType count)
 {
     std::copy_n(static_cast<const Value *>(values), count, Resize(array, count));
-}
-
-ferry_array ListOf(void *data, ferry_type type, int64_t count)
-{
-    ferry_array list{};
-    list.data = data;
-    list.type = type;
-    list.rank = 1;
-    list.shape[0] = count;
-    return list;
 }
 
 } // namespace

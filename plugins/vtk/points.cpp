@@ -80,6 +80,14 @@ Evaluation FindClosest(const ferry_locator *tree, vtkDataSet *dataSet, const dou
     return best;
 }
 
+// Ferry interpolates in one part of such a cell, where VTK's callers expect its own weights.
+bool HasParts(int type)
+{
+    return type == VTK_POLY_VERTEX || type == VTK_POLY_LINE || type == VTK_TRIANGLE_STRIP ||
+           type == VTK_POLYGON || type == VTK_PENTAGONAL_PRISM || type == VTK_HEXAGONAL_PRISM ||
+           type == VTK_POLYHEDRON;
+}
+
 } // namespace
 
 // Follows the locators of the VTK in use: they ignored the tolerance before 9.7.
@@ -103,8 +111,14 @@ vtkIdType vtkFerryCellLocator::FindCell(double x[3], double tol2, vtkGenericCell
     if (location.cell >= 0) {
         DataSet->GetCell(location.cell, cell);
         subId = 0;
-        std::copy_n(location.parametric, 3, pcoords);
-        std::copy_n(location.weights, location.corner_count, weights);
+        if (HasParts(cell->GetCellType())) {
+            double closest[3];
+            double distance2;
+            cell->EvaluatePosition(x, closest, subId, pcoords, distance2, weights);
+        } else {
+            std::copy_n(location.parametric, 3, pcoords);
+            std::copy_n(location.weights, location.corner_count, weights);
+        }
         return location.cell;
     }
 

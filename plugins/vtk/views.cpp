@@ -98,6 +98,9 @@ ArrayView PointsOf(vtkDataSet *dataSet)
 
 MeshView::MeshView(vtkDataSet *dataSet) : Points(PointsOf(dataSet))
 {
+    vtkUnsignedCharArray *ghosts = dataSet->GetCellGhostArray();
+    if (ghosts && ghosts->GetNumberOfValues() == dataSet->GetNumberOfCells())
+        Ghosts = ArrayView::List(ghosts);
     auto *grid = vtkUnstructuredGrid::SafeDownCast(dataSet);
     if (!grid || grid->GetNumberOfCells() == 0) {
         CopyCells(dataSet);
@@ -106,6 +109,36 @@ MeshView::MeshView(vtkDataSet *dataSet) : Points(PointsOf(dataSet))
     Connectivity = ArrayView::List(grid->GetCells()->GetConnectivityArray());
     Offsets = ArrayView::List(grid->GetCells()->GetOffsetsArray());
     Types = ArrayView::List(CellTypesOf(grid));
+#if VTK_MAJOR_VERSION * 100 + VTK_MINOR_VERSION >= 904
+    if (grid->GetPolyhedronFaces())
+#else
+    if (grid->GetFaces())
+#endif
+        CopyFaces(grid);
+}
+
+void MeshView::CopyFaces(vtkUnstructuredGrid *grid)
+{
+    vtkNew<vtkIdTypeArray> points;
+    vtkNew<vtkIdTypeArray> offsets;
+    vtkNew<vtkIdTypeArray> ofCells;
+    vtkNew<vtkIdList> stream; // the number of faces, then each one's size and points
+    offsets->InsertNextValue(0);
+    ofCells->InsertNextValue(0);
+    for (vtkIdType cell = 0, count = grid->GetNumberOfCells(); cell < count; cell++) {
+        stream->Reset();
+        if (grid->GetCellType(cell) == VTK_POLYHEDRON)
+            grid->GetFaceStream(cell, stream);
+        for (vtkIdType at = 1; at < stream->GetNumberOfIds();) {
+            for (vtkIdType left = stream->GetId(at++); left > 0; left--)
+                points->InsertNextValue(stream->GetId(at++));
+            offsets->InsertNextValue(points->GetNumberOfValues());
+        }
+        ofCells->InsertNextValue(offsets->GetNumberOfValues() - 1);
+    }
+    Faces = ArrayView::List(points);
+    FaceOffsets = ArrayView::List(offsets);
+    CellFaces = ArrayView::List(ofCells);
 }
 
 void MeshView::CopyCells(vtkDataSet *dataSet)
@@ -138,6 +171,10 @@ ferry_mesh MeshView::Mesh() const
     mesh.connectivity = Connectivity.Array;
     mesh.offsets = Offsets.Array;
     mesh.types = Types.Array;
+    mesh.faces = Faces.Array;
+    mesh.face_offsets = FaceOffsets.Array;
+    mesh.cell_faces = CellFaces.Array;
+    mesh.ghosts = Ghosts.Array;
     return mesh;
 }
 

@@ -8,6 +8,8 @@
 #include <vtkDataSet.h>
 #include <vtkSmartPointer.h>
 
+class vtkUnstructuredGrid;
+
 namespace ferry_vtk
 {
 
@@ -27,6 +29,29 @@ class ArrayView
     vtkSmartPointer<vtkDataArray> Storage;
 };
 
+inline ferry_array ListOf(void *data, ferry_type type, int64_t count)
+{
+    ferry_array list{};
+    list.data = data;
+    list.type = type;
+    list.rank = 1;
+    list.shape[0] = count;
+    return list;
+}
+
+// Sizes an output, and gives its memory: [tuples] for one component, else [tuples, components].
+template <typename Array>
+ferry_array Allocate(Array *array, ferry_type type, vtkIdType tuples, int components = 1)
+{
+    array->SetNumberOfComponents(components);
+    array->SetNumberOfTuples(tuples);
+    array->Modified();
+    ferry_array view = ListOf(array->GetPointer(0), type, tuples);
+    view.rank = components > 1 ? 2 : 1;
+    view.shape[1] = components > 1 ? components : 0;
+    return view;
+}
+
 ArrayView PointsOf(vtkDataSet *dataSet);
 
 class MeshView
@@ -37,8 +62,9 @@ class MeshView
 
   private:
     void CopyCells(vtkDataSet *dataSet);
+    void CopyFaces(vtkUnstructuredGrid *grid);
 
-    ArrayView Points, Connectivity, Offsets, Types;
+    ArrayView Points, Connectivity, Offsets, Types, Faces, FaceOffsets, CellFaces, Ghosts;
 };
 
 } // namespace ferry_vtk

@@ -12,7 +12,11 @@
 #ifndef vtkFerryCellLocator_h
 #define vtkFerryCellLocator_h
 
+#ifdef __VTK_WRAP__
+#define FERRY_API
+#else
 #include <ferry/plan.h>
+#endif
 
 #include <vtkAbstractCellLocator.h>
 #include <vtkIdTypeArray.h>
@@ -22,6 +26,9 @@
 #include <memory>
 #include <mutex>
 #include <string>
+
+class vtkDoubleArray;
+class vtkFieldData;
 
 #define FERRY_VTK_SINCE(minor) (VTK_MAJOR_VERSION * 100 + VTK_MINOR_VERSION >= 900 + (minor))
 
@@ -74,7 +81,9 @@ class FERRY_API vtkFerryCellLocator : public vtkAbstractCellLocator
 
     /** The tree, for the rest of Ferry's API; null if it cannot be built. It lasts until the next
      * rebuild. */
+#ifndef __VTK_WRAP__
     const ferry_locator *GetFerryLocator();
+#endif
 
     // Single queries.
 
@@ -84,7 +93,7 @@ class FERRY_API vtkFerryCellLocator : public vtkAbstractCellLocator
     using Superclass::IntersectWithLine;
 
     /** Exactly the cells whose bounds overlap the box. */
-    void FindCellsWithinBounds(double *bounds, vtkIdList *cells) override;
+    void FindCellsWithinBounds(double bounds[6], vtkIdList *cells) override;
 
     void FindCellsAlongPlane(const double origin[3], const double normal[3], double tol,
                              vtkIdList *cells) FERRY_VTK_OVERRIDE;
@@ -143,6 +152,25 @@ class FERRY_API vtkFerryCellLocator : public vtkAbstractCellLocator
 
     /** FindCell for each point. Those that the device cannot place are left to VTK, on the host. */
     bool BatchFindCell(vtkDataArray *points, double tol2, vtkIdTypeArray *cells);
+
+    // Ferry solves these three wholly by itself, and so refuses Lagrange and Bezier cells. A query
+    // that finds nothing gets the cell -1, NaN for its point, and an infinite distance or t.
+
+    /** The closest point within `radius` of each point. With `isSigned`, distances are negative
+     * inside the data set, which must be a closed surface. */
+    bool BatchFindClosestPoint(vtkDataArray *points, double radius, bool isSigned,
+                               vtkIdTypeArray *cells, vtkDoubleArray *closest,
+                               vtkDoubleArray *distances);
+
+    /** The first hit of each ray, at origin + t * direction for t from 0 to `tMax`. No ray slips
+     * between cells that share an edge or a vertex. */
+    bool BatchIntersectWithRay(vtkDataArray *origins, vtkDataArray *directions, double tMax,
+                               vtkIdTypeArray *cells, vtkDoubleArray *points, vtkDoubleArray *t);
+
+    /** Adds to `samples` the value at each point of every named point and cell array, in double and
+     * NaN where there is no cell, and "vtkValidPointMask". A point outside gets the values at its
+     * closest point, if that is within `snap`. A failure adds nothing. */
+    bool BatchSample(vtkDataArray *points, double snap, vtkFieldData *samples);
 
   protected:
     vtkFerryCellLocator();
