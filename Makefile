@@ -10,7 +10,7 @@ BUILD_PACKAGES = gcc libc6-dev cmake pkg-config libpng-dev libjpeg-dev libtiff-d
 TEST_PACKAGES = $(BUILD_PACKAGES) g++ libcmocka-dev pocl-opencl-icd ocl-icd-opencl-dev oclgrind \
                 liboclgrind-dev python3-pytest python3-numpy python3-pil python3-opencv \
                 python3-tifffile
-PEER_PACKAGES = $(BUILD_PACKAGES) g++ libliquid-dev libboost-dev libopencv-imgproc-dev \
+PEER_PACKAGES = $(BUILD_PACKAGES) g++ libliquid-dev libboost-dev libembree-dev libopencv-imgproc-dev \
                 libfftw3-dev gnuradio-dev
 LINT_PACKAGES = clang clang-format clang-tidy libclang-rt-dev shellcheck git python3-dev
 

@@ -7,6 +7,7 @@
 #include <boost/geometry/strategies/strategies.hpp>
 #include <boost/iterator/function_output_iterator.hpp>
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <thread>
@@ -178,6 +179,25 @@ void race_build(Track &track, const race_settings &settings)
     race_between(title, where.mesh.cell_count, "M cells/s", field);
 }
 
+/* The boxes along a Morton curve through [-4, 4]^3, which holds both meshes. */
+std::vector<double> presorted(const double *boxes, int64_t count)
+{
+    std::vector<std::pair<uint64_t, int64_t>> order;
+    for (int64_t query = 0; query < count; query++) {
+        uint64_t key = 0;
+        for (int bit = 0; bit < 48; bit++) {
+            auto step = static_cast<uint64_t>((boxes[6 * query + bit % 3 * 2] + 4) * 0x1p13);
+            key |= (step >> bit / 3 & 1) << bit;
+        }
+        order.emplace_back(key, query);
+    }
+    std::sort(order.begin(), order.end());
+    std::vector<double> sorted;
+    for (const auto &entry : order)
+        sorted.insert(sorted.end(), boxes + 6 * entry.second, boxes + 6 * entry.second + 6);
+    return sorted;
+}
+
 void race_boxes(Track &track, const race_settings &settings, int64_t count, bool many)
 {
     std::string title = track.title(many ? "boxes 100 hits" : "boxes 10 hits");
@@ -186,8 +206,12 @@ void race_boxes(Track &track, const race_settings &settings, int64_t count, bool
     box_batch batch = box_batch_make(&track.ferry(), count, many, false);
     BoostBoxes peer{&track.boost(), batch.boxes, count,
                     std::vector<BoostBoxes::Part>(settings.threads)};
+    const std::vector<double> sorted = presorted(batch.boxes, count); /* which is not timed */
+    BoostBoxes favoured = peer;
+    favoured.boxes = sorted.data();
     std::vector<contender> field{{"ferry", run_boxes, check_boxes, &batch, 0},
-                                 enter("boost rtree", peer)};
+                                 enter("boost rtree", peer),
+                                 enter("boost rtree, presorted", favoured)};
     if (settings.threads == 1)
         field.push_back({"ferry, one at a time", run_single_boxes, check_single_boxes, &batch, 0});
     race_between(title, count, "M queries/s", field);

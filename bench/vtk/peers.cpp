@@ -5,13 +5,19 @@
 
 #include <vtkCellLocator.h>
 #include <vtkCellTreeLocator.h>
+#include <vtkDoubleArray.h>
 #include <vtkGenericCell.h>
 #include <vtkIdList.h>
 #include <vtkNew.h>
+#include <vtkPointData.h>
+#include <vtkPolyData.h>
+#include <vtkProbeFilter.h>
+#include <vtkSMPTools.h>
 #include <vtkStaticCellLocator.h>
 #include <vtkUnstructuredGrid.h>
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -95,6 +101,55 @@ struct Points {
     }
 };
 
+/* Sampling the mesh's x, with the build: by vtkProbeFilter with a new locator of the given class,
+ * or by a batch of Ferry's class. */
+struct Samples {
+    vtkAbstractCellLocator *kind;
+    vtkUnstructuredGrid *grid;
+    vtkPolyData *cloud;
+    vtkSmartPointer<vtkDataArray> values{};
+
+    void run()
+    {
+        /* A new data set each time, as VTK keeps locators in the old one. */
+        vtkNew<vtkUnstructuredGrid> source;
+        source->SetPoints(grid->GetPoints());
+        source->SetCells(VTK_TETRA, grid->GetCells());
+        source->GetPointData()->ShallowCopy(grid->GetPointData());
+        if (auto *settings = vtkFerryCellLocator::SafeDownCast(kind)) {
+            vtkNew<vtkFerryCellLocator> locator;
+            vtkNew<vtkPointData> samples;
+            locator->SetDeviceName(settings->GetDeviceName());
+            locator->SetNumberOfThreads(1);
+            locator->SetDataSet(source);
+            locator->BatchSample(cloud->GetPoints()->GetData(), 0, samples);
+            values = samples->GetArray("x");
+            return;
+        }
+        vtkNew<vtkProbeFilter> probe;
+        probe->SetCellLocator(vtk::TakeSmartPointer(kind->NewInstance()));
+        probe->SetInputData(cloud);
+        probe->SetSourceData(source);
+        probe->Update();
+        values = probe->GetOutput()->GetPointData()->GetArray("x");
+    }
+
+    bool check() const
+    {
+        for (vtkIdType i = 0; values && i < cloud->GetNumberOfPoints(); i++) {
+            if (!(std::fabs(values->GetTuple1(i) - cloud->GetPoint(i)[0]) < 1e-4))
+                return false;
+        }
+        return values != nullptr;
+    }
+
+    contender enter(const char *name)
+    {
+        return {name, [](void *state) { static_cast<Samples *>(state)->run(); },
+                [](void *state) { return static_cast<Samples *>(state)->check(); }, this, 0};
+    }
+};
+
 template <typename Peer> contender enter(Peer &peer)
 {
     return {peer.locator->GetClassName(), [](void *state) { static_cast<Peer *>(state)->run(); },
@@ -165,6 +220,35 @@ class Track
         point_batch_free(&batch);
     }
 
+    void race_sampling()
+    {
+        const std::string title = std::string("vtk sampling, with the build, ") + scene_.name;
+        if (scene_.graded || !race_wanted(title.c_str()))
+            return;
+        vtkNew<vtkDoubleArray> field;
+        field->SetName("x");
+        for (int64_t point = 0; point < scene_.mesh.point_count; point++)
+            field->InsertNextValue(scene_.mesh.points[3 * point]);
+        grid_->GetPointData()->AddArray(field);
+
+        const int64_t count = 5 * count_;
+        double *places = workload_points(&scene_.mesh, count);
+        vtkNew<vtkPoints> points;
+        points->SetDataTypeToDouble();
+        for (int64_t i = 0; i < count; i++)
+            points->InsertNextPoint(places + 3 * i);
+        free(places);
+        vtkNew<vtkPolyData> cloud;
+        cloud->SetPoints(points);
+
+        Samples own{own_, grid_, cloud};
+        Samples bins{bins_, grid_, cloud};
+        Samples tree{tree_, grid_, cloud};
+        race_between(title, count,
+                     {own.enter("ferry"), bins.enter("vtkProbeFilter, static"),
+                      tree.enter("vtkProbeFilter, cell tree")});
+    }
+
   private:
     int64_t share(int64_t divisor) const
     {
@@ -196,11 +280,13 @@ int main(int argc, char **argv)
         fprintf(stderr, "VTK's locators answer on one thread; leave out --threads\n");
         return EXIT_FAILURE;
     }
+    vtkSMPTools::Initialize(1);
     for (const bool graded : {false, true}) {
         Track track(settings, graded);
         track.race_boxes(false);
         track.race_boxes(true);
         track.race_points();
+        track.race_sampling();
     }
     return race_end();
 }
