@@ -70,7 +70,9 @@ def test_rays_are_read_by_their_columns_names(cells):
 
 @pytest.mark.usefixtures("cells")
 def test_a_signed_distance_to_an_open_surface_is_refused(ferry):
-    message = ferry.fails("cells", "open.vtk", "--closest", "-", "--signed", "-o", "out.csv", input=b"0 0 0")
+    message = ferry.fails(
+        "cells", "open.vtk", "--closest", "-", "--signed", "-o", "out.csv", input=b"0 0 0"
+    )
     assert "open.vtk: a signed distance needs a closed surface" in message
 
 

@@ -59,13 +59,21 @@ CONTEXTS = {
         #define use(channel, data, count) (used += count)""",
         "used == 3 + 25",
     ),
-    "cells": (
+    "cells": (TETRAHEDRON, "ids.shape[0] == 1"),
+    "cells-solving": (
         TETRAHEDRON
-        + """double weights[8];
+        + """double weights[8], distances[1], samples[1], at_points[4] = {7};
         int64_t cells[1] = {-1};
         int32_t corner_ids[8];
-        ferry_array points = {.data = xyz, .type = FERRY_FLOAT64, .rank = 2, .shape = {1, 3}};""",
-        "ids.shape[0] == 1 && cells[0] == 0 && weights[0] == 1",
+        ferry_array points = {.data = xyz, .type = FERRY_FLOAT64, .rank = 2, .shape = {1, 3}};
+        ferry_array origins = points, directions = points;
+        directions.data = (double[]){1, 1, 1};
+        ferry_mesh mesh = FERRY_INIT(ferry_mesh, points, {corners, .type = FERRY_INT32, 2, {1, 4}},
+                                     .cell_type = FERRY_CELL_TETRA);
+        mesh.points.shape[0] = 4;
+        ferry_locator *locator;
+        ferry_locator_create(device, &mesh, NULL, &locator);""",
+        "cells[0] == 0 && weights[0] == 1 && distances[0] == 0 && samples[0] == 7",
     ),
     "openmp": (
         TETRAHEDRON

@@ -246,7 +246,9 @@ def test_points_and_fields_are_as_on_one_locator(client, rng):
     assert found["id"][cells >= 0].tolist() == cells[cells >= 0].tolist()
     assert parts.sample([], "at")["at"].shape == (0, 3)
 
-    for ours, theirs in zip(parts.closest(points, 0.1)[1:], whole.closest(points, 0.1)[1:], strict=True):
+    for ours, theirs in zip(
+        parts.closest(points, 0.1)[1:], whole.closest(points, 0.1)[1:], strict=True
+    ):
         np.testing.assert_allclose(ours, theirs, atol=1e-14)
     with pytest.raises(ferry.UnsupportedError, match="from bounds"):
         ferry.dask.PartitionedLocator([BOUNDS]).locate(points)
