@@ -35,11 +35,9 @@ static struct tree_header lay_out(int64_t cells)
         .before_bits = (uint32_t)fy_min(32 - fy_bits_for((cells - 1) / 32), 31),
     };
     for (int level = 0; level < TREE_LEVELS; level++) {
-        int64_t boxes = 0;
-        if (level % NARROW_STEP == 0 && level <= header.narrow_top)
-            boxes = fy_round_up(boxes_of_level(&header, level), 1 << NARROW_STEP);
-        if (level % WIDE_STEP == 0 && level <= header.wide_top)
-            boxes = fy_round_up(boxes_of_level(&header, level), 1 << WIDE_STEP);
+        bool kept = (level % NARROW_STEP == 0 && level <= header.narrow_top) ||
+                    (level % WIDE_STEP == 0 && level <= header.wide_top);
+        int64_t boxes = kept ? fy_round_up(boxes_of_level(&header, level), 1 << NARROW_STEP) : 0;
         header.starts[level + 1] = header.starts[level] + (uint32_t)boxes;
     }
     return header;

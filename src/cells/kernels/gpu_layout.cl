@@ -39,7 +39,7 @@ struct tree_header {
     struct frame frame;
     struct grid grid;
     /* A box is four floats for x and y; after all of those come two for the z of each. A level is
-     * padded with empty boxes to whole nodes, and one that neither tree has is empty. */
+     * padded with empty boxes to a multiple of four, and one that neither tree has is empty. */
     u32 starts[TREE_LEVELS + 1];
     u32 cells;
     i32 narrow_top; /* the level of the root's children */

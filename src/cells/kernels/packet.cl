@@ -97,8 +97,10 @@ KERNEL GROUP_SIZE(PACKET) void find_packets(TREE_PARAMETERS, GLOBAL const u8 *RE
             pending &= pending - 1;
         }
         float side[6];
-        load_box(&tree, header->starts[level] + PACKET * node + lane, side);
-        if (touches_hull(hull, side)) {
+        u32 child = header->starts[level] + PACKET * node + lane;
+        u32 end = header->starts[level + 1];
+        load_box(&tree, min(child, end - 1), side);
+        if (child < end && touches_hull(hull, side)) {
             u32 place = atomic_add_u32(&filled, 1) - taken;
             survivors[2 * place] = make_float4(side[0], side[1], side[2], side[3]);
             survivors[2 * place + 1] = make_float4(side[4], side[5], float_of_bits(1U << lane), 0);
