@@ -17,8 +17,10 @@ enum {
 static ferry_status run_batch(const fy_request *request, int64_t row_bytes,
                               ferry_status (*run)(void *, fy_gpu_block *), void *context)
 {
-    fy_cells_program program =
-        request->shape == SHAPE_BOX ? FY_PROGRAM_BOXES : FY_PROGRAM_CANDIDATES;
+    bool rim = fy_cells_gpu_of(request->locator)->header.status.has_rim;
+    fy_cells_program program = request->shape == SHAPE_BOX ? FY_PROGRAM_BOXES
+                               : rim                       ? FY_PROGRAM_RIM_CANDIDATES
+                                                           : FY_PROGRAM_CANDIDATES;
     return fy_cells_gpu_batch_run(&(fy_gpu_batch){request, program, row_bytes, run, context});
 }
 

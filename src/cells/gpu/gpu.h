@@ -18,6 +18,7 @@ typedef enum fy_cells_program {
     FY_PROGRAM_BUILD,
     FY_PROGRAM_BOXES,
     FY_PROGRAM_CANDIDATES,
+    FY_PROGRAM_RIM_CANDIDATES,
     /* These are compiled for the families of cells that the mesh has. */
     FY_PROGRAM_LOCATE,
     FY_PROGRAM_CLOSEST,

@@ -45,6 +45,7 @@ static const struct {
                            &fy_source_cells_refit, &fy_source_cells_build}},
     [FY_PROGRAM_BOXES] = {"ONLY_BOXES", {&fy_source_cells_find, &fy_source_cells_packet}},
     [FY_PROGRAM_CANDIDATES] = {"", {&fy_source_cells_find}},
+    [FY_PROGRAM_RIM_CANDIDATES] = {"HAS_RIM", {&fy_source_cells_find}},
     [FY_PROGRAM_LOCATE] = {"", {&fy_source_cells_locate}},
     [FY_PROGRAM_CLOSEST] = {"", {&fy_source_cells_gpu_closest}},
     [FY_PROGRAM_RAYS] = {"", {&fy_source_cells_gpu_rays}},

@@ -2,7 +2,8 @@
  *
  * A search counts its hits and keeps them as records, from which gpu_lists.cl writes the ids once a
  * scan has turned the counts into offsets. Boxes, as the commonest shape, have a program of their
- * own, which ONLY_BOXES selects. */
+ * own, which ONLY_BOXES selects. So do the others in a frame that HAS_RIM, as they take more
+ * registers. */
 
 #ifdef ONLY_BOXES
 #define shape_in(batch) SHAPE_BOX
@@ -67,8 +68,6 @@ DEVICE bool load_probe(const struct tree *tree, GLOBAL const u8 *queries, struct
 DEVICE u32 settle_ties(const struct tree *tree, GLOBAL const u8 *queries, struct batch batch,
                        u32 row, const struct probe *probe, u32 first, u32 touched)
 {
-    if (shape_in(batch) != SHAPE_BOX)
-        return touched;
     for (u32 left = touched; left != 0; left &= left - 1) {
         u32 lane = trailing_zeros(left);
         float side[6];
@@ -86,6 +85,35 @@ DEVICE u32 settle_ties(const struct tree *tree, GLOBAL const u8 *queries, struct
         }
     }
     return touched;
+}
+
+/* Of the slots from `first` that any other shape touches, those that it also does in a frame with
+ * no rim. */
+DEVICE u32 drop_distant(const struct tree *tree, GLOBAL const u8 *queries, struct batch batch,
+                        u32 row, u32 first, u32 touched)
+{
+    for (u32 left = touched; left != 0; left &= left - 1) {
+        u32 lane = trailing_zeros(left);
+        coordinate query[6];
+        load_query(queries, batch.at, row, batch.shape, query);
+        if (whole_clearance(&tree->header->whole, batch.shape, query, batch.margin,
+                            tree->exact + 6 * (i64)(first + lane)) < 0)
+            touched &= ~(1U << lane);
+    }
+    return touched;
+}
+
+/* The hits among the lanes that a walk gave. */
+DEVICE u32 confirm(const struct tree *tree, GLOBAL const u8 *queries, struct batch batch, u32 row,
+                   const struct probe *probe, u32 first, u32 touched, bool tied)
+{
+#ifdef ONLY_BOXES
+    return tied ? settle_ties(tree, queries, batch, row, probe, first, touched) : touched;
+#elif defined(HAS_RIM)
+    return drop_distant(tree, queries, batch, row, first, touched);
+#else
+    return touched;
+#endif
 }
 
 KERNEL GROUP_SIZE(GROUP) void find_hits(TREE_PARAMETERS, GLOBAL const u8 *RESTRICT queries,
@@ -109,8 +137,7 @@ KERNEL GROUP_SIZE(GROUP) void find_hits(TREE_PARAMETERS, GLOBAL const u8 *RESTRI
         if (touched == 0)
             continue;
         u32 first = 4 * walk.node;
-        if (tied)
-            touched = settle_ties(&tree, queries, batch, row, &probe, first, touched);
+        touched = confirm(&tree, queries, batch, row, &probe, first, touched, tied);
         if (first / 32 != run) {
             record(&recorder, run, hits);
             run = first / 32;
@@ -141,8 +168,7 @@ KERNEL GROUP_SIZE(GROUP) void list_long(TREE_PARAMETERS, GLOBAL const u8 *RESTRI
         bool tied;
         u32 hits = next_leaf(&tree, shape_in(batch), &probe, &walk, &tied);
         u32 first = 4 * walk.node;
-        if (tied)
-            hits = settle_ties(&tree, queries, batch, row, &probe, first, hits);
+        hits = confirm(&tree, queries, batch, row, &probe, first, hits, tied);
         for (; hits != 0 && place < end; hits &= hits - 1)
             ids[place++] = slot_cells[first + trailing_zeros(hits)];
     }

@@ -31,12 +31,13 @@ struct tree_status {
     u32 faulty;  /* a coordinate is not finite, and the tree has been left as it was */
     u32 crowded; /* some cells are still to be sorted again */
     u32 heaps;   /* runs of HEAP cells with one key */
-    u32 unused;
+    u32 has_rim; /* see frame.cl */
 };
 
 struct tree_header {
     struct tree_status status;
     struct frame frame;
+    struct frame whole; /* round all the cells, where the other has a rim */
     struct grid grid;
     /* A box is four floats for x and y; after all of those come two for the z of each. A level is
      * padded with empty boxes to a multiple of four, and one that neither tree has is empty. */

@@ -152,7 +152,8 @@ KERNEL GROUP_SIZE(GROUP) void find_extent(GLOBAL const u8 *RESTRICT rows, struct
         reaches[6 * group_id(0) + local_id(0)] = most;
 }
 
-DEVICE i64 unite_reaches(LOCAL i64 *tile, GLOBAL const i64 *reaches, u32 count)
+/* Ends with a barrier. */
+DEVICE void unite_reaches(LOCAL i64 *tile, GLOBAL const i64 *reaches, u32 count, LOCAL i64 *all)
 {
     i64 reach[6];
     clear_reach(reach);
@@ -161,7 +162,10 @@ DEVICE i64 unite_reaches(LOCAL i64 *tile, GLOBAL const i64 *reaches, u32 count)
         for (int side = 0; side < 6; side++)
             reach[side] = higher(reach[side], reaches[6 * index + side]);
     }
-    return unite_group(tile, reach);
+    i64 most = unite_group(tile, reach);
+    if (local_id(0) < 6)
+        all[local_id(0)] = most;
+    group_barrier();
 }
 
 /* CURVE_STEPS / size, for a normal float, rounded as the host's division is. OpenCL's may be off.
@@ -230,17 +234,14 @@ KERNEL GROUP_SIZE(GROUP) void set_frame(GLOBAL struct tree_header *header,
                                         u32 reach_count)
 {
     SHARED i64 tile[UNITING_TILE];
-    SHARED i64 whole[6];
+    SHARED i64 all[6];
     SHARED i64 ranks[3 * FRAME_SAMPLES];
     SHARED coordinate sorted[3 * FRAME_SAMPLES];
     i64 sample[3];
     load_sample(rows, at, local_id(0) < FRAME_SAMPLES ? count : 0, columns, (int)local_id(0),
                 sample);
     sort_samples(sample, ranks, sorted);
-    i64 most = unite_reaches(tile, reaches, reach_count);
-    if (local_id(0) < 6)
-        whole[local_id(0)] = most;
-    group_barrier();
+    unite_reaches(tile, reaches, reach_count, all);
     if (local_id(0) != 0)
         return;
 
@@ -248,8 +249,8 @@ KERNEL GROUP_SIZE(GROUP) void set_frame(GLOBAL struct tree_header *header,
     bool faulty = false;
     UNROLL
     for (int side = 0; side < 6; side++) {
-        faulty |= whole[side] >= INFINITE_RANK;
-        frame.bounds[side] = side_of(whole[side], side);
+        faulty |= all[side] >= INFINITE_RANK;
+        frame.bounds[side] = side_of(all[side], side);
     }
     header->status.faulty = faulty;
     if (faulty)
@@ -318,10 +319,19 @@ KERNEL GROUP_SIZE(GROUP) void set_bounds(GLOBAL struct tree_header *header,
                                          GLOBAL const i64 *RESTRICT reaches, u32 count)
 {
     SHARED i64 tile[UNITING_TILE];
-    i64 most = unite_reaches(tile, reaches, count);
-    int side = (int)local_id(0);
-    if (side < 6 && !header->status.faulty)
-        header->frame.bounds[side] = header->status.bounds[side] = side_of(most, side);
+    SHARED i64 all[6];
+    unite_reaches(tile, reaches, count, all);
+    if (local_id(0) != 0 || header->status.faulty)
+        return;
+    struct frame whole;
+    UNROLL
+    for (int side = 0; side < 6; side++) {
+        whole.bounds[side] = side_of(all[side], side);
+        header->frame.bounds[side] = header->status.bounds[side] = whole.bounds[side];
+    }
+    scale_frame(centre_frame(whole.bounds, &whole), &whole);
+    header->whole = whole;
+    header->status.has_rim = has_rim(&header->frame);
 }
 
 /* A group takes 2^steps boxes of a level, and halves their number that many times, writing each

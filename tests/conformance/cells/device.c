@@ -316,7 +316,7 @@ KERNEL_TEST(cells_of_a_resident_mesh_stay_there_until_a_single_query)
 {
     enum {
         STATUS_BYTES = 128,
-        HEADER_BYTES = 512
+        HEADER_BYTES = 1024
     };
     test_mesh mesh = block_mesh(t, FERRY_CELL_TETRA, t->small ? 2 : 20, 0.2);
     ferry_trace *trace;
