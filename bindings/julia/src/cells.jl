@@ -244,24 +244,28 @@ query as a vector gives one vector of cells.
 
 Boxes are exact. The others may also find cells that miss by a rounding error.
 
-On a `queue` it gives `(; offsets, ids)`, both resident, with room for `capacity` ids. The offsets
-are complete, and a query's list is whole if it ends within the capacity.
+For queries on a GPU it gives `(; offsets, ids)`, both there too. On a `queue` those have room for
+`capacity` ids: the offsets are complete, and a query's list is whole if it ends within that.
 """
 function find_cells(locator::CellLocator, shape, queries::Columns; margin=0, sorted=false,
     queue=nothing, capacity=0, progress=nothing)
     store, code = HitStore(), choose("shape", SHAPES, shape)
-    with_batch((locator, store), floats(queries); queue, progress) do reporter, on, view
-        options = CFindOptions(sizeof(CFindOptions), reporter, margin, sorted, queue !== nothing,
+    columns = floats(queries)
+    stays = queue !== nothing ||
+            columns isa DeviceArray && device_info(columns.buffer.device).runs_kernels
+    with_batch((locator, store), columns; queue, progress) do reporter, on, view
+        options = CFindOptions(sizeof(CFindOptions), reporter, margin, sorted, stays,
             reserved(6), on, capacity)
         @checked ferry_locator_find(locator::Ptr{Cvoid}, code::Cint, view::Ref{CArray},
             options::Ref{CFindOptions}, store::Ptr{Cvoid})
     end
     offsets, ids = lists_in(store)
-    if queue === nothing
-        return closing(_ -> Hits(from_one(Int64, offsets), from_one(Int32, ids)), store)
-    end
-    return (offsets=resident_copy(Int64, offsets, store, queries, queue),
-        ids=resident_copy(Int32, ids, store, queries, queue))
+    stays || return closing(_ -> Hits(from_one(Int64, offsets), from_one(Int32, ids)), store)
+    copier = @something queue Queue(columns.buffer.device)
+    found = (offsets=resident_copy(Int64, offsets, store, queries, copier),
+        ids=resident_copy(Int32, ids, store, queries, copier))
+    queue === nothing && (closing(wait, copier); close(store))
+    return found
 end
 
 find_cells(locator::CellLocator, shape, query::AbstractVector{<:Real}; options...) =
