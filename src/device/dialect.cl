@@ -116,6 +116,11 @@ typedef long long i64;
 
 #define PRAGMA_OF(words) _Pragma(#words)
 #define NO_UNROLL _Pragma("unroll 1")
+#if defined(__OPENCL_VERSION__) && COMPUTE_CAPABILITY == 0
+#define NO_UNROLL_DO /* such a pragma on a `do` loop makes Mesa's rusticl abort */
+#else
+#define NO_UNROLL_DO NO_UNROLL
+#endif
 #if defined(__OPENCL_VERSION__) && COMPACT
 #define UNROLL_BY(count) UNROLL
 #else

@@ -246,7 +246,7 @@ KERNEL GROUP_SIZE_AND_COUNT(GROUP, 2) void tiles_products(GLOBAL const u8 *RESTR
             }
 
             u32 first = 0;
-            NO_UNROLL
+            NO_UNROLL_DO
             do {
                 lane_window windows[2];
                 LOCAL const u32 *under[2];

@@ -141,7 +141,7 @@ DEVICE void write_record(GLOBAL tiles_query *record, GLOBAL const u8 *pixels,
     total_type factor = 1;
     total_type norm = 0;
     u32 round = 0;
-    NO_UNROLL
+    NO_UNROLL_DO
     do {
         norm = sqrt(write_values(record, pixels, given, taps, factor, parts));
         if (norm > 0 && norm < INFINITY) {

@@ -99,7 +99,7 @@ KERNEL GROUP_SIZE_AND_COUNT(GROUP, GROUPS) void tiles_score(GLOBAL const u8 *RES
     u32 chunks = (shape.height + shape.chunk_rows - 1) / shape.chunk_rows * across;
     u32 steps = REAL && CENTRED && chunks > 1 ? 2 * chunks : chunks;
     u32 step = 0;
-    NO_UNROLL
+    NO_UNROLL_DO
     do { /* PoCL would compile what follows twice if this loop could be skipped */
         u32 plane = step / steps;
         u32 plane_step = TILES_REMAINDER(step, steps);
