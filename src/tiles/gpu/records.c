@@ -10,6 +10,10 @@
 #define PRODUCT_TAP_COST 0.4
 #define LEAST_PRODUCT_QUERIES 4
 
+/* Their local memory holds about this many pixels: those under a query and a row of a tile. */
+#define PATCH_WORDS 8192
+#define TILE_COLUMNS 100
+
 /* Whether bytes.cl can score the query. */
 static bool has_byte_sums(const fy_query *query)
 {
@@ -105,8 +109,9 @@ double fy_tiles_gpu_term_cost(const fy_query *query, const fy_tap_form *form)
 
 bool fy_tiles_gpu_suits_products(const fy_query *query, const fy_tap_form *form, int64_t count)
 {
-    return form->form <= TILES_BYTE_RUNS && query->metric != FERRY_METRIC_SAD && !query->masked &&
-           query->channels <= 4 && count >= LEAST_PRODUCT_QUERIES;
+    bool fits = query->height * (query->width + TILE_COLUMNS) <= PATCH_WORDS;
+    return fits && form->form <= TILES_BYTE_RUNS && query->metric != FERRY_METRIC_SAD &&
+           !query->masked && query->channels <= 4 && count >= LEAST_PRODUCT_QUERIES;
 }
 
 /* A team's queries cost the same, however few of them there are. */

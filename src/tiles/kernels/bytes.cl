@@ -35,13 +35,13 @@ typedef struct byte_query {
     u32 squares;
     float scale;
     u32 area;
-    bool clamps;
+    u32 clamps;
 } byte_query;
 
 DEVICE byte_query byte_query_of(GLOBAL const tiles_query *record)
 {
     byte_query query = {record->energy, record->squares, record->scale, record->area,
-                        record->clamps != 0};
+                        record->clamps};
     return query;
 }
 

@@ -102,7 +102,7 @@ DEVICE void load_operands(operands *own, GLOBAL const uint2 *matrix, const tiles
 typedef struct lane_window {
     u32 y;
     u32 x;
-    bool repeats;
+    u32 repeats; /* Mesa misplaces the elements of an array of padded structs */
 } lane_window;
 
 DEVICE lane_window window_at(u32 number, u32 rows, u32 columns)
@@ -249,12 +249,11 @@ KERNEL GROUP_SIZE_AND_COUNT(GROUP, 2) void tiles_products(GLOBAL const u8 *RESTR
             NO_UNROLL_DO
             do {
                 lane_window windows[2];
-                LOCAL const u32 *under[2];
+                u32 under[2]; /* where they start in the patch */
                 UNROLL
                 for (int side = 0; side < 2; side++) {
                     windows[side] = window_at(first + lane_start + 8 * side, rows, columns);
-                    under[side] =
-                        held.patch + windows[side].y * shape.patch_pitch + windows[side].x;
+                    under[side] = windows[side].y * shape.patch_pitch + windows[side].x;
                 }
                 u32 products[BLOCKS][4] = {{0}};
                 UNROLL_BY(UNROLLED_STEPS)
@@ -262,8 +261,10 @@ KERNEL GROUP_SIZE_AND_COUNT(GROUP, 2) void tiles_products(GLOBAL const u8 *RESTR
                     operands *own = &kept[HELD ? step : 0];
                     if (!HELD)
                         load_operands(own, matrix, &shape, step);
-                    const u32 pixel[4] = {under[0][own->offsets[0]], under[1][own->offsets[0]],
-                                          under[0][own->offsets[1]], under[1][own->offsets[1]]};
+                    u32 pixel[4];
+                    UNROLL
+                    for (int part = 0; part < 4; part++)
+                        pixel[part] = held.patch[under[part % 2] + own->offsets[part / 2]];
                     UNROLL
                     for (int block = 0; block < BLOCKS; block++)
                         team_product(team, products[block], pixel, own->taps[block]);

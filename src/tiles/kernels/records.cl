@@ -37,7 +37,7 @@ DEVICE tap_place place_of(const tiles_shape *shape, u32 tap)
 DEVICE GLOBAL number *taps_of(GLOBAL tiles_query *record, const tiles_shape *shape, u32 array,
                               u32 plane)
 {
-    return (GLOBAL number *)(record + 1) + tap_row(shape, array, plane, 0);
+    return taps_after(record) + tap_row(shape, array, plane, 0);
 }
 
 DEVICE number pixel_of(GLOBAL const u8 *pixels, const tiles_launch *given, u32 y, u32 x,
@@ -55,7 +55,8 @@ DEVICE void write_record(GLOBAL tiles_query *record, GLOBAL const u8 *pixels,
                          const tiles_launch *given, u32 taps, LOCAL total_type *parts)
 {
     const tiles_shape *shape = &given->shape;
-    tiles_query head = {0, 1, shape->height * shape->width, 0, {0, 0, 0, 0}, 0, 1, 0, {0, 0}};
+    u32 area = shape->height * shape->width;
+    u32 squares = 0;
     u64 squared_sums = 0;
     u32 plane = 0;
     do {
@@ -71,7 +72,7 @@ DEVICE void write_record(GLOBAL tiles_query *record, GLOBAL const u8 *pixels,
                 value |= pixel << 8 * byte;
                 weight |= (x < shape->width ? 255u : 0) << 8 * byte;
                 sum += pixel;
-                head.squares += pixel * pixel;
+                squares += pixel * pixel;
             }
             taps_of(record, shape, VALUES, plane)[tap] = value;
             if (WEIGHTED)
@@ -80,18 +81,20 @@ DEVICE void write_record(GLOBAL tiles_query *record, GLOBAL const u8 *pixels,
 #if BYTES && CENTRED
         sum = sum_over_group(parts, sum);
         squared_sums += (u64)sum * sum;
-        UNROLL
-        for (u32 channel = 0; channel < 4; channel++)
-            head.sums[channel] = channel == plane ? sum : head.sums[channel];
+        if (local_id(0) == 0)
+            record->sums[plane] = sum;
 #endif
     } while (++plane < shape->planes);
 #if BYTES && !EXACT
-    head.squares = sum_over_group(parts, head.squares);
-    head.energy = centre_product(head.area, head.squares, squared_sums);
-    head.scale = NORMED ? scale_for(head.energy) : CENTRED ? 1 / (float)head.area : 1;
+    squares = sum_over_group(parts, squares);
+    if (local_id(0) == 0) {
+        i64 energy = centre_product(area, squares, squared_sums);
+        record->area = area;
+        record->squares = squares;
+        record->energy = energy;
+        record->scale = NORMED ? scale_for(energy) : CENTRED ? 1 / (float)area : 1;
+    }
 #endif
-    if (local_id(0) == 0)
-        *record = head;
 }
 
 #else
@@ -137,7 +140,7 @@ DEVICE total_type write_values(GLOBAL tiles_query *record, GLOBAL const u8 *pixe
 DEVICE void write_record(GLOBAL tiles_query *record, GLOBAL const u8 *pixels,
                          const tiles_launch *given, u32 taps, LOCAL total_type *parts)
 {
-    tiles_query head = {0, 1, 0, 0, {0, 0, 0, 0}, 0, 1, 0, {0, 0}};
+    float scale = 1;
     total_type factor = 1;
     total_type norm = 0;
     u32 round = 0;
@@ -146,13 +149,13 @@ DEVICE void write_record(GLOBAL tiles_query *record, GLOBAL const u8 *pixels,
         norm = sqrt(write_values(record, pixels, given, taps, factor, parts));
         if (norm > 0 && norm < INFINITY) {
             float size = fmax(1e-36f, fmin(1e36f, (float)norm));
-            head.scale = float_of_bits(0x7f000000 - (bits_of_float(size) & 0x7f800000));
-            factor = DIFFERENCE ? head.scale : 1 / norm;
+            scale = float_of_bits(0x7f000000 - (bits_of_float(size) & 0x7f800000));
+            factor = DIFFERENCE ? scale : 1 / norm;
         }
     } while (++round < 1 + NORMED);
     if (local_id(0) == 0) {
-        *record = head;
-        *(GLOBAL number *)record->norm = (number)(norm * head.scale);
+        record->scale = scale;
+        *(GLOBAL number *)record->norm = (number)(norm * scale);
     }
 }
 
@@ -163,6 +166,10 @@ KERNEL GROUP_SIZE(GROUP) void tiles_records(GLOBAL const u8 *RESTRICT pixels,
 {
     SHARED total_type parts[GROUP];
     u32 taps = (u32)tap_row(&given.shape, 0, 1, 0); /* in a plane */
-    write_record((GLOBAL tiles_query *)(records + group_id(0) * given.record_bytes), pixels, &given,
-                 taps, parts);
+    GLOBAL tiles_query *record = (GLOBAL tiles_query *)(records + group_id(0) * given.record_bytes);
+    if (local_id(0) == 0) {
+        record->tag = 0;
+        record->clamps = 1;
+    }
+    write_record(record, pixels, &given, taps, parts);
 }

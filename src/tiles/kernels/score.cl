@@ -20,8 +20,7 @@ DEVICE void stage_taps(LOCAL number *taps, GLOBAL const tiles_query *first, i64 
         if (query >= queries || y >= shape->height || x >= shape->row_taps)
             continue;
         GLOBAL const number *given =
-            (GLOBAL const number *)(record_at((GLOBAL const u8 *)first, 0, record_pitch, query) +
-                                    1);
+            taps_after(record_at((GLOBAL const u8 *)first, 0, record_pitch, query));
         *(LOCAL quad *)(taps + 4 * at) =
             *(GLOBAL const quad *)(given + tap_row(shape, array, plane, y) + x);
     }
@@ -31,7 +30,7 @@ DEVICE void stage_taps(LOCAL number *taps, GLOBAL const tiles_query *first, i64 
 DEVICE bool equals_query(GLOBAL const u8 *pixels, const tiles_array *images,
                          const tiles_shape *shape, GLOBAL const tiles_query *query, place window)
 {
-    GLOBAL const number *taps = (GLOBAL const number *)(query + 1);
+    GLOBAL const number *taps = taps_after(query);
     NO_UNROLL
     for (u32 row = 0; row < shape->planes * shape->height; row++) {
         i64 first = offset_of(images, window.image, window.y + TILES_REMAINDER(row, shape->height),

@@ -40,6 +40,12 @@ typedef struct __attribute__((aligned(16))) quad {
 /* Rounding in float32 leaves a copy of the query short of 1, so likely copies are compared. */
 #define FINDS_COPIES (FORM == TILES_FLOATS && CORRELATION)
 
+/* This goes by bytes, since Mesa loses the index on a pointer to a struct's first field. */
+DEVICE GLOBAL number *taps_after(GLOBAL const tiles_query *record)
+{
+    return (GLOBAL number *)((GLOBAL u8 *)record + sizeof *record);
+}
+
 /* A row of a plane of an array, counted from the first tap. */
 DEVICE u64 tap_row(const tiles_shape *shape, u32 array, u32 plane, u32 y)
 {
