@@ -21,6 +21,19 @@ void opencv_maps(const workload *work, int64_t first, int64_t end, const ferry_a
     }
 }
 
+void opencv_pairs(const workload *work, int64_t (*places)[2])
+{
+    cv::Mat scores;
+    cv::Point best;
+    for (int64_t index = 0; index < work->images.shape[0]; index++) {
+        cv::matchTemplate(wrap(work->images, index, 1), wrap(work->queries, index, 1), scores,
+                          cv::TM_CCOEFF_NORMED);
+        cv::minMaxLoc(scores, nullptr, nullptr, nullptr, &best);
+        places[index][0] = best.y;
+        places[index][1] = best.x;
+    }
+}
+
 void opencv_set_threads(int threads)
 {
     cv::setNumThreads(threads);

@@ -225,7 +225,9 @@ int main(int argc, char **argv)
         race_frame(types[index], 16);
         race_frame(types[index], 64);
         race_threads(types[index]);
+        race_batches(settings, types[index]);
     }
+    race_cliffs(settings);
     race_sides(1);
     race_sides(3);
     race_sides(4);

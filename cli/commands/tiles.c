@@ -1,6 +1,8 @@
 /* ferry tiles */
 #include "commands/commands.h"
+#include "failure.h"
 #include "options.h"
+#include "tiles/lists.h"
 #include "tiles/search.h"
 
 #include <limits.h>
@@ -16,10 +18,30 @@ static bool is_standard_output(const char *path)
     return path && output_is_standard(path);
 }
 
+static bool parse_poses(const char *angles, const char *scales, tile_search *search)
+{
+    ferry_tiles_options *settings = &search->options;
+    if ((angles && !list_parse("angles", angles, &search->angles, &settings->angle_count)) ||
+        (scales && !list_parse("scales", scales, &search->scales, &settings->scale_count)))
+        return false;
+    settings->angles = search->angles;
+    settings->scales = search->scales;
+    for (int64_t i = 0; i < settings->scale_count; i++)
+        if (settings->scales[i] <= 0)
+            return FAIL_USAGE("--scales: %g is not above 0", settings->scales[i]);
+    if (search->map_path && (angles || scales))
+        return FAIL_USAGE("--map holds the scores of one angle and scale, so leave out --%s",
+                          angles ? "angles" : "scales");
+    return true;
+}
+
 static bool parse(int argc, char **argv, tiles_request *request, tile_search *search)
 {
     ferry_tiles_options *settings = &search->options;
     const char *metric = "sad";
+    const char *distances = "0";
+    const char *angles = NULL;
+    const char *scales = NULL;
     const option options[] = {
         {"metric", "NAME",
          "lowest is best: sad (default), ssd, ssd-normed\n"
@@ -30,8 +52,16 @@ static bool parse(int argc, char **argv, tiles_request *request, tile_search *se
         {"per-image", NULL, "count --top within each image", .flag = &settings->per_image},
         {"threshold", "T", "only scores of T or better", .given = &settings->has_threshold,
          .number = &settings->threshold},
-        {"min-distance", "R", "drop a match less than R from a better one along both x and y",
-         .integer = &settings->min_distance},
+        {"min-distance", "R|DX,DY",
+         "drop a match less than this from a better one along both x and y", .text = &distances},
+        {"max-overlap", "F",
+         "drop a match whose intersection over union with a better one is above F",
+         .given = &settings->has_max_overlap, .number = &settings->max_overlap},
+        {"angles", "LIST", "try the query at these degrees anticlockwise, such as 0,90 or 0:355:5",
+         .text = &angles},
+        {"scales", "LIST", "try the query at these scales, such as 0.8,1,1.25", .text = &scales},
+        {"joint", NULL, "rank a file of several queries together", .flag = &settings->joint},
+        {"skip-flat", NULL, "give a flat query no matches", .flag = &settings->skip_flat},
         {"mask", "FILE", "the query's pixels that count, or their weights (default: its alpha)",
          .text = &request->mask_path},
         {"subpixel", NULL, "refine x and y to a fraction of a pixel", .flag = &settings->subpixel},
@@ -51,7 +81,9 @@ static bool parse(int argc, char **argv, tiles_request *request, tile_search *se
         return FAIL_USAGE("%s", ferry_last_error());
     if (is_standard_output(search->map_path) || is_standard_output(request->plot_path))
         return FAIL_USAGE("the matches go to standard output, so --map and --plot need a file");
-    return true;
+    if (settings->max_overlap < 0 || settings->max_overlap > 1)
+        return FAIL_USAGE("--max-overlap: %g is not from 0 to 1", settings->max_overlap);
+    return distances_parse(distances, settings) && parse_poses(angles, scales, search);
 }
 
 static bool open_inputs(const tiles_request *request, tile_search *search)
@@ -76,9 +108,9 @@ static bool write_results(const tiles_request *request, tile_search *search, out
         return false;
     ranking_style style = {.json = request->run.json,
                            .subpixel = search->options.subpixel,
-                           .numbers_queries = search->queries.count > 1};
-    ranking_print(&search->ranking, &search->files, style);
-    return true;
+                           .numbers_queries = search->queries.count > 1,
+                           .boxes = search->angles || search->scales};
+    return ranking_print(&search->ranking, &search->files, style);
 }
 
 bool command_tiles(int argc, char **argv)

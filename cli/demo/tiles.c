@@ -163,7 +163,8 @@ static bool draw_best(atlas *world, const ferry_match *best, const char *path)
 {
     ferry_array map = image_packed(world->maps[best->image], FERRY_UINT8, 1, HEIGHT, WIDTH, 3);
     ferry_array query = image_packed(world->query, FERRY_UINT8, 1, SIDE, SIDE, 3);
-    match_mark mark = {(double)best->x, (double)best->y, SIDE, SIDE, 1, best->score};
+    match_mark mark = {
+        (double)best->x, (double)best->y, {.height = SIDE, .width = SIDE}, 1, best->score};
     char title[64];
     char caption[32];
     snprintf(title, sizeof title, "The best match in %d maps", MAPS);

@@ -99,20 +99,65 @@ static int sheet_columns(const match_sheet *sheet)
     return sheet->planned <= 1 ? 1 : sheet->planned <= 4 ? 2 : sheet->planned <= 9 ? 3 : 4;
 }
 
+enum {
+    FRAME = 2,
+    LABEL_HEIGHT = CANVAS_GLYPH_HEIGHT * TEXT_SCALE
+};
+
+/* A point in the box's own axes, from its centre, as x and y on the panel. */
+static void place_point(const ferry_match_box *box, double zoom, double right, double down,
+                        double point[2])
+{
+    double cosine = cos(box->angle * M_PI / 180);
+    double sine = sin(box->angle * M_PI / 180);
+    point[0] = (box->centre_x + 0.5) * zoom - 0.5 + right * cosine + down * sine;
+    point[1] = (box->centre_y + 0.5) * zoom - 0.5 - right * sine + down * cosine;
+}
+
+/* A frame round a turned box, with a tick out of its top edge to show which way up it is. Gives its
+ * highest corner. */
+static void draw_turned_frame(canvas *panel, const ferry_match_box *box, double zoom, colour ink,
+                              int *left, int *top)
+{
+    static const double signs[5][2] = {{-1, -1}, {1, -1}, {1, 1}, {-1, 1}, {-1, -1}};
+    double from[2];
+    double to[2];
+    *top = panel->height;
+    for (int ring = 2 * FRAME + 2; ring > 0; ring--) {
+        double right = (box->width * zoom + ring) / 2;
+        double down = (box->height * zoom + ring) / 2;
+        for (int side = 0; side < 4; side++) {
+            place_point(box, zoom, signs[side][0] * right, signs[side][1] * down, from);
+            place_point(box, zoom, signs[side + 1][0] * right, signs[side + 1][1] * down, to);
+            canvas_line(panel, from[0], from[1], to[0], to[1],
+                        ring > 2 * FRAME ? COLOUR_BACKGROUND : ink);
+            if (from[1] < *top) {
+                *left = (int)from[0];
+                *top = (int)from[1];
+            }
+        }
+    }
+    for (int across = -FRAME; across <= FRAME; across++) {
+        place_point(box, zoom, across / 2.0, -box->height * zoom / 2, from);
+        place_point(box, zoom, across / 2.0, -box->height * zoom / 2 - 5 * FRAME, to);
+        canvas_line(panel, from[0], from[1], to[0], to[1], ink);
+    }
+}
+
 static void draw_mark(canvas *panel, const match_mark *mark, double zoom, bool labelled)
 {
-    enum {
-        FRAME = 2,
-        LABEL_HEIGHT = CANVAS_GLYPH_HEIGHT * TEXT_SCALE
-    };
     /* A window at the image's edge gives up a little of itself, so that its frame shows. */
     int left = (int)fmax(round(mark->x * zoom), FRAME);
     int top = (int)fmax(round(mark->y * zoom), FRAME);
-    int right = (int)fmin(round((mark->x + (double)mark->width) * zoom), panel->width - FRAME);
-    int bottom = (int)round((mark->y + (double)mark->height) * zoom);
+    int right = (int)fmin(round((mark->x + mark->box.width) * zoom), panel->width - FRAME);
+    int bottom = (int)round((mark->y + mark->box.height) * zoom);
     colour ink = mark->rank == 1 ? COLOUR_ACCENT : COLOUR_SECOND;
-    canvas_box(panel, left, top, right - left, bottom - top, FRAME + 1, COLOUR_BACKGROUND);
-    canvas_box(panel, left, top, right - left, bottom - top, FRAME, ink);
+    if (mark->box.angle != 0) {
+        draw_turned_frame(panel, &mark->box, zoom, ink, &left, &top);
+    } else {
+        canvas_box(panel, left, top, right - left, bottom - top, FRAME + 1, COLOUR_BACKGROUND);
+        canvas_box(panel, left, top, right - left, bottom - top, FRAME, ink);
+    }
     if (!labelled)
         return;
 

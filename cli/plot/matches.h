@@ -5,16 +5,17 @@
 #include "formats/image/image.h"
 #include "plot/canvas.h"
 
+#include <ferry/tiles.h>
+
 enum {
     SHEET_MOST_PANELS = 12
 };
 
-/* A window, in its image's pixels. */
+/* A window's corner and the box within it, in their image's pixels. */
 typedef struct match_mark {
     double x;
     double y;
-    int64_t width;
-    int64_t height;
+    ferry_match_box box;
     int64_t rank; /* from 1 */
     double score;
 } match_mark;

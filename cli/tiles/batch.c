@@ -26,9 +26,8 @@ struct image_batch {
     ferry_array pixels;   /* the images that wait, packed in the working type */
     int64_t capacity;     /* of pixels.data, in bytes */
     image_origin origins[BATCH_IMAGES];
-
-    ferry_tiles_query *fitting; /* the queries that fit these images... */
-    int64_t *numbers;           /* ...and their numbers */
+    int64_t searched; /* images, before these */
+    ferry_tiles_query *queries;
 
     /* The share of the list that is done before and after this batch. */
     double progress_from;
@@ -42,9 +41,8 @@ bool batch_create(tile_search *search, image_batch **created)
     if (!batch)
         return FAIL("out of memory");
     batch->search = search;
-    batch->fitting = calloc(search->queries.count, sizeof *batch->fitting);
-    batch->numbers = calloc(search->queries.count, sizeof *batch->numbers);
-    return (batch->fitting && batch->numbers) || FAIL("out of memory");
+    batch->queries = calloc(search->queries.count, sizeof *batch->queries);
+    return batch->queries || FAIL("out of memory");
 }
 
 void batch_destroy(image_batch *batch)
@@ -53,8 +51,7 @@ void batch_destroy(image_batch *batch)
         return;
     ferry_image_set_destroy(batch->set);
     free(batch->pixels.data);
-    free(batch->fitting);
-    free(batch->numbers);
+    free(batch->queries);
     free(batch);
 }
 
@@ -69,6 +66,12 @@ static bool report_progress(void *user, int64_t done, int64_t total)
     return true;
 }
 
+/* The most matches that a ranking keeps; 0 if there is no limit. */
+static int64_t limit_of(const ferry_tiles_options *options)
+{
+    return options->per_image ? 0 : options->top ? options->top : !options->has_threshold;
+}
+
 /* Once the ranking is full, a window that scores worse than its last cannot enter, and saying so
  * lets the library prune from the batch's first window on. */
 static ferry_tiles_options batch_options(image_batch *batch)
@@ -77,54 +80,70 @@ static ferry_tiles_options batch_options(image_batch *batch)
     const match_ranking *ranking = &search->ranking;
     ferry_tiles_options options = search->options;
     options.progress = (ferry_progress){report_progress, batch};
-    if (search->queries.count == 1 && ranking->limit > 0 && ranking->count == ranking->limit) {
-        options.top = ranking->limit;
-        options.threshold = ranking->matches[ranking->count - 1].match.score;
+    options.skip_large = true;
+    int64_t limit = limit_of(&options);
+    if ((search->queries.count == 1 || options.joint) && limit > 0 && ranking->count == limit) {
+        options.top = limit;
+        options.threshold = ranking->matches[limit - 1].match.score;
         options.has_threshold = true;
     }
     return options;
 }
 
-static int64_t choose_queries(image_batch *batch, const ferry_array *pixels)
+/* Gives the first that fits. */
+static const query *choose_queries(image_batch *batch, const ferry_array *pixels)
 {
     query_set *set = &batch->search->queries;
-    int64_t count = 0;
-    for (int64_t i = 0; i < set->count; i++) {
-        if (!query_fits(&set->queries[i], pixels))
-            continue;
-        set->queries[i].was_searched = true;
-        batch->fitting[count] =
-            query_for_library(&set->queries[i], pixels->shape[AXIS_CHANNEL] == 1);
-        batch->numbers[count++] = i;
+    const query *first = set->queries;
+    for (int64_t i = set->count; i-- > 0;) {
+        query *tile = &set->queries[i];
+        batch->queries[i] = query_for_library(tile, pixels->shape[AXIS_CHANNEL] == 1);
+        if (query_fits(tile, &batch->search->options, pixels)) {
+            tile->was_searched = true;
+            first = tile;
+        }
     }
-    return count;
+    return first;
+}
+
+/* Without angles or scales, a match's box is its window. */
+static ferry_match_box upright_box(const query *tile, const ferry_match *match)
+{
+    double height = (double)tile->original.shape[AXIS_Y];
+    double width = (double)tile->original.shape[AXIS_X];
+    return (ferry_match_box){
+        0,      1,    match->subpixel_y + (height - 1) / 2, match->subpixel_x + (width - 1) / 2,
+        height, width};
 }
 
 static bool rank_matches(const image_batch *batch, const ferry_matches *matches)
 {
-    match_ranking *ranking = &batch->search->ranking;
+    tile_search *search = batch->search;
+    const ferry_match_box *boxes = ferry_matches_boxes(matches);
     int64_t count = ferry_matches_count(matches);
     for (int64_t i = 0; i < count; i++) {
         ferry_match match = ferry_matches_data(matches)[i];
         image_origin origin = batch->origins[match.image];
-        match.query = batch->numbers[match.query];
-        match.image = origin.image;
-        if (!ranking_add(ranking, origin.file, match))
+        ferry_match_box box =
+            boxes ? boxes[i] : upright_box(&search->queries.queries[match.query], &match);
+        match.image += batch->searched;
+        if (!ranking_add(&search->ranking, (ranked_match){origin.file, origin.image, match, box}))
             return false;
     }
-    if (ranking->limit > 0 && count > 0 && ranking->count >= ranking->limit)
-        ranking_settle(ranking);
-    return true;
+    int64_t limit = limit_of(&search->options);
+    bool is_full = limit > 0 && count > 0 && search->ranking.count >= limit;
+    return !is_full || ranking_settle(&search->ranking, &search->options);
 }
 
-static bool find_matches(image_batch *batch, int64_t query_count)
+static bool find_matches(image_batch *batch)
 {
+    const query_set *set = &batch->search->queries;
     ferry_tiles_options options = batch_options(batch);
     ferry_matches *matches = NULL;
     ferry_status status =
-        ferry_tiles_search(batch->set, batch->fitting, query_count, &options, &matches);
+        ferry_tiles_search(batch->set, batch->queries, set->count, &options, &matches);
     if (status == FERRY_ERROR_ARGUMENT)
-        return FAIL("%s: %s", batch->search->queries.file.contents.name, ferry_last_error());
+        return FAIL("%s: %s", set->file.contents.name, ferry_last_error());
     bool ok = succeeded(status) && rank_matches(batch, matches);
     ferry_matches_destroy(matches);
     return ok;
@@ -134,21 +153,25 @@ static bool write_map(image_batch *batch, const ferry_array *pixels)
 {
     tile_search *search = batch->search;
     const int64_t *tile = search->queries.queries[0].original.shape;
-    return map_append(&search->map, batch->set, batch->fitting, &search->options,
+    return map_append(&search->map, batch->set, batch->queries, &search->options,
                       pixels->shape[AXIS_Y] - tile[AXIS_Y] + 1,
                       pixels->shape[AXIS_X] - tile[AXIS_X] + 1);
 }
 
 /* "auto" is told that the rest of the list will be like this first batch. */
-static bool create_set(image_batch *batch, const ferry_array *pixels, int64_t query_count)
+static bool create_set(image_batch *batch, const ferry_array *pixels, const query *typical)
 {
     const tile_search *search = batch->search;
-    const int64_t *tile = search->queries.queries[batch->numbers[0]].original.shape;
+    const int64_t *tile = typical->original.shape;
+    int64_t angles = search->options.angles ? search->options.angle_count : 1;
+    int64_t scales = search->options.scales ? search->options.scale_count : 1;
     ferry_workload workload = FERRY_INIT(
         ferry_workload, .type = pixels->type, .calls = llround(1 / batch->progress_to),
-        .queries = query_count, .channels = pixels->shape[AXIS_CHANNEL],
+        .queries = search->queries.count * angles * scales, .channels = pixels->shape[AXIS_CHANNEL],
         .images = pixels->shape[AXIS_IMAGE], .height = pixels->shape[AXIS_Y],
-        .width = pixels->shape[AXIS_X], .query_height = tile[AXIS_Y], .query_width = tile[AXIS_X],
+        .width = pixels->shape[AXIS_X],
+        .query_height = smaller(tile[AXIS_Y], pixels->shape[AXIS_Y]),
+        .query_width = smaller(tile[AXIS_X], pixels->shape[AXIS_X]),
         .metric = search->options.metric, .maps = search->map_path != NULL, .borrowed = true);
     ferry_image_set_options options = FERRY_INIT(ferry_image_set_options, .workload = &workload);
     ferry_choice choice = FERRY_EMPTY(ferry_choice);
@@ -162,15 +185,16 @@ static bool create_set(image_batch *batch, const ferry_array *pixels, int64_t qu
 static bool search_images(image_batch *batch, ferry_array pixels)
 {
     const tile_search *search = batch->search;
-    int64_t query_count = choose_queries(batch, &pixels);
+    const query *typical = choose_queries(batch, &pixels);
     if (pixels.shape[AXIS_CHANNEL] != search->queries.channels)
         pixels = repeat_grey(pixels, search->queries.channels);
 
-    if (!batch->set && !create_set(batch, &pixels, query_count))
+    if (!batch->set && !create_set(batch, &pixels, typical))
         return false;
-    bool ok = succeeded(ferry_image_set_borrow(batch->set, &pixels)) &&
-              find_matches(batch, query_count) && (!search->map.out || write_map(batch, &pixels));
+    bool ok = succeeded(ferry_image_set_borrow(batch->set, &pixels)) && find_matches(batch) &&
+              (!search->map.out || write_map(batch, &pixels));
     ferry_image_set_clear(batch->set);
+    batch->searched += pixels.shape[AXIS_IMAGE];
     batch->progress_from = batch->progress_to;
     return ok;
 }

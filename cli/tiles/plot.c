@@ -23,7 +23,7 @@ typedef struct panel_job {
 
 static bool same_image(const ranked_match *a, const ranked_match *b)
 {
-    return a->file == b->file && a->match.image == b->match.image;
+    return a->file == b->file && a->image == b->image;
 }
 
 static bool draw_panel(const panel_job *job, const ferry_array *pixels)
@@ -33,16 +33,14 @@ static bool draw_panel(const panel_job *job, const ferry_array *pixels)
     int count = 0;
     for (int64_t i = 0; i < search->ranking.count && count < MOST_MARKS; i++) {
         const ranked_match *entry = &search->ranking.matches[i];
-        const int64_t *tile = search->queries.queries[entry->match.query].original.shape;
         if (same_image(entry, job->best))
-            marks[count++] = (match_mark){
-                entry->match.subpixel_x, entry->match.subpixel_y, tile[AXIS_X], tile[AXIS_Y], i + 1,
-                entry->match.score};
+            marks[count++] = (match_mark){entry->match.subpixel_x, entry->match.subpixel_y,
+                                          entry->box, i + 1, entry->match.score};
     }
     const char *path = search->files.files[job->best->file].path;
     char caption[320];
-    snprintf(caption, sizeof caption, job->best->match.image ? "%.256s [%" PRId64 "]" : "%.256s",
-             path_base(path), job->best->match.image);
+    snprintf(caption, sizeof caption, job->best->image ? "%.256s [%" PRId64 "]" : "%.256s",
+             path_base(path), job->best->image);
     return match_sheet_add(job->sheet, pixels, caption, marks, count);
 }
 
@@ -50,7 +48,7 @@ static bool draw_panel(const panel_job *job, const ferry_array *pixels)
 static bool watch_for_image(void *user, image_stack stack)
 {
     panel_job *job = user;
-    int64_t index = job->best->match.image - job->images_passed;
+    int64_t index = job->best->image - job->images_passed;
     bool is_here = index < stack.pixels.shape[AXIS_IMAGE];
     if (is_here) {
         ferry_array pixels = image_slice(image_colours(&stack), AXIS_IMAGE, index, 1);

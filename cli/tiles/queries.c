@@ -237,3 +237,15 @@ ferry_tiles_query query_for_library(const query *tile, bool against_grey)
         against_grey && tile->luma.data ? repeat_grey(tile->luma, 3) : tile->working;
     return (ferry_tiles_query){without_image_axis(pixels), without_image_axis(tile->mask)};
 }
+
+bool query_fits(const query *tile, const ferry_tiles_options *options, const ferry_array *pixels)
+{
+    double scale = options->scales ? INFINITY : 1;
+    for (int64_t i = 0; i < options->scale_count; i++)
+        scale = fmin(scale, options->scales[i]);
+    double height = round((double)tile->original.shape[AXIS_Y] * scale);
+    double width = round((double)tile->original.shape[AXIS_X] * scale);
+    if (options->angles)
+        height = width = fmin(height, width);
+    return height <= (double)pixels->shape[AXIS_Y] && width <= (double)pixels->shape[AXIS_X];
+}

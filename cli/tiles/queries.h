@@ -15,11 +15,9 @@ typedef struct query {
     bool was_searched;    /* it fitted some image */
 } query;
 
-static inline bool query_fits(const query *tile, const ferry_array *pixels)
-{
-    return tile->original.shape[AXIS_Y] <= pixels->shape[AXIS_Y] &&
-           tile->original.shape[AXIS_X] <= pixels->shape[AXIS_X];
-}
+/* Whether the query can fit these images at its least scale; if it is turned, whether its shorter
+ * side can. The library passes over the angles and scales at which it does not fit. */
+bool query_fits(const query *tile, const ferry_tiles_options *options, const ferry_array *pixels);
 
 /* Every image of one file. */
 typedef struct image_file {

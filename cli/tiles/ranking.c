@@ -1,18 +1,12 @@
 #include "tiles/ranking.h"
 
 #include "failure.h"
+#include "formats/io/json.h"
 #include "formats/io/quote.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-
-match_ranking ranking_start(const ferry_tiles_options *options)
-{
-    int64_t top = options->top ? options->top : !options->has_threshold;
-    return (match_ranking){.limit = options->per_image ? 0 : top,
-                           .lowest_is_best = ferry_metric_lowest_is_best(options->metric)};
-}
 
 void ranking_free(match_ranking *ranking)
 {
@@ -20,7 +14,7 @@ void ranking_free(match_ranking *ranking)
     *ranking = (match_ranking){0};
 }
 
-bool ranking_add(match_ranking *ranking, int64_t file, ferry_match match)
+bool ranking_add(match_ranking *ranking, ranked_match entry)
 {
     if (ranking->count == ranking->capacity) {
         int64_t capacity = 2 * ranking->capacity + 64;
@@ -31,89 +25,104 @@ bool ranking_add(match_ranking *ranking, int64_t file, ferry_match match)
         ranking->matches = grown;
         ranking->capacity = capacity;
     }
-    double cost = ranking->lowest_is_best ? match.score : -match.score;
-    ranking->matches[ranking->count++] = (ranked_match){file, match, cost};
+    ranking->matches[ranking->count++] = entry;
     return true;
 }
 
-static int compare_matches(const void *left, const void *right)
+bool ranking_settle(match_ranking *ranking, const ferry_tiles_options *options)
 {
-    const ranked_match *a = left;
-    const ranked_match *b = right;
-    if (a->match.query == b->match.query && a->cost != b->cost)
-        return a->cost < b->cost ? -1 : 1;
-    const int64_t differences[] = {a->match.query - b->match.query, a->file - b->file,
-                                   a->match.image - b->match.image, a->match.y - b->match.y,
-                                   a->match.x - b->match.x};
-    for (size_t i = 0; i < sizeof differences / sizeof *differences; i++)
-        if (differences[i] != 0)
-            return differences[i] < 0 ? -1 : 1;
-    return 0;
-}
-
-void ranking_settle(match_ranking *ranking)
-{
-    ranked_match *matches = ranking->matches;
-    if (ranking->count > 1)
-        qsort(matches, ranking->count, sizeof *matches, compare_matches);
-    int64_t limit = ranking->limit;
-    if (limit == 0)
-        return;
+    int64_t count = ranking->count;
+    if (count == 0)
+        return true;
+    ferry_match *matches = calloc(count, sizeof *matches);
+    int64_t *order = calloc(count, sizeof *order);
+    ranked_match *settled = calloc(count, sizeof *settled);
+    bool ok = (matches && order && settled) ||
+              FAIL("out of memory for %" PRId64 " matches; limit them with --top", count);
+    for (int64_t i = 0; ok && i < count; i++)
+        matches[i] = ranking->matches[i].match;
     int64_t kept = 0;
-    for (int64_t i = 0; i < ranking->count; i++)
-        if (kept < limit || matches[kept - limit].match.query != matches[i].match.query)
-            matches[kept++] = matches[i];
-    ranking->count = kept;
+    ok = ok && succeeded(ferry_tiles_merge(matches, count, options, order, &kept));
+    for (int64_t i = 0; ok && i < kept; i++)
+        settled[i] = ranking->matches[order[i]];
+    free(matches);
+    free(order);
+    free(ok ? ranking->matches : settled);
+    if (ok)
+        *ranking = (match_ranking){settled, kept, count};
+    return ok;
 }
 
-static void print_coordinate(int64_t whole, double refined, ranking_style style)
+enum {
+    MOST_FIGURES = 11
+};
+
+static double to_four_places(double coordinate)
 {
-    if (style.subpixel)
-        printf("%.4f", refined);
-    else
-        printf("%" PRId64, whole);
+    return round(coordinate * 1e4) / 1e4;
+}
+
+/* The columns after the file's name, up to one without a name. */
+static void list_figures(const ranked_match *entry, ranking_style style,
+                         json_member figures[MOST_FIGURES + 1])
+{
+    const ferry_match *match = &entry->match;
+    const ferry_match_box *box = &entry->box;
+    *figures++ = (json_member){"image", (double)entry->image};
+    *figures++ = (json_member){"x", to_four_places(match->subpixel_x)};
+    *figures++ = (json_member){"y", to_four_places(match->subpixel_y)};
+    *figures++ = (json_member){"score", match->score};
+    if (style.numbers_queries)
+        *figures++ = (json_member){"query", (double)match->query};
+    if (style.boxes) {
+        *figures++ = (json_member){"angle", box->angle};
+        *figures++ = (json_member){"scale", box->scale};
+        *figures++ = (json_member){"centre_x", to_four_places(box->centre_x)};
+        *figures++ = (json_member){"centre_y", to_four_places(box->centre_y)};
+        *figures++ = (json_member){"width", box->width};
+        *figures++ = (json_member){"height", box->height};
+    }
+    *figures = (json_member){0};
 }
 
 /* An exact score prints as the integer that it is, never with an exponent. */
-static void print_score(double score, ranking_style style)
+static void print_row(const char *path, const json_member *figures, ranking_style style)
 {
-    if (fabs(score) < 1e19 && score == trunc(score))
-        printf("%.0f", score + 0.0);
-    else if (style.json)
-        json_write_number(stdout, score);
-    else
-        csv_write_number(stdout, score);
-}
-
-static void print_match(const ferry_match *match, const char *path, ranking_style style)
-{
-    if (style.json) {
-        printf("  {\"file\": ");
-        json_write_text(stdout, path);
-    } else {
-        csv_write_text(stdout, path);
+    csv_write_text(stdout, path);
+    for (const json_member *figure = figures; figure->name; figure++) {
+        bool is_coordinate = figure == figures + 1 || figure == figures + 2;
+        putchar(',');
+        if (is_coordinate && style.subpixel)
+            printf("%.4f", figure->value);
+        else if (fabs(figure->value) < 1e19 && figure->value == trunc(figure->value))
+            printf("%.0f", figure->value + 0.0);
+        else
+            csv_write_number(stdout, figure->value);
     }
-    printf(style.json ? ", \"image\": %" PRId64 ", \"x\": " : ",%" PRId64 ",", match->image);
-    print_coordinate(match->x, match->subpixel_x, style);
-    fputs(style.json ? ", \"y\": " : ",", stdout);
-    print_coordinate(match->y, match->subpixel_y, style);
-    fputs(style.json ? ", \"score\": " : ",", stdout);
-    print_score(match->score, style);
-    if (style.numbers_queries)
-        printf(style.json ? ", \"query\": %" PRId64 : ",%" PRId64, match->query);
+    putchar('\n');
 }
 
-void ranking_print(const match_ranking *ranking, const file_list *list, ranking_style style)
+bool ranking_print(const match_ranking *ranking, const file_list *list, ranking_style style)
 {
-    if (style.json)
-        puts("[");
-    else
-        printf("file,image,x,y,score%s\n", style.numbers_queries ? ",query" : "");
+    json_member figures[MOST_FIGURES + 1];
+    if (!style.json) {
+        list_figures(&(ranked_match){0}, style, figures);
+        fputs("file", stdout);
+        for (const json_member *figure = figures; figure->name; figure++)
+            printf(",%s", figure->name);
+        putchar('\n');
+    }
     for (int64_t i = 0; i < ranking->count && !ferror(stdout); i++) {
-        const ranked_match *entry = &ranking->matches[i];
-        print_match(&entry->match, list->files[entry->file].path, style);
-        puts(!style.json ? "" : i + 1 < ranking->count ? "}," : "}");
+        const char *path = list->files[ranking->matches[i].file].path;
+        list_figures(&ranking->matches[i], style, figures);
+        if (!style.json)
+            print_row(path, figures, style);
+        else if (!json_print_item(
+                     stdout, i,
+                     json_with_figures(json_pack("{so}", "file", json_text(path)), figures)))
+            return false;
     }
     if (style.json)
-        puts("]");
+        json_print_end(stdout, ranking->count);
+    return true;
 }

@@ -8,33 +8,33 @@
 
 typedef struct ranked_match {
     int64_t file;
-    ferry_match match; /* `image` counts within the file */
-    double cost;       /* the score, negated where the highest is best */
+    int64_t image;     /* within the file */
+    ferry_match match; /* whose `image` counts through the whole run */
+    ferry_match_box box;
 } ranked_match;
 
+/* It starts as zeroes. */
 typedef struct match_ranking {
     ranked_match *matches;
     int64_t count;
     int64_t capacity;
-    int64_t limit; /* for each query; 0 if there is none */
-    bool lowest_is_best;
 } match_ranking;
 
-match_ranking ranking_start(const ferry_tiles_options *options);
 void ranking_free(match_ranking *ranking);
 
-bool ranking_add(match_ranking *ranking, int64_t file, ferry_match match);
+bool ranking_add(match_ranking *ranking, ranked_match entry);
 
-/* Puts the matches in the library's order, with files before images, and applies the limit. */
-void ranking_settle(match_ranking *ranking);
+/* Leaves what one search of all the images, with these options, would have found. */
+bool ranking_settle(match_ranking *ranking, const ferry_tiles_options *options);
 
 typedef struct ranking_style {
     bool json;
     bool subpixel;
     bool numbers_queries;
+    bool boxes;
 } ranking_style;
 
 /* To standard output. */
-void ranking_print(const match_ranking *ranking, const file_list *list, ranking_style style);
+bool ranking_print(const match_ranking *ranking, const file_list *list, ranking_style style);
 
 #endif

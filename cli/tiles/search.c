@@ -63,10 +63,11 @@ static bool match_channels(const tile_search *search, const feed_item *item, fer
                 search->files.files[item->file].path, stored, wanted);
 }
 
-static bool any_query_fits(const query_set *set, const ferry_array *pixels)
+static bool any_query_fits(const tile_search *search, const ferry_array *pixels)
 {
+    const query_set *set = &search->queries;
     for (int64_t i = 0; i < set->count; i++)
-        if (query_fits(&set->queries[i], pixels))
+        if (query_fits(&set->queries[i], &search->options, pixels))
             return true;
     return false;
 }
@@ -109,7 +110,7 @@ static bool take_images(pass *state, const feed_item *item)
     int64_t channels;
     if (!match_channels(search, item, &pixels, &channels))
         return note_bad_file(state, item->file, failure_message());
-    if (!any_query_fits(&search->queries, &pixels))
+    if (!any_query_fits(search, &pixels))
         return skip_small(state, item->file, &pixels);
 
     bool widened = working_type_widen(&search->working, pixels.type);
@@ -130,7 +131,6 @@ static bool run_pass(pass *state)
 {
     tile_search *search = state->search;
     ranking_free(&search->ranking);
-    search->ranking = ranking_start(&search->options);
 
     ferry_device_info info = FERRY_EMPTY(ferry_device_info);
     image_feed *feed = NULL;
@@ -172,8 +172,7 @@ bool search_run(tile_search *search)
         if (!run_pass(&state))
             return false;
     } while (state.abandoned);
-    ranking_settle(&search->ranking);
-    return check_coverage(&state);
+    return ranking_settle(&search->ranking, &search->options) && check_coverage(&state);
 }
 
 bool search_read_every_file(const tile_search *search)
@@ -189,6 +188,8 @@ bool search_read_every_file(const tile_search *search)
 void search_free(tile_search *search)
 {
     free(search->sole_problem);
+    free(search->angles);
+    free(search->scales);
     output_destroy(search->map.out);
     ranking_free(&search->ranking);
     file_list_free(&search->files);

@@ -11,6 +11,8 @@ typedef struct tile_search {
     /* What is asked. */
     ferry_device *device;
     ferry_tiles_options options;
+    double *angles; /* the options' lists */
+    double *scales;
     query_set queries;
     file_list files;
     const char *map_path; /* may be NULL */

@@ -5,8 +5,8 @@
  *     ferry_image_set_add(set, &images);
  *     ferry_tiles_search(set, &query, 1, &options, &matches);      as often as you like
  *
- * Scoring and searching may run from several threads at once on one set; on a GPU they take
- * turns. A call that changes the set must run alone.
+ * Scoring and searching may run from several threads at once on one set. A call that changes the
+ * set must run alone.
  */
 #ifndef FERRY_TILES_H
 #define FERRY_TILES_H

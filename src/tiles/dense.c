@@ -6,7 +6,7 @@
 
 /* A patch is about as wide as a match's reach, between these powers of two. */
 #define LEAST_PATCH_BITS 2
-#define MOST_PATCH_BITS 5
+#define MOST_PATCH_BITS 5 /* so that a row of one lies in one word of `erased` */
 
 #define SIGN_BIT ((uint64_t)1 << 63)
 
@@ -14,7 +14,7 @@
  * map that hold none are never touched. */
 typedef uint64_t merit;
 
-/* No window of the patch is better than this, or as good and earlier. */
+/* The patch's best window, which may have been erased since it was found. */
 typedef struct patch {
     merit best;
     int32_t y;
@@ -26,6 +26,8 @@ struct fy_dense_map {
     int64_t rows;
     int64_t columns;
     merit *merits;
+    uint32_t *erased; /* a bit for each window */
+    int64_t erased_pitch;
     int patch_bits;
     int64_t patches_across;
     int64_t patch_count;
@@ -52,6 +54,13 @@ static double cost_of(merit value)
     return cost;
 }
 
+static bool precedes(const patch *a, const patch *b)
+{
+    if (a->best != b->best)
+        return a->best > b->best;
+    return a->y != b->y ? a->y < b->y : a->x < b->x;
+}
+
 ferry_status fy_tiles_dense_create(const fy_spacing *spacing, int64_t rows, int64_t columns,
                                    fy_dense_map **map)
 {
@@ -66,12 +75,14 @@ ferry_status fy_tiles_dense_create(const fy_spacing *spacing, int64_t rows, int6
         .rows = rows,
         .columns = columns,
         .merits = fy_alloc_zeroed(rows * columns, sizeof(merit)),
+        .erased_pitch = fy_ceil_div(columns, 32),
         .patch_bits = bits,
         .patches_across = fy_ceil_div(columns, 1 << bits),
     };
     made->patch_count = fy_ceil_div(rows, 1 << bits) * made->patches_across;
     made->patches = fy_alloc_zeroed(made->patch_count, sizeof(patch));
-    if (!made->merits || !made->patches) {
+    made->erased = fy_alloc_zeroed(rows * made->erased_pitch, sizeof(uint32_t));
+    if (!made->merits || !made->erased || !made->patches) {
         fy_tiles_dense_destroy(made);
         return FERRY_ERROR_MEMORY;
     }
@@ -83,6 +94,7 @@ void fy_tiles_dense_destroy(fy_dense_map *map)
 {
     if (map) {
         fy_free(map->merits);
+        fy_free(map->erased);
         fy_free(map->patches);
     }
     fy_free(map);
@@ -96,8 +108,11 @@ void fy_tiles_dense_store(fy_dense_map *map, const fy_candidate *windows, int64_
         own.merits[window->y * own.columns + window->x] = value;
         patch *home = &own.patches[(window->y >> own.patch_bits) * own.patches_across +
                                    (window->x >> own.patch_bits)];
-        if (value > home->best)
-            home->best = value;
+        if (__builtin_expect(value >= home->best, 0)) {
+            patch entry = {value, window->y, window->x};
+            if (precedes(&entry, home))
+                *home = entry;
+        }
         if (value > own.highest) {
             own.highest = value;
             own.sample = *window;
@@ -117,13 +132,6 @@ bool fy_tiles_dense_sample(fy_dense_map *map, int64_t interval, fy_candidate *sa
     return true;
 }
 
-static bool precedes(const patch *a, const patch *b)
-{
-    if (a->best != b->best)
-        return a->best > b->best;
-    return a->y != b->y ? a->y < b->y : a->x < b->x;
-}
-
 static void sift_down(patch *heap, int64_t count, int64_t at)
 {
     patch moved = heap[at];
@@ -138,10 +146,6 @@ static void sift_down(patch *heap, int64_t count, int64_t at)
 
 static void form_heap(fy_dense_map *map)
 {
-    for (int64_t index = 0; index < map->patch_count; index++) {
-        map->patches[index].y = (int32_t)(index / map->patches_across << map->patch_bits);
-        map->patches[index].x = (int32_t)(index % map->patches_across << map->patch_bits);
-    }
     for (int64_t index = map->patch_count / 2; index-- > 0;)
         sift_down(map->patches, map->patch_count, index);
 }
@@ -151,13 +155,16 @@ static void find_best(const fy_dense_map *map, patch *area)
     int64_t side = 1 << map->patch_bits;
     int64_t top = area->y & -side;
     int64_t left = area->x & -side;
-    int64_t right = fy_min(left + side, map->columns);
+    uint32_t within = UINT32_MAX >> (32 - fy_min(side, map->columns - left));
     patch found = {0, area->y, area->x};
     for (int64_t y = top; y < fy_min(top + side, map->rows); y++) {
-        const merit *row = map->merits + y * map->columns;
-        for (int64_t x = left; x < right; x++)
+        const merit *row = map->merits + y * map->columns + left;
+        uint32_t alive = ~map->erased[y * map->erased_pitch + left / 32] >> left % 32 & within;
+        for (; alive; alive &= alive - 1) {
+            int x = __builtin_ctz(alive);
             if (__builtin_expect(row[x] > found.best, 0))
-                found = (patch){row[x], (int32_t)y, (int32_t)x};
+                found = (patch){row[x], (int32_t)y, (int32_t)(left + x)};
+        }
     }
     *area = found;
 }
@@ -192,15 +199,27 @@ static ferry_status trace_footprint(const fy_dense_map *map, fy_candidate match,
     return FERRY_OK;
 }
 
+static bool is_erased(const fy_dense_map *map, int64_t y, int64_t x)
+{
+    return map->erased[y * map->erased_pitch + x / 32] >> x % 32 & 1;
+}
+
+static void erase_span(const fy_dense_map *map, int64_t y, int64_t first, int64_t end)
+{
+    uint32_t *words = map->erased + y * map->erased_pitch;
+    for (int64_t x = fy_max(first, 0), count; x < fy_min(end, map->columns); x += count) {
+        count = fy_min(32 - x % 32, end - x);
+        words[x / 32] |= UINT32_MAX >> (32 - count) << x % 32;
+    }
+}
+
 static void erase_around(const fy_dense_map *map, const footprint *shape, int64_t y, int64_t x)
 {
-    map->merits[y * map->columns + x] = 0;
+    erase_span(map, y, x, x + 1);
     for (int64_t row = fy_max(0, y - shape->rows + 1); row < fy_min(y + shape->rows, map->rows);
          row++) {
         const int64_t *span = shape->spans[row - y + shape->rows - 1];
-        int64_t first = fy_clamp(x + span[0], 0, map->columns);
-        int64_t end = fy_clamp(x + span[1], 0, map->columns);
-        memset(map->merits + row * map->columns + first, 0, (size_t)(end - first) * sizeof(merit));
+        erase_span(map, row, x + span[0], x + span[1]);
     }
 }
 
@@ -212,7 +231,7 @@ ferry_status fy_tiles_dense_take_matches(fy_dense_map *map, fy_candidate model, 
     form_heap(map);
     patch *first = map->patches;
     while (top > 0 && first->best > 0 && status == FERRY_OK) {
-        if (map->merits[first->y * map->columns + first->x] != first->best) {
+        if (is_erased(map, first->y, first->x)) {
             find_best(map, first);
             sift_down(map->patches, map->patch_count, 0);
             continue;

@@ -58,6 +58,7 @@ typedef struct fy_tiles_pairs {
      * queue, only the queries can be in host memory. */
     ferry_array images;  /* [N, H, W, C], where N is not 0 */
     ferry_array queries; /* [N, h, w, C], no larger */
+    ferry_tiles_method method;
     const ferry_progress *progress;
     ferry_queue *queue; /* never with peaks */
     /* One of the two is NULL. */
@@ -84,7 +85,7 @@ static inline ferry_status fy_tiles_run(const fy_tiles_job *job)
     return job->set->engine->run(job->set->engine, job);
 }
 
-/* How each engine would score a query without a mask, for the cost model. Only the shapes of the
+/* How the CPU would score a query without a mask, for the cost model. Only the shapes of the
  * query and of the images, which are one part, are read. */
 typedef struct fy_tiles_method_cost {
     double fourier_cost; /* in that device's own units; 0 for the direct method */
@@ -93,7 +94,5 @@ typedef struct fy_tiles_method_cost {
 } fy_tiles_method_cost;
 fy_tiles_method_cost fy_tiles_cpu_cost(const fy_image_list *images, const fy_query *query,
                                        bool maps);
-fy_tiles_method_cost fy_tiles_gpu_cost(const ferry_device_info *info, const fy_image_list *images,
-                                       const fy_query *query, bool maps);
 
 #endif

@@ -63,6 +63,7 @@ static ferry_status run_pairs(pairs_call *call, const ferry_array *maps, fy_peak
             .outline = &call->outline,
             .images = part->view,
             .queries = fy_array_slice(&call->queries, FY_AXIS_IMAGE, part->first, count),
+            .method = call->options.method,
             .progress = &(ferry_progress){report_progress, call},
             .queue = call->options.queue,
             .maps = maps ? &own_maps : NULL,

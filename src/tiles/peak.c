@@ -30,27 +30,35 @@ fy_peak fy_tiles_peak_at(const ferry_array *maps, int64_t index, int64_t y, int6
     };
 }
 
-fy_peak fy_tiles_peak_find(ferry_metric metric, const ferry_array *maps, int64_t index)
+static inline __attribute__((always_inline)) fy_peak
+find_peak(ferry_type type, double sign, const ferry_array *maps, int64_t index)
 {
-    double sign = fy_metric_is_difference(metric) ? 1 : -1;
     double lowest = NAN;
-    double highest = NAN;
+    double highest = -INFINITY;
     int64_t best[2] = {0, 0};
     for (int64_t y = 0; y < maps->shape[1]; y++) {
+        const char *row =
+            (const char *)maps->data + index * maps->strides[0] + y * maps->strides[1];
         for (int64_t x = 0; x < maps->shape[2]; x++) {
-            double cost = sign * score_at(maps, index, y, x);
-            if (cost < lowest || (isnan(lowest) && !isnan(cost))) {
+            double cost = sign * ferry_element_value(type, row + x * maps->strides[2]);
+            if (!(cost >= lowest) && !isnan(cost)) {
                 lowest = cost;
                 best[0] = y;
                 best[1] = x;
             }
-            if (cost > highest || isnan(highest))
-                highest = cost;
+            highest = cost > highest ? cost : highest;
         }
     }
     fy_peak peak = fy_tiles_peak_at(maps, index, best[0], best[1]);
-    peak.worst = sign * highest;
+    peak.worst = isnan(lowest) ? NAN : sign * highest;
     return peak;
+}
+
+fy_peak fy_tiles_peak_find(ferry_metric metric, const ferry_array *maps, int64_t index)
+{
+    double sign = fy_metric_is_difference(metric) ? 1 : -1;
+    return maps->type == FERRY_FLOAT32 ? find_peak(FERRY_FLOAT32, sign, maps, index)
+                                       : find_peak(maps->type, sign, maps, index);
 }
 
 /* The two fits take how much the cost rises on each side, and the `room` that it has to fall before

@@ -53,6 +53,7 @@ ferry_status fy_tiles_query_outline_like(const ferry_array *pixels, const char *
         .metric = metric,
         .pixel_type = pixels->type,
         .binary = true,
+        .one_mask = true,
         .height = shape[FY_AXIS_Y],
         .width = shape[FY_AXIS_X],
         .channels = shape[FY_AXIS_CHANNEL],
@@ -129,6 +130,7 @@ static ferry_status read_taps(fy_query *query, const char *name, const ferry_arr
     FY_TRY(read_planes(query, pixels, query->values));
     if (query->masked)
         FY_TRY(read_planes(query, mask, query->weights));
+    int64_t area = query->height * query->width;
     bool any = false;
     for (int64_t tap = 0; tap < query->terms; tap++) {
         double weight = query->masked ? query->weights[tap] : 1;
@@ -145,6 +147,7 @@ static ferry_status read_taps(fy_query *query, const char *name, const ferry_arr
         query->weights[tap] = weight;
         query->pixels[tap] = query->values[tap];
         query->binary &= weight == 0 || weight == 1;
+        query->one_mask &= tap < area || weight == query->weights[tap - area];
         any |= weight > 0;
     }
     FY_REQUIRE(any, "the mask of %s: it is zero everywhere, which leaves nothing to compare", name);

@@ -29,8 +29,9 @@ typedef struct fy_query {
     ferry_type pixel_type;
     ferry_type score_type;
     bool masked;
-    bool binary; /* every weight is 0 or 1 */
-    bool flat;   /* each channel has one value wherever the mask is not zero */
+    bool binary;   /* every weight is 0 or 1 */
+    bool one_mask; /* every channel has the same weights */
+    bool flat;     /* each channel has one value wherever the mask is not zero */
     int64_t height;
     int64_t width;
     int64_t channels;
@@ -103,6 +104,19 @@ static inline double fy_query_perfect_score(const fy_query *query)
     if (fy_metric_is_difference(query->metric))
         return 0;
     return fy_metric_is_normed(query->metric) ? 1 : query->norm * query->norm;
+}
+
+/* The inverse of ferry_element_value, for the types of scores. */
+static inline void fy_store_score(ferry_type type, double score, void *target)
+{
+    if (type == FERRY_UINT32)
+        *(uint32_t *)target = (uint32_t)score;
+    else if (type == FERRY_UINT64)
+        *(uint64_t *)target = (uint64_t)score;
+    else if (type == FERRY_FLOAT32)
+        *(float *)target = (float)score;
+    else
+        *(double *)target = score;
 }
 
 /* A score times this is its cost: the lower, the better. */

@@ -331,6 +331,16 @@ static ferry_status settle_dense_map(const fy_shortlist *shortlist, int64_t imag
 
 /* ---- Taking windows ---- */
 
+double fy_tiles_shortlist_cutoff_from(fy_shortlist *shortlist, int64_t image, int64_t y, int64_t x)
+{
+    pthread_mutex_lock(&shortlist->selection->lock);
+    fy_candidate last = ranking_of(shortlist->selection, image)->last;
+    pthread_mutex_unlock(&shortlist->selection->lock);
+    fy_candidate tie = {last.cost,         image, (int32_t)y, (int32_t)x, shortlist->query,
+                        shortlist->variant};
+    return fy_candidate_precedes(&last, &tie) ? nextafter(last.cost, -INFINITY) : last.cost;
+}
+
 /* A ranking doubles before it is trimmed or thinned, so that an entry costs little. */
 static ferry_status enter(const fy_shortlist *shortlist, fy_candidate window)
 {
@@ -405,7 +415,7 @@ static ferry_status cover_image(const fy_shortlist *shortlist, int64_t image, in
 ferry_status fy_tiles_shortlist_cover(fy_shortlist *shortlist, int64_t first_image,
                                       int64_t image_count, int64_t windows)
 {
-    if (!shortlist->selection->windows_left || windows == 0)
+    if (!fy_shortlist_counts_windows(shortlist) || windows == 0)
         return FERRY_OK;
     for (int64_t image = first_image; image < first_image + image_count; image++)
         FY_TRY(cover_image(shortlist, image, windows));

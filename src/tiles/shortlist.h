@@ -87,6 +87,16 @@ static inline double fy_shortlist_cutoff(const fy_shortlist *shortlist, int64_t 
     return atomic_load_explicit(&ranking->cutoff, memory_order_relaxed);
 }
 
+/* The cutoff for the windows of an image from this one on, row by row. It is lower by a hair where
+ * none of them would win a tie, which spares a flat image from offering all that it has. */
+double fy_tiles_shortlist_cutoff_from(fy_shortlist *shortlist, int64_t image, int64_t y, int64_t x);
+
+/* Whether fy_tiles_shortlist_cover does anything. */
+static inline bool fy_shortlist_counts_windows(const fy_shortlist *shortlist)
+{
+    return shortlist->selection->windows_left;
+}
+
 ferry_status fy_tiles_shortlist_offer(fy_shortlist *shortlist, const fy_candidate *candidates,
                                       int64_t count);
 

@@ -255,7 +255,7 @@ class TestUnlikeImages:
 class TestCollections:
     def test_a_folder_is_searched_in_depth_for_visible_images(self, ferry, tmp_path, scene):
         names = ["set/B.PNG", "set/a/deep.Tiff", "set/c.npy", "set/кот 猫.png"]
-        for name in [*names, "set/.hidden.png", "set/other.bmp"]:
+        for name in [*names, "set/.hidden.png", "set/other.gif"]:
             save(tmp_path, name, scene[0])
         (tmp_path / "set/notes.txt").write_text("no image")
         (tmp_path / "set/circle").symlink_to(tmp_path / "set")

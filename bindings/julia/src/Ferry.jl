@@ -14,7 +14,8 @@ import Libdl
 using LinearAlgebra: Adjoint, Transpose
 
 export Device, DeviceArray, FerryError, choice, devices, pinned
-export ImageSet, Match, tile_scores, tile_scores!, tile_search
+export ImageSet, Match, tile_scores, tile_scores!, tile_scores_pairs, tile_search,
+    tile_search_pairs, tile_search_resident
 export Channelizer, channel_frequencies, channel_power, channelize, channelize!, clipped,
     design_taps, flush!, reset!, set_select!, set_taps!, taps
 export Tuner, move_channel!, tune!, tuned_channels
@@ -31,6 +32,7 @@ include("resident_indices.jl")
 include("placement.jl")
 include("imageset.jl")
 include("tiles.jl")
+include("tile_search.jl")
 include("channelizer.jl")
 include("tuner.jl")
 include("cells.jl")

@@ -31,9 +31,11 @@ mutable struct ImageSet <: Resource
     const borrowed::Vector{Any}
     pixel_type::Union{DataType,Nothing}
     first_size::Dims{2}
+    white::Union{Float64,Nothing}
 
-    function ImageSet(workload::CWorkload=CWorkload(); device=nothing, threads=nothing)
-        opened = resolve_device(device, threads)
+    function ImageSet(workload::CWorkload=CWorkload(); device=nothing, threads=nothing,
+        inputs=())
+        opened = resolve_device(device, threads, inputs...)
         handle = with_workload(workload) do hint
             options = CImageSetOptions(sizeof(CImageSetOptions), hint)
             new_handle() do set
@@ -41,13 +43,27 @@ mutable struct ImageSet <: Resource
                     opened::Ptr{Cvoid}, options::Ref{CImageSetOptions}, set::Ref{Ptr{Cvoid}})
             end
         end
-        return finalizer(close, new(handle, opened, [], nothing, (0, 0)))
+        return finalizer(close, new(handle, opened, [], nothing, (0, 0), nothing))
     end
 end
 
-const Pixels = AbstractArray{<:Number}
+# What an extension says of the arrays whose elements are whole pixels.
 
-ImageSet(images::Pixels; options...) = ImageSet([images]; options...)
+"The array as plain numbers, without a copy. Several channels get an axis after the first two."
+numbers(array) = array
+"Those of one element; `nothing` where the channels have an axis."
+channel_count(::AbstractArray) = nothing
+"The number that stands for white; `nothing` for plain numbers."
+white_level(::AbstractArray) = nothing
+"The mask that a query's alpha makes, or `nothing`."
+opacity(::AbstractArray) = nothing
+
+"Julia's axes for the library's N, H, W and C, where a third is that of the images."
+const GREY_AXES = (3, 2, 1, 4)
+
+axes_of(images) = channel_count(images) == 1 ? GREY_AXES : IMAGE_AXES
+
+ImageSet(images::AbstractArray; options...) = ImageSet(AbstractArray[images]; options...)
 
 "As if every array, whose axes `order` are the library's, were of the first one's size."
 function tiles_workload(arrays, order, query_size; fields...)
@@ -61,8 +77,9 @@ end
 function ImageSet(images::AbstractVector{<:AbstractArray}; copy=true, query_size=nothing,
     reuse=nothing, options...)
     calls = positive(:reuse, reuse)
-    workload = tiles_workload(images, IMAGE_AXES, query_size; calls, borrowed=!copy)
-    set = ImageSet(workload; options...)
+    order = isempty(images) ? IMAGE_AXES : axes_of(first(images))
+    workload = tiles_workload(map(numbers, images), order, query_size; calls, borrowed=!copy)
+    set = ImageSet(workload; inputs=first(images, 1), options...)
     foreach(image -> push!(set, image; copy), images)
     return set
 end
@@ -119,7 +136,7 @@ end
 
 "Adds an array whose axes `order` are the library's N, H, W and C."
 function add_images!(set, images, order, copy)
-    pixels = strided(images)
+    pixels = strided(numbers(images))
     view = c_array(pixels, order)
     if copy
         GC.@preserve pixels @checked ferry_image_set_add(set::Ptr{Cvoid}, view::Ref{CArray})
@@ -127,12 +144,13 @@ function add_images!(set, images, order, copy)
         GC.@preserve pixels @checked ferry_image_set_borrow(set::Ptr{Cvoid}, view::Ref{CArray})
         push!(set.borrowed, pixels)
     end
+    set.pixel_type === nothing && (set.white = white_level(images))
     return note_images!(set, eltype(pixels), size(pixels))
 end
 
-function Base.push!(set::ImageSet, images::Pixels; copy=true)
-    check_image_axes(size(images))
-    return add_images!(set, images, IMAGE_AXES, copy)
+function Base.push!(set::ImageSet, images::AbstractArray; copy=true)
+    check_image_axes(size(numbers(images)))
+    return add_images!(set, images, axes_of(images), copy)
 end
 
 function Base.empty!(set::ImageSet)
@@ -144,6 +162,12 @@ end
 
 Base.length(set::ImageSet) = @ccall libferry.ferry_image_set_count(set::Ptr{Cvoid})::Int64
 Base.isempty(set::ImageSet) = length(set) == 0
+
+"The device that was given, or the one that \"auto\" chose."
+function images_device(set::ImageSet)
+    name = choice(set).device
+    return name == from_c(device_info(set.device).name) ? set.device : resolve_device(name, nothing)
+end
 
 function describe(set::ImageSet)
     device = GC.@preserve set device_name(

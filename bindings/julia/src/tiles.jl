@@ -29,40 +29,12 @@ struct CTilesOptions
     scale_count::Int64
 end
 
-struct CMatch
-    query::Int64
-    image::Int64
-    y::Int64
-    x::Int64
-    score::Float64
-    subpixel_y::Float64
-    subpixel_x::Float64
-end
-
-"""
-    Match
-
-One result of [`tile_search`](@ref). `index` is a `CartesianIndex` into the array that
-[`tile_scores`](@ref) would return, and so holds the window's first pixel. `position` is its `u` and
-`v`, refined if the search had `subpixel=true`.
-"""
-struct Match{N}
-    index::CartesianIndex{N}
-    score::Float64
-    position::NTuple{2,Float64}
-end
-
-function Match{N}(match::CMatch) where {N}
-    index = CartesianIndex((match.x + 1, match.y + 1, match.image + 1)[1:N])
-    return Match{N}(index, match.score, (match.subpixel_x + 1, match.subpixel_y + 1))
-end
-
 const METHODS = (auto=0, direct=1, fft=2)
 const QUERY_AXES = (2, 1, 3)
 const MAP_AXES = (3, 2, 1)
 
-const Queries = AbstractVector{<:AbstractArray}
-const Images = Union{Pixels,AbstractVector{<:AbstractArray},ImageSet}
+const Arrays = AbstractVector{<:AbstractArray}
+const Images = Union{AbstractArray,ImageSet}
 
 function metric_code(metric)
     code = Ref{Cint}()
@@ -71,39 +43,48 @@ function metric_code(metric)
     return code[]
 end
 
-function tiles_options(progress; metric, method, top=nothing, threshold=nothing, min_distance=0,
-    per_image=false, subpixel=false)
+"The caller preserves `queue`, and the vectors `angles` and `scales`."
+function tiles_options(progress; metric, method=:auto, queue=nothing, top=nothing,
+    threshold=nothing, min_distance=0, max_overlap=nothing, per_image=false, subpixel=false,
+    joint=false, skip_flat=false, skip_large=false, angles=nothing, scales=nothing)
+    length(min_distance) in (1, 2) ||
+        throw(ArgumentError("min_distance is one distance or (du, dv), not $min_distance"))
+    list(values) = values === nothing ? (C_NULL, 0) : (pointer(values), length(values))
     return CTilesOptions(sizeof(CTilesOptions), metric_code(metric),
         choose("method", METHODS, method), progress, positive(:top, top), something(threshold, 0),
-        min_distance, threshold !== nothing, per_image, subpixel, reserved(5), C_NULL, 0, 0, 0,
-        false, false, false, false, C_NULL, 0, C_NULL, 0)
+        0, threshold !== nothing, per_image, subpixel, reserved(5),
+        queue isa Queue ? Base.unsafe_convert(Ptr{Cvoid}, queue) : C_NULL, last(min_distance),
+        first(min_distance), something(max_overlap, 0), max_overlap !== nothing, joint, skip_flat,
+        skip_large, list(angles)..., list(scales)...)
 end
 
 "How many axes a map has: 2 for one image, and 3 for several."
-map_axes(query, ::Images) = 3
-function map_axes(query, images::Pixels)
-    ndims(images) - ndims(query) in (0, 1) || throw(ArgumentError(
-        "images need the query's $(ndims(query)) axes, or one more, not $(ndims(images))"))
-    return ndims(images) - ndims(query) + 2
+map_axes(query, ::Union{Arrays,ImageSet}) = 3
+function map_axes(query, images::AbstractArray)
+    extra = ndims(numbers(images)) - ndims(query)
+    extra in (0, 1) || throw(ArgumentError("images need the query's $(ndims(query)) axes, or " *
+                                           "one more, not $(ndims(query) + extra)"))
+    return extra + 2
 end
 
-"Runs `use` on the images as a set, which borrows them."
-function with_set(use, queries, images, metric, maps; options...)
-    query = first(queries)
-    order = images isa Pixels && ndims(query) == 2 ? (3, 2, 1, 4) : IMAGE_AXES
-    workload = tiles_workload(images isa Pixels ? (images,) : images, order, size(query);
-        queries=length(queries), metric=metric_code(metric), maps, borrowed=true)
-    return closing(ImageSet(workload; options...)) do set
-        if images isa Pixels
-            add_images!(set, images, order, false)
-        else
+"Runs `use` on the images as a set, which borrows them. `query` is one, as numbers."
+function with_set(use, query, count, images, metric, maps; options...)
+    parts = images isa Arrays ? images : (images,)
+    order = !(images isa Arrays) && ndims(query) == 2 ? GREY_AXES : IMAGE_AXES
+    workload = tiles_workload(map(numbers, parts), order, size(query);
+        queries=count, metric=metric_code(metric), maps, borrowed=true)
+    set = ImageSet(workload; inputs=first(parts, 1), options...)
+    return closing(set) do set
+        if images isa Arrays
             foreach(image -> push!(set, image; copy=false), images)
+        else
+            add_images!(set, images, order, false)
         end
         use(set)
     end
 end
 
-function with_set(use, queries, set::ImageSet, metric, maps; device, threads)
+function with_set(use, query, count, set::ImageSet, metric, maps; device, threads)
     if device !== nothing || threads !== nothing
         throw(ArgumentError("an ImageSet already has its `device` and `threads`"))
     end
@@ -115,57 +96,99 @@ mask_array(mask::AbstractArray{<:Union{Bool,UInt8}}) = strided(mask)
 mask_array(mask::AbstractArray{<:Integer}) = Array(mask .!= 0)
 mask_array(mask::AbstractArray{<:Real}) = floats(mask)
 
-function query_view(name, array)
+function check_query_axes(name, array)
     array === nothing || ndims(array) in (2, 3) || throw(ArgumentError(
         "a $name is [i, j] or [i, j, channel], not of size $(size(array))"))
-    return c_array(array, QUERY_AXES)
+    return array
 end
 
-"Runs `use` on the library's view of the queries, which take the set's element type."
-function with_queries(use, set, queries, mask)
+"Queries in the set's element type and, if both are pixels, on its scale."
+function like_images(set, queries)
     isempty(set) && throw(ArgumentError("there are no images"))
+    white = white_level(queries)
+    if white === nothing || set.white === nothing || white == set.white
+        return strided(numbers(queries), set.pixel_type)
+    end
+    scaled = numbers(queries) .* (set.white / white)
+    T = set.pixel_type
+    return strided(T <: Integer ? round.(clamp.(scaled, 0, set.white)) : scaled, T)
+end
+
+"Each query and its mask, as arrays that the library can read."
+function query_arrays(set, queries, mask)
     masks = mask isa AbstractVector ? mask : fill(mask, length(queries))
     if length(masks) != length(queries)
         throw(DimensionMismatch("$(length(masks)) masks for $(length(queries)) queries"))
     end
-    arrays = [(strided(q, set.pixel_type), mask_array(m)) for (q, m) in zip(queries, masks)]
-    views = CTilesQuery[CTilesQuery(query_view("query", q), query_view("mask", m))
-                        for (q, m) in arrays]
-    return GC.@preserve arrays use(views)
+    return map(queries, masks) do query, given
+        weights = mask_array(given === nothing ? opacity(query) : numbers(given))
+        (check_query_axes("query", like_images(set, query)), check_query_axes("mask", weights))
+    end
+end
+
+query_views(view, arrays) = CTilesQuery[CTilesQuery(view(query, QUERY_AXES), view(mask, QUERY_AXES))
+                                        for (query, mask) in arrays]
+
+"""
+Runs `call` on the function that gives the library its views, while the arrays are kept alive; with
+a queue, until the work has passed.
+"""
+function with_views(call, set, queue, arrays...)
+    GC.@preserve arrays queue begin
+        queue === nothing ||
+            return queued(() -> call(c_view), queue, set, set.borrowed..., arrays...)
+        foreach(array -> array isa DeviceArray && settle(array), set.borrowed)
+        return call(c_array)
+    end
 end
 
 function first_query(queries)
     isempty(queries) && throw(ArgumentError("there are no queries"))
-    allequal(map(ndims, queries)) || throw(ArgumentError("the queries differ in their axes"))
-    query_view("query", strided(first(queries)))
-    return first(queries)
+    allequal(map(ndims ∘ numbers, queries)) ||
+        throw(ArgumentError("the queries differ in their axes"))
+    return check_query_axes("query", numbers(first(queries)))
 end
 
-function allocate_map(set, view::CTilesQuery, metric, axes)
+function score_type(view::CTilesQuery, metric)
     code = Ref{Cint}()
     @checked ferry_tiles_score_type(view::Ref{CTilesQuery}, metric_code(metric)::Cint,
         code::Ref{Cint})
+    return ELEMENT_TYPES[code[]]
+end
+
+"A result lies where the images do. One that must be `resident` lies on the set's device."
+function allocate_result(set, ::Type{T}, dims, resident) where {T}
+    images = isempty(set.borrowed) ? nothing : first(set.borrowed)
+    images isa DeviceArray && return result_like(images, T, dims)
+    return resident ? DeviceArray{T}(undef, dims; device=images_device(set)) : Array{T}(undef, dims)
+end
+
+function allocate_map(set, view::CTilesQuery, metric, axes, resident)
     height, width = view.pixels.shape
     dims = (max.(set.first_size .- (width, height) .+ 1, 0)..., length(set))
-    return Array{ELEMENT_TYPES[code[]]}(undef, dims[1:axes])
+    return allocate_result(set, score_type(view, metric), dims[1:axes], resident)
 end
 
 "Fills `maps`, or new arrays if that is `nothing`."
 function score!(maps, queries, images; metric=:sad, mask=nothing, method=:auto, progress=nothing,
-    device=nothing, threads=nothing)
+    queue=nothing, device=nothing, threads=nothing)
     query = first_query(queries)
     axes = map_axes(query, images)
-    return with_set(queries, images, metric, true; device, threads) do set
-        with_queries(set, queries, mask) do views
-            filled = @something maps [allocate_map(set, view, metric, axes) for view in views]
-            targets = [c_array(map, MAP_AXES) for map in filled]
-            GC.@preserve filled with_progress(progress) do reporter
-                options = tiles_options(reporter; metric, method)
-                @checked ferry_tiles_scores(set::Ptr{Cvoid}, views::Ptr{CTilesQuery},
-                    length(views)::Int64, options::Ref{CTilesOptions}, targets::Ptr{CArray})
+    return with_set(query, length(queries), images, metric, true; device, threads) do set
+        arrays = query_arrays(set, queries, mask)
+        filled = @something maps [allocate_map(set, view, metric, axes, queue !== nothing)
+                                  for view in query_views(c_view, arrays)]
+        targets = [writable("dists", map) for map in filled]
+        with_views(set, queue, Iterators.flatten(arrays)..., targets...) do view
+            with_progress(progress) do reporter
+                options = tiles_options(reporter; metric, method, queue)
+                @checked ferry_tiles_scores(set::Ptr{Cvoid},
+                    query_views(view, arrays)::Ptr{CTilesQuery}, length(arrays)::Int64,
+                    options::Ref{CTilesOptions},
+                    [view(target, MAP_AXES) for target in targets]::Ptr{CArray})
             end
-            filled
         end
+        filled
     end
 end
 
@@ -191,10 +214,14 @@ Without weights, `:sad` and `:ssd` of integers are exact, in `UInt32` or `UInt64
   Several queries share one or take a vector.
 - `method`: `:direct` or `:fft` overrides the library's choice.
 - `progress`: called as `progress(done, total)`; returning `false` cancels.
+- `queue`: puts the work on a `Ferry.Queue` and returns at once. The images must be on its device.
+
+With ColorTypes.jl loaded, as Images.jl loads it, images and queries may be arrays of pixels such as
+`RGB{N0f8}`, without the channel's axis. A query's alpha is then its mask.
 """
-tile_scores(query::Pixels, images::Images; options...) =
+tile_scores(query::AbstractArray, images::Images; options...) =
     only(score!(nothing, [query], images; options...))
-tile_scores(queries::Queries, images::Images; options...) =
+tile_scores(queries::Arrays, images::Images; options...) =
     score!(nothing, queries, images; options...)
 
 """
@@ -202,59 +229,42 @@ tile_scores(queries::Queries, images::Images; options...) =
 
 Like [`tile_scores`](@ref), into an array or strided view of the size and type that it returns.
 """
-function tile_scores!(dists::AbstractArray, query::Pixels, images::Images; options...)
+function tile_scores!(dists::AbstractArray, query::AbstractArray, images::Images; options...)
     ndims(dists) in (2, 3) || throw(DimensionMismatch("dists must be [u, v] or [u, v, n]"))
-    return only(score!([writable("dists", dists)], [query], images; options...))
+    return only(score!([dists], [query], images; options...))
 end
 
-"Copies the library's matches, a vector for each query, and destroys them."
-function take_matches(handle, query_count, ::Type{M}) where {M<:Match}
-    try
-        count = @ccall libferry.ferry_matches_count(handle::Ptr{Cvoid})::Int64
-        data = @ccall libferry.ferry_matches_data(handle::Ptr{Cvoid})::Ptr{CMatch}
-        results = [M[] for _ in 1:query_count]
-        for index in 1:count
-            match = unsafe_load(data, index)
-            push!(results[match.query+1], M(match))
-        end
-        return results
-    finally
-        @ccall libferry.ferry_matches_destroy(handle::Ptr{Cvoid})::Cvoid
+"Runs `use` on a set of the pairs' images, on their queries, and on the order of those's axes."
+function with_pairs(use, queries, images, metric, maps; options...)
+    plain = numbers(queries)
+    ndims(plain) in (3, 4) || throw(ArgumentError(
+        "queries are [i, j, n] or [i, j, channel, n], not of size $(size(plain))"))
+    typical = Array{Nothing}(undef, size(plain)[1:end-1])
+    return with_set(typical, 1, images, metric, maps; options...) do set
+        use(set, like_images(set, queries), ndims(plain) == 3 ? GREY_AXES : IMAGE_AXES)
     end
 end
 
 """
-    tile_search(query, images; top, threshold, per_image=false, min_distance=0, subpixel=false,
-                options...)
+    tile_scores_pairs(queries, images; metric=:sad, method, progress, queue, device, threads)
 
-The best windows as a vector of [`Match`](@ref), without storing every score. They come best first,
-and ties come in the order of the array that [`tile_scores`](@ref) returns. The arguments and the
-other options are those of `tile_scores`, but the images may differ in size.
-
-- `top`: at most this many; by default 1, or with a threshold every match.
-- `threshold`: only scores that are this good or better.
-- `per_image`: `top` counts within each image.
-- `min_distance`: drops a window that is less than this far from a better match along both axes.
-- `subpixel`: refines each match's `position`.
+`dists[u, v, n]` of query `n` in image `n` alone. `queries` is `[i, j, n]` or `[i, j, channel, n]`.
+Both it and the images may be strided views. The rest is as in [`tile_scores`](@ref).
 """
-tile_search(query::Pixels, images::Images; options...) =
-    only(tile_search([query], images; options...))
-
-function tile_search(queries::Queries, images::Images; metric=:sad, mask=nothing, method=:auto,
-    top=nothing, threshold=nothing, per_image=false, min_distance=0, subpixel=false,
-    progress=nothing, device=nothing, threads=nothing)
-    query = first_query(queries)
-    match_type = Match{map_axes(query, images)}
-    return with_set(queries, images, metric, false; device, threads) do set
-        with_queries(set, queries, mask) do views
+function tile_scores_pairs(queries::AbstractArray, images::Images; metric=:sad, method=:auto,
+    progress=nothing, queue=nothing, device=nothing, threads=nothing)
+    return with_pairs(queries, images, metric, true; device, threads) do set, pixels, order
+        blank = zeros(eltype(pixels), size(pixels)[1:end-1])
+        dists = GC.@preserve blank allocate_map(
+            set, only(query_views(c_view, [(blank, nothing)])), metric, 3, queue !== nothing)
+        target = writable("dists", dists)
+        with_views(set, queue, pixels, target) do view
             with_progress(progress) do reporter
-                options = tiles_options(reporter; metric, method, top, threshold, per_image,
-                    min_distance, subpixel)
-                found = Ref(C_NULL)
-                @checked ferry_tiles_search(set::Ptr{Cvoid}, views::Ptr{CTilesQuery},
-                    length(views)::Int64, options::Ref{CTilesOptions}, found::Ref{Ptr{Cvoid}})
-                take_matches(found[], length(views), match_type)
+                options = tiles_options(reporter; metric, method, queue)
+                @checked ferry_tiles_scores_pairs(set::Ptr{Cvoid}, view(pixels, order)::Ref{CArray},
+                    options::Ref{CTilesOptions}, view(target, MAP_AXES)::Ref{CArray})
             end
         end
+        dists
     end
 end

@@ -12,7 +12,8 @@ HAS_OPENCL || println("no OpenCL device: testing on cpu alone")
 ENV["FERRY_DEVICE"] = "cpu"
 
 # Pkg.test's `test_args` can name some of the files.
-const FILES = isempty(ARGS) ? ["library", "runtime", "tiles", "channelizer", "tuner", "cells"] : ARGS
+const FILES = !isempty(ARGS) ? ARGS :
+              ["library", "runtime", "tiles", "images", "channelizer", "tuner", "cells"]
 
 @testset "Ferry" begin
     @testset "$name" for name in FILES

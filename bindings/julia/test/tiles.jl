@@ -201,3 +201,43 @@ end
     @test_throws ArgumentError ImageSet(rand(UInt8, 5))
     @test_throws InexactError tile_scores(query .+ 0.5, images)
 end
+
+@testset "one ranking over queries, angles and scales" begin
+    image = rand(UInt8, 40, 50)
+    query = rand(UInt8, 7, 9)
+    image[11:19, 21:27] = rotl90(query)
+    match = only(tile_search(query, image; metric=:ncc, angles=0:45:315, scales=[1, 1.5]))
+    @test (match.index, match.score) == (CartesianIndex(11, 21), 1)
+    @test (match.angle, match.scale, match.centre) == (90, 1, (15, 24))
+    @test_throws "angles" tile_search(query, image; angles=Float64[])
+
+    queries = [zeros(UInt8, 3, 3), image[2:6, 3:9], image[2:6, 4:10], image[30:34, 3:9]]
+    joint = tile_search(queries, image; metric=:ncc, top=2, joint=true, skip_flat=true,
+        max_overlap=0.25)
+    @test [match.query for match in joint] == [2, 4]
+    apart = tile_search(zeros(UInt8, 2, 2), zeros(UInt8, 9, 9); top=99, min_distance=(4, 8))
+    @test [Tuple(match.index) for match in apart] == [(1, 1), (5, 1)]
+end
+
+@testset "pairs" begin
+    images = rand(Float32, 12, 10, 5)
+    queries = view(images, 3:8, 4:7, :)
+    maps = tile_scores_pairs(queries, images; metric=:ssd)
+    @test maps[:, :, 4] ≈ tile_scores(queries[:, :, 4], images[:, :, 4]; metric=:ssd)
+    images[:, :, 2] .= 1
+    matches = tile_search_pairs(queries, images; metric=:ncc, subpixel=true)
+    @test matches[5].position == (3, 4) && isnan(matches[2].score)
+    @test_throws "queries" tile_search_pairs(queries[:, :, 1:4], images)
+end
+
+@testset "results stay on the caller's queue on $name" for name in DEVICES
+    device = Device(name)
+    queue = Ferry.Queue(device)
+    images = rand(UInt8, 9, 8, 3)
+    query = images[2:4, 3:5, 3]
+    resident = DeviceArray(images; device)
+    @test Array(tile_scores(query, resident; queue)) == tile_scores(query, images)
+    found = tile_search_resident([query], resident; threshold=0, capacity=2, queue)
+    @test Array(found.positions)[:, :, 1] == [3 0; 3 0; 2 0]
+    @test Array(found.counts) == [1]
+end

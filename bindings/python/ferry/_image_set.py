@@ -2,41 +2,29 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Sequence
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 
 from . import _native
-from ._array import Array, accept, accept_out, device_for, empty, lend
-from ._base import Progress, Resource, one_of, positive
+from ._array import Array, accept, accept_out, device_for, empty, lend, view
+from ._base import Progress, Resource, positive
 from ._device import Device, DeviceLike
 from ._memory import DTYPES, TYPE_NUMBERS, Shape
 from ._plan import Choice
+from ._queue import Queue, queued
+from ._tile_matches import ResidentMatches, Search, scoring
 from ._workload import Workload, encode
 
 if TYPE_CHECKING:
     from ._array import AnyArray
+    from ._tile_matches import Matches
 
-    Matches = np.recarray[Any, np.dtype[np.record]]
     Query = tuple[AnyArray, AnyArray | None]  # pixels and mask
 
-METHODS = {"auto": 0, "direct": 1, "fft": 2}
 MOST_CHANNELS = 4  # that the last of three axes is taken for, where nothing else tells
-
-_FIELDS = [("image", "i8"), ("y", "i8"), ("x", "i8"), ("score", "f8")]
-MATCH = np.dtype((np.record, _FIELDS))
-SUBPIXEL_MATCH = np.dtype((np.record, [*_FIELDS, ("subpixel_y", "f8"), ("subpixel_x", "f8")]))
-
-
-@cache
-def metric_of(name: str) -> tuple[int, bool]:
-    """Its number, and whether the lowest score is the best."""
-    if not isinstance(name, str):
-        raise TypeError(f"metric: {name!r} is not a name such as 'sad'")
-    return _native.metric_from_name(name)
 
 
 def is_list_of_arrays(images: object) -> bool:
@@ -160,10 +148,36 @@ class ImageSet(Resource):
         """That device, and why."""
         return Choice(**_native.image_set_choice(self._handle))
 
-    def _lend(self, queries: Sequence[Query]) -> list[tuple[object, object]]:
-        for part in self._borrowed:
-            lend(part)
-        return [(lend(pixels), lend(mask)) for pixels, mask in queries]
+    @contextmanager
+    def _calling(
+        self,
+        options: dict[str, Any],
+        progress: Progress | None,
+        queue: Queue | None,
+        *arrays: AnyArray | None,
+    ) -> Iterator[tuple[object, Callable[[AnyArray | None], object]]]:
+        """Surrounds a native call that touches `arrays`. Gives its first argument, and the
+        function through which to pass them."""
+        if queue is None:
+            for part in self._borrowed:
+                lend(part)
+            yield (self._handle, options, progress, None), lend
+        else:
+            with queued(queue, self._handle, *self._borrowed, *arrays) as native:
+                yield (self._handle, options, progress, native), view
+
+    def _score_type(self, query: Query, options: dict[str, Any]) -> np.dtype[Any]:
+        return DTYPES[_native.tiles_score_type(tuple(map(view, query)), options["metric"])]
+
+    def _target(
+        self, out: Any, query: Query, batch: Shape, options: dict[str, Any], resident: bool
+    ) -> AnyArray:
+        """Where a query's map goes."""
+        if out is not None:
+            return accept_out(out, *self._borrowed)
+        dtype = self._score_type(query, options)
+        shape = batch + self._map_size(query[0].shape)
+        return empty(shape, dtype, self.device) if resident else np.empty(shape, dtype)
 
     def _accept(self, queries: Sequence[Any], masks: Sequence[Any] | None) -> list[Query]:
         pairs = zip(queries, _paired("masks", masks, len(queries)), strict=True)
@@ -185,41 +199,33 @@ class ImageSet(Resource):
         resident: bool = False,
         method: str = "auto",
         progress: Progress | None = None,
+        queue: Queue | None = None,
     ) -> list[Any]:
         """A map for each query, from one pass over the images."""
         accepted = self._accept(queries, masks)
         outs = _paired("out", out, len(accepted))
-        return self._scores(accepted, (len(self),), metric, outs, resident, method, progress)
+        options = scoring(metric, method)
+        return self._scores(accepted, (len(self),), options, outs, resident, progress, queue)
 
     def _scores(
         self,
         queries: Sequence[Query],
         batch: Shape,
-        metric: str,
+        options: dict[str, Any],
         outs: Sequence[Any],
         resident: bool,
-        method: str,
         progress: Progress | None,
+        queue: Queue | None,
     ) -> list[Any]:
-        number = metric_of(metric)[0]
-        lent = self._lend(queries)
-        results, maps = list(outs), []
-        for index, out in enumerate(outs):
-            if out is None:
-                dtype = DTYPES[_native.tiles_score_type(lent[index], number)]
-                shape = batch + self._map_size(queries[index][0].shape)
-                target = empty(shape, dtype, self.device) if resident else np.empty(shape, dtype)
-                results[index] = target
-            else:
-                target = accept_out(out, *self._borrowed)
-            maps.append(lend(target))
-        options = {"metric": number, "method": one_of("method", method, METHODS)}
-        _native.tiles_scores(self._handle, lent, options, progress, maps)
-        return results
-
-    def _has_room_for(self, query: Shape) -> bool:
-        """Whether a query of this shape fits any image."""
-        return any(all(map(operator.ge, size, query)) for size in self._sizes)
+        maps = [
+            self._target(out, query, batch, options, resident or queue is not None)
+            for query, out in zip(queries, outs, strict=True)
+        ]
+        parts = [part for query in queries for part in query]
+        with self._calling(options, progress, queue, *parts, *maps) as (call, give):
+            given = [(give(pixels), give(mask)) for pixels, mask in queries]
+            _native.tiles_scores(call, given, [give(each) for each in maps])
+        return [made if out is None else out for made, out in zip(maps, outs, strict=True)]
 
     def _map_size(self, query: Shape) -> Shape:
         """A query that does not fit is left for the library to refuse."""
@@ -233,10 +239,28 @@ class ImageSet(Resource):
         top: int | None = None,
         *,
         mask: Any = None,
+        progress: Progress | None = None,
         **options: Any,
     ) -> Matches:
         """The best windows. It takes the options of `ferry.tiles.search`."""
-        return self.search_many([query], metric, top, masks=[mask], **options)[0]
+        search = Search(metric, top, **options)
+        return self._search(self._accept([query], [mask]), search, progress)[0]
+
+    @overload
+    def search_many(
+        self,
+        queries: Sequence[Any],
+        metric: str = "sad",
+        top: int | None = None,
+        *,
+        joint: Literal[True],
+        **options: Any,
+    ) -> Matches: ...
+
+    @overload
+    def search_many(
+        self, queries: Sequence[Any], metric: str = "sad", top: int | None = None, **options: Any
+    ) -> list[Matches]: ...
 
     def search_many(
         self,
@@ -245,44 +269,109 @@ class ImageSet(Resource):
         top: int | None = None,
         *,
         masks: Sequence[Any] | None = None,
+        joint: bool = False,
+        progress: Progress | None = None,
+        **options: Any,
+    ) -> list[Matches] | Matches:
+        """The matches of each query, from one pass over the images.
+
+        It takes the options of `ferry.tiles.search`, and these:
+
+        Args:
+            masks: one for each query, or None where it has none.
+            joint: rank all the queries together, as one array whose records gain `query`.
+            skip_flat: a flat query gets no matches. Under "ncc" it is otherwise an error.
+            skip_large: likewise for a query that fits none of the images.
+        """
+        search = Search(metric, top, joint=joint, **options)
+        rankings = self._search(self._accept(queries, masks), search, progress)
+        return rankings[0] if joint else rankings
+
+    def _search(
+        self, queries: Sequence[Query], search: Search, progress: Progress | None
+    ) -> list[Matches]:
+        with self._calling(search.options, progress, None) as (call, give):
+            given = [(give(pixels), give(mask)) for pixels, mask in queries]
+            found = _native.tiles_search(call, given, search.angles, search.scales)
+        return [search.records(packed) for packed in found]
+
+    def search_resident(
+        self,
+        queries: Sequence[Any],
+        metric: str = "sad",
+        top: int | None = None,
+        *,
+        masks: Sequence[Any] | None = None,
         threshold: float | None = None,
-        min_distance: int = 0,
-        per_image: bool = False,
+        capacity: int | None = None,
+        out: Sequence[Any] | None = None,
+        method: str = "auto",
+        queue: Queue | None = None,
+    ) -> ResidentMatches:
+        """A search that leaves each query's best matches on the device.
+
+        Args:
+            capacity: the matches that there is room for. Default: `top`, or 1.
+            out: the three arrays of an earlier result, to be written again.
+            queue: put the work on this queue, and return at once.
+        """
+        accepted = self._accept(queries, masks)
+        if not accepted:
+            raise ValueError("queries: there are none")
+        options = Search(metric, top, threshold=threshold, method=method).options
+        if out is None:
+            shape = len(accepted), positive("capacity", capacity) or top or 1
+            out = (
+                empty((*shape, 3), np.int64, self.device),
+                empty(shape, self._score_type(accepted[0], options), self.device),
+                empty(shape[0], np.int64, self.device),
+            )
+        result = ResidentMatches(*out)
+        targets = [accept_out(each, *self._borrowed) for each in result]
+        parts = [part for query in accepted for part in query]
+        with self._calling(options, None, queue, *parts, *targets) as (call, give):
+            given = [(give(pixels), give(mask)) for pixels, mask in accepted]
+            _native.tiles_search_into(call, given, *map(give, targets))
+        return result
+
+    def scores_pairs(
+        self,
+        queries: Any,
+        metric: str = "sad",
+        *,
+        out: Any = None,
+        resident: bool = False,
+        method: str = "auto",
+        progress: Progress | None = None,
+        queue: Queue | None = None,
+    ) -> Any:
+        """The map of query n in image n alone; see `ferry.tiles.scores_pairs`."""
+        queries, options = accept(queries, "queries"), scoring(metric, method)
+        if queries.ndim not in (3, 4):
+            raise ValueError(
+                f"queries: the shape must be [N, h, w] or [N, h, w, C], not {queries.shape}"
+            )
+        blank = np.broadcast_to(np.zeros((), queries.dtype), queries.shape[1:])
+        resident = resident or queue is not None
+        maps = self._target(out, (blank, None), (len(self),), options, resident)
+        if out is not None:
+            accept_out(out, queries)
+        with self._calling(options, progress, queue, queries, maps) as (call, give):
+            _native.tiles_scores_pairs(call, give(queries), give(maps))
+        return maps if out is None else out
+
+    def search_pairs(
+        self,
+        queries: Any,
+        metric: str = "sad",
+        *,
         subpixel: bool = False,
         method: str = "auto",
         progress: Progress | None = None,
-    ) -> list[Matches]:
-        """The matches of each query, from one pass over the images."""
-        options = search_options(metric, top, threshold, min_distance, per_image, subpixel, method)
-        return self._search(self._accept(queries, masks), options, progress)
-
-    def _search(
-        self, queries: Sequence[Query], options: dict[str, Any], progress: Progress | None
-    ) -> list[Matches]:
-        found = _native.tiles_search(self._handle, self._lend(queries), options, progress)
-        record = SUBPIXEL_MATCH if options["subpixel"] else MATCH
-        new = np.ndarray.__new__
-        return [
-            new(np.recarray, len(packed) // record.itemsize, record, packed) for packed in found
-        ]
-
-
-def search_options(
-    metric: str,
-    top: int | None,
-    threshold: float | None,
-    min_distance: int,
-    per_image: bool,
-    subpixel: bool,
-    method: str,
-) -> dict[str, Any]:
-    return {
-        "metric": metric_of(metric)[0],
-        "method": one_of("method", method, METHODS),
-        "top": positive("top", top),
-        "threshold": threshold,
-        "min_distance": min_distance,
-        "has_threshold": threshold is not None,
-        "per_image": per_image,
-        "subpixel": subpixel,
-    }
+    ) -> Matches:
+        """The best window for query n in image n alone; see `ferry.tiles.search_pairs`."""
+        search = Search(metric, subpixel=subpixel, method=method)
+        with self._calling(search.options, progress, None) as (call, give):
+            return search.records(
+                _native.tiles_search_pairs(call, give(accept(queries, "queries")))
+            )

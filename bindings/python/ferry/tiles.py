@@ -7,6 +7,7 @@ many queries at once, use an `ImageSet`.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,22 +15,18 @@ import numpy as np
 from ._array import accept, device_for
 from ._base import Progress, one_of
 from ._device import DeviceLike
-from ._image_set import (
-    ImageSet,
-    accept_query,
-    describe_images,
-    is_list_of_arrays,
-    metric_of,
-    search_options,
-)
+from ._image_set import ImageSet, accept_query, describe_images, is_list_of_arrays
 from ._memory import Shape
+from ._queue import Queue
+from ._tile_matches import ResidentMatches, Search, metric_of, scoring
 from ._workload import JOBS
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from ._array import AnyArray
-    from ._image_set import Matches, Query
+    from ._image_set import Query
+    from ._tile_matches import Matches
 
 __all__ = [
     "TM_CCOEFF",
@@ -39,9 +36,12 @@ __all__ = [
     "TM_SQDIFF",
     "TM_SQDIFF_NORMED",
     "ImageSet",
+    "ResidentMatches",
     "match_template",
     "scores",
+    "scores_pairs",
     "search",
+    "search_pairs",
 ]
 
 TM_SQDIFF, TM_SQDIFF_NORMED, TM_CCORR, TM_CCORR_NORMED, TM_CCOEFF, TM_CCOEFF_NORMED = range(6)
@@ -75,16 +75,28 @@ def _set_for(
     arrays = [accept(each, "images") for each in images] if is_list else [accept(images, "images")]
     pixels, mask = accept_query(query, mask, arrays[0].dtype if arrays else None)
     parts = [_as_library_has(array, pixels) for array in arrays]
+    held = _borrow(parts, pixels.shape, metric, maps, device, threads)
+    return held, (pixels, mask), (len(held),) if is_list or parts[0].ndim == 4 else ()
+
+
+def _borrow(
+    parts: list[AnyArray],
+    query: Shape,
+    metric: str,
+    maps: bool,
+    device: DeviceLike,
+    threads: int | None,
+) -> ImageSet:
     opened = device_for(device, threads, *parts)
     hint = None
     if opened.info.is_auto:
         hint = describe_images(parts)
         hint.update(job=JOBS["tiles"], metric=metric_of(metric)[0], maps=maps, borrowed=True)
-        hint["query_height"], hint["query_width"] = pixels.shape[:2]
+        hint["query_height"], hint["query_width"] = query[:2]
     held = object.__new__(ImageSet)._open(opened, hint)
     for part in parts:
         held._take(part, copy=False)
-    return held, (pixels, mask), (len(held),) if is_list or parts[0].ndim == 4 else ()
+    return held
 
 
 def scores(
@@ -97,6 +109,7 @@ def scores(
     resident: bool = False,
     method: str = "auto",
     progress: Progress | None = None,
+    queue: Queue | None = None,
     device: DeviceLike = None,
     threads: int | None = None,
 ) -> Any:
@@ -113,9 +126,12 @@ def scores(
         out: the array to write the map to, in host memory or on the device.
         resident: leave the map on the device, as a `ferry.Array`.
         method: "auto", "direct" (no pruning and no FFT) or "fft".
+        queue: put the work on this queue and return at once. The images must be on its device,
+            and the map stays there.
     """
     held, accepted, batch = _set_for(images, query, mask, metric, True, device, threads)
-    return held._scores([accepted], batch, metric, [out], resident, method, progress)[0]
+    options = scoring(metric, method)
+    return held._scores([accepted], batch, options, [out], resident, progress, queue)[0]
 
 
 def search(
@@ -126,9 +142,13 @@ def search(
     *,
     mask: Any = None,
     threshold: float | None = None,
-    min_distance: int = 0,
+    min_distance: int | tuple[int, int] = 0,
+    max_overlap: float | None = None,
+    angles: Iterable[float] | None = None,
+    scales: Iterable[float] | None = None,
     per_image: bool = False,
     subpixel: bool = False,
+    skip_flat: bool = False,
     method: str = "auto",
     progress: Progress | None = None,
     device: DeviceLike = None,
@@ -143,13 +163,80 @@ def search(
         top: at most this many matches. Default: 1, or with a threshold every match.
         threshold: only scores that are this good or better.
         min_distance: drop a window if a better match in its image is less than this far away along
-            both x and y.
+            both y and x. It is one distance, or (dy, dx).
+        max_overlap: drop a window whose intersection over union with a better match is above this.
+        angles, scales: try the query at each angle, in degrees anticlockwise, and at each scale, in
+            one ranking. Records gain angle and scale, and the turned box's centre_y, centre_x,
+            height and width; y and x are the corner of the upright window around that box.
         per_image: `top` counts within each image.
-        subpixel: add the fields subpixel_y and subpixel_x, the peak of a parabola on each axis.
+        subpixel: add the fields subpixel_y and subpixel_x, where the score peaks between pixels.
+        skip_flat: a flat query gets no matches. Under "ncc" it is otherwise an error.
     """
-    options = search_options(metric, top, threshold, min_distance, per_image, subpixel, method)
+    asked = Search(
+        metric,
+        top,
+        threshold=threshold,
+        min_distance=min_distance,
+        max_overlap=max_overlap,
+        angles=angles,
+        scales=scales,
+        per_image=per_image,
+        subpixel=subpixel,
+        skip_flat=skip_flat,
+        method=method,
+    )
     held, accepted, _ = _set_for(images, query, mask, metric, False, device, threads)
-    return held._search([accepted], options, progress)[0]
+    return held._search([accepted], asked, progress)[0]
+
+
+def _set_for_pairs(
+    images: Any, queries: Any, metric: str, maps: bool, device: DeviceLike, threads: int | None
+) -> tuple[ImageSet, AnyArray]:
+    images, queries = accept(images, "images"), accept(queries, "queries")
+    for name, array in ("images", images), ("queries", queries):
+        if array.ndim not in (3, 4):
+            raise ValueError(f"{name}: pairs need 3 axes, or 4 with channels, not {array.ndim}")
+    batch = images[..., None] if images.ndim == 3 else images
+    return _borrow([batch], queries.shape[1:], metric, maps, device, threads), queries
+
+
+def scores_pairs(
+    images: Any,
+    queries: Any,
+    metric: str = "sad",
+    *,
+    device: DeviceLike = None,
+    threads: int | None = None,
+    **options: Any,
+) -> Any:
+    """The maps [N, H-h+1, W-w+1] of query n in image n alone.
+
+    `images` is [N, H, W] or [N, H, W, C], and `queries` likewise. Both are read where they lie,
+    with any strides, so they can be overlapping views of two frames. It takes `out`, `resident`,
+    `method`, `progress` and `queue`, as `scores` does.
+    """
+    held, queries = _set_for_pairs(images, queries, metric, True, device, threads)
+    return held.scores_pairs(queries, metric, **options)
+
+
+def search_pairs(
+    images: Any,
+    queries: Any,
+    metric: str = "sad",
+    *,
+    subpixel: bool = False,
+    method: str = "auto",
+    progress: Progress | None = None,
+    device: DeviceLike = None,
+    threads: int | None = None,
+) -> Matches:
+    """The best window of each pair, as one record for each; see `scores_pairs` and `search`.
+
+    A pair with nothing to match has the score NaN: one whose windows all hold NaN, or, under "ncc"
+    and "ccoeff", whose image or query is flat.
+    """
+    held, queries = _set_for_pairs(images, queries, metric, False, device, threads)
+    return held.search_pairs(queries, metric, subpixel=subpixel, method=method, progress=progress)
 
 
 def match_template(

@@ -56,6 +56,7 @@ def test_searches_equal_those_of_one_process(client, images):
             {"threshold": 16, "top": 9, "mask": np.eye(3, dtype=bool)},
             {"top": 2, "per_image": True, "min_distance": 3},
             {"metric": "ccorr", "top": 30, "subpixel": True},
+            {"metric": "ssd", "top": 9, "angles": [0, 90, 45], "max_overlap": 0.1},
         ]:
             assert_same(
                 collection.search(query, **options), ferry.tiles.search(images, query, **options)
@@ -63,6 +64,11 @@ def test_searches_equal_those_of_one_process(client, images):
         queries = [query, images[0, :9]]
         for each, found in zip(queries, collection.search_many(queries, top=3), strict=True):
             assert_same(found, ferry.tiles.search(images, each, top=3))
+        joint = {"top": 12, "joint": True, "min_distance": (2, 3)}
+        assert_same(
+            collection.search_many(queries, **joint),
+            ferry.ImageSet(images).search_many(queries, **joint),
+        )
         with pytest.raises(ValueError, match="larger"):
             collection.search(np.zeros((11, 2, 3), np.uint8))
         with pytest.raises(ValueError, match="channels"):

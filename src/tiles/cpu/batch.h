@@ -6,14 +6,17 @@
 #ifndef FY_TILES_CPU_BATCH_H
 #define FY_TILES_CPU_BATCH_H
 
-#include "base/isa.h"
-#include "tiles/query.h"
+#include "tiles/cpu/pass.h"
+#include "tiles/cpu/plan.h"
 
 #define FY_MAX_LANES 16
 
 /* Loops work on this many windows of a row at once. They run past its end rather than stop
  * short, so every array that they use has this many vectors to spare. */
 #define FY_WINDOW_BLOCK 8
+
+/* Integer products take this many queries at once. */
+#define FY_QUERY_BLOCK 4
 
 /* A tile's pixels are read as lines, the longest runs that are contiguous in the caller's memory,
  * and are gathered in that order, each line padded to whole 32-bit words. */
@@ -53,37 +56,16 @@ typedef struct fy_batch {
     fy_tile tiles[FY_MAX_LANES];
 } fy_batch;
 
-typedef enum fy_arithmetic {
-    FY_ARITHMETIC_BYTES, /* sad on uint8, eight terms to a lane */
-    FY_ARITHMETIC_FLOAT,
-    FY_ARITHMETIC_DOUBLE, /* in half as many lanes */
-} fy_arithmetic;
-
-/* A query in the form that its arithmetic takes. */
-typedef struct fy_cpu_query {
-    const fy_query *query;
-    fy_arithmetic arithmetic;
-    int lanes;
-    float *floats; /* the values, then the weights */
-    /* For bytes_simd.c, at each of the eight phases: the query as [group][column], and the masks
-     * of the first group, of the last, and of the bytes that run on past the last. */
-    uint64_t *byte_groups;
-    int64_t group_count;
-    uint64_t byte_masks[8][3];
-    /* For the screen: the query's sums over a grid of equal blocks, [channel][y][x]. */
-    float *block_sums;
-    int64_t blocks[2];
-    int64_t block_size[2];
-    bool screens_bytes; /* the sums are small enough for byte_screen_simd.c */
-} fy_cpu_query;
-
-/* One thread's working memory, as laid out for a query and a shape. */
+/* One thread's working memory, as laid out for a pass and a shape. */
 typedef struct fy_batch_memory {
-    void *words;  /* the gathered lines */
-    void *pixels; /* converted for the arithmetic */
-    void *rows;   /* partial results for one row of windows */
-    void *boxes;  /* the screen's block sums */
-    void *scores; /* [row][column][lane], of the query's score type */
+    void *words;     /* the gathered lines */
+    void *pixels;    /* converted for the arithmetic */
+    void *rows;      /* partial results for one row of windows; for products, offsets */
+    void *boxes;     /* the screen's block sums; for products, a summed-area table */
+    void *moments;   /* what the queries share of each window, such as its means */
+    void *products;  /* [query][window] */
+    void *lane_taps; /* in pairs, the lanes' queries */
+    void *scores;    /* [row][column][lane], of the query's score type */
     void *base;
     int64_t capacity;
 } fy_batch_memory;
@@ -95,10 +77,15 @@ typedef struct fy_batch_work {
     const fy_batch *next; /* to be fetched into the cache meanwhile; may be NULL */
     const fy_batch_memory *memory;
     const ferry_array *map; /* if the scores are to be scattered to one; else NULL */
+    /* Unless this is set, the memory still holds what the same function made of the batch for
+     * another query. */
+    bool fresh;
+    int slot;                             /* of the query's products */
+    const struct fy_batch_work *partners; /* in pairs, the batch of the lanes' queries */
 } fy_batch_work;
 
-/* fy_batch_memory.rows holds this many arrays, and one more for each channel... */
-#define FY_ROW_ARRAYS 11
+/* fy_batch_memory.rows holds this many arrays... */
+#define FY_ROW_ARRAYS 12
 
 /* ...of this many vectors each. */
 static inline int64_t fy_row_vectors(const fy_tile_shape *shape)
@@ -106,13 +93,28 @@ static inline int64_t fy_row_vectors(const fy_tile_shape *shape)
     return shape->extent[1] + FY_WINDOW_BLOCK;
 }
 
+/* The length of an array with a vector for each window of a row, and of a tile. */
+static inline int64_t fy_row_windows(const fy_tile_shape *shape)
+{
+    return shape->columns + FY_WINDOW_BLOCK;
+}
+
+static inline int64_t fy_padded_windows(const fy_tile_shape *shape)
+{
+    return fy_round_up(shape->rows * shape->columns + FY_WINDOW_BLOCK - 3, FY_WINDOW_BLOCK);
+}
+
 typedef struct fy_tiles_batch_kernels {
     int lanes;
-    /* Fills memory->scores. Indexed by fy_arithmetic. */
-    void (*score[3])(const fy_batch_work *work);
-    /* These two are for 32-bit scores in a full set of lanes. The first copies them to a map with
-     * contiguous rows. The second gives each lane's lowest cost; infinity if all are NaN. */
+    /* Fills memory->products for 1 or FY_QUERY_BLOCK queries. Unless `bounds` is NULL, it also
+     * gives for each query and lane a cost that no window is below. */
+    void (*multiply)(const fy_batch_work *work, const fy_cpu_query *const *plans, int count,
+                     double (*bounds)[FY_MAX_LANES]);
+    /* Fills memory->scores. For products, it follows `multiply`. */
+    void (*score[FY_ARITHMETICS])(const fy_batch_work *work);
+    /* Copies 32-bit scores in a full set of lanes to a map with contiguous rows. */
     void (*scatter)(const fy_batch_work *work);
+    /* Gives each lane's lowest cost; infinity if all are NaN. */
     void (*lowest_costs)(const fy_batch_work *work, double *costs);
     /* A bit for each lane that may hold a window that costs no more than its cutoff. */
     uint32_t (*screen)(const fy_batch_work *work, const double *cutoffs);
@@ -121,15 +123,7 @@ typedef struct fy_tiles_batch_kernels {
 
 FY_ISA_DECLARE(fy_tiles_batch_kernels, fy_tiles_batch_kernels);
 
-/* The fastest arithmetic that keeps the guarantees. */
-fy_arithmetic fy_tiles_arithmetic_for(const fy_query *query);
-
-bool fy_tiles_screen_applies(const fy_query *query);
-
-/* `lanes` is that of the kernels. Destroy the plan even if this fails. */
-ferry_status fy_tiles_cpu_query_prepare(const fy_query *query, fy_arithmetic arithmetic, int lanes,
-                                        bool screened, fy_cpu_query *plan);
-void fy_tiles_cpu_query_destroy(fy_cpu_query *plan);
+fy_arithmetic fy_tiles_pass_arithmetic(const fy_cpu_pass *pass);
 
 fy_tile_shape fy_tiles_tile_shape_of(const fy_query *query, const ferry_array *images, int64_t rows,
                                      int64_t columns);

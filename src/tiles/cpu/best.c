@@ -2,18 +2,6 @@
 #include "base/memory.h"
 #include "tiles/cpu/cpu.h"
 
-static void store_score(ferry_type type, double score, void *target)
-{
-    if (type == FERRY_UINT32)
-        *(uint32_t *)target = (uint32_t)score;
-    else if (type == FERRY_UINT64)
-        *(uint64_t *)target = (uint64_t)score;
-    else if (type == FERRY_FLOAT32)
-        *(float *)target = (float)score;
-    else
-        *(double *)target = score;
-}
-
 static void *element(const ferry_array *array, int64_t query, int64_t rank, int64_t field)
 {
     return (char *)array->data + query * array->strides[0] + rank * array->strides[1] +
@@ -33,8 +21,8 @@ static ferry_status write_matches(const fy_tiles_job *job, int64_t query, fy_sel
         const int64_t position[] = {match->image, match->y, match->x};
         for (int field = 0; field < 3; field++)
             *(int64_t *)element(&best->positions, query, rank, field) = position[field];
-        store_score(best->scores.type, match->cost * fy_query_sign(job->queries) + 0.0,
-                    element(&best->scores, query, rank, 0));
+        fy_store_score(best->scores.type, match->cost * fy_query_sign(job->queries) + 0.0,
+                       element(&best->scores, query, rank, 0));
     }
     return FERRY_OK;
 }

@@ -7,6 +7,9 @@
 
 #include "tiles/cpu/lanes.h"
 
+/* More than the relative error of a score; see window_sums.h. */
+#define FY_SCORE_ERROR 2e-5
+
 /* One row of blocks: a sum slides along a row of pixels, and takes the place of the `old` row's
  * sum in the blocks `above`. Kept apart so that its pointers stay in registers. */
 __attribute__((noinline)) static void slide_row(const pixelv *leaving, int64_t step, int64_t side,
@@ -32,14 +35,14 @@ static void sum_blocks(const fy_batch_work *work, const pixelv *pixels, int64_t 
                        levelv *boxes, fy_lookahead *ahead)
 {
     const fy_tile_shape *shape = &work->batch->shape;
-    int64_t block_rows = work->plan->block_size[0];
+    int64_t block_rows = work->plan->screen.block_size[0];
     levelv *ring = work->memory->rows; /* the latest rows' sums */
     memset(ring, 0, (size_t)(block_rows * pitch) * sizeof *ring);
     memset(boxes, 0, (size_t)pitch * sizeof *boxes);
     for (int64_t y = 0, oldest = 0; y < shape->extent[0]; y++) {
         fy_tiles_lookahead_step(ahead);
-        slide_row(pixels + y * shape->steps[0], shape->steps[1], work->plan->block_size[1], pitch,
-                  boxes + fy_max(0, y - block_rows) * pitch, ring + oldest * pitch,
+        slide_row(pixels + y * shape->steps[0], shape->steps[1], work->plan->screen.block_size[1],
+                  pitch, boxes + fy_max(0, y - block_rows) * pitch, ring + oldest * pitch,
                   boxes + fy_max(0, y - block_rows + 1) * pitch);
         oldest = oldest + 1 < block_rows ? oldest + 1 : 0;
     }
@@ -53,19 +56,17 @@ FY_INLINE levelv bound_windows(const fy_cpu_query *plan, bool squared, const lev
         SPANS = FY_WINDOW_BLOCK * sizeof(levelv) / FY_VECTOR_BYTES
     };
     spanv spans[SPANS] = {0};
-    const float *wanted = plan->block_sums;
-    for (int64_t channel = 0; channel < plan->query->channels; channel++) {
-        for (int64_t y = 0; y < plan->blocks[0]; y++) {
-            const levelv *box = boxes + channel * plane + y * plan->block_size[0] * pitch;
-            for (int64_t x = 0; x < plan->blocks[1]; x++, box += plan->block_size[1]) {
-                spanv sum = (level)*wanted++ - (spanv){0};
-                FY_UNROLL
-                for (int span = 0; span < SPANS; span++) {
-                    spanv found;
-                    memcpy(&found, (const char *)box + span * sizeof found, sizeof found);
-                    spans[span] = add_distance(squared, spans[span], found, sum);
-                }
-            }
+    const fy_screen_query *screen = &plan->screen;
+    for (const fy_screen_block *block = screen->blocks;
+         block < screen->blocks + screen->block_count; block++) {
+        const levelv *box =
+            boxes + block->place[2] * plane + block->place[0] * pitch + block->place[1];
+        spanv sum = (level)block->sum - (spanv){0};
+        FY_UNROLL
+        for (int span = 0; span < SPANS; span++) {
+            spanv found;
+            memcpy(&found, (const char *)box + span * sizeof found, sizeof found);
+            spans[span] = add_distance(squared, spans[span], found, sum);
         }
     }
     levelv bounds[FY_WINDOW_BLOCK];
@@ -83,14 +84,14 @@ FY_INLINE levelv lowest_bounds(const fy_batch_work *work, const pixelv *pixels, 
 {
     const fy_cpu_query *plan = work->plan;
     const fy_tile_shape *shape = &work->batch->shape;
-    int64_t pitch = shape->extent[1] - plan->block_size[1] + 1;
-    int64_t plane = (shape->extent[0] - plan->block_size[0] + 1) * pitch;
+    int64_t pitch = shape->extent[1] - plan->screen.block_size[1] + 1;
+    int64_t plane = (shape->extent[0] - plan->screen.block_size[0] + 1) * pitch;
     int64_t steps = shape->extent[2] * shape->extent[0] +
                     shape->rows * fy_ceil_div(shape->columns, FY_WINDOW_BLOCK);
     fy_lookahead ahead;
     fy_tiles_lookahead_begin(&ahead, work, steps);
     levelv *boxes = work->memory->boxes;
-    for (int64_t channel = 0; channel < shape->extent[2]; channel++)
+    for (int64_t channel = 0; work->fresh && channel < shape->extent[2]; channel++)
         sum_blocks(work, pixels + channel * shape->steps[2], pitch, boxes + channel * plane,
                    &ahead);
 

@@ -50,8 +50,10 @@ uint32_t fy_tiles_screen_bytes(const fy_batch_work *work, const double *cutoffs)
 {
     levelv bounds =
         lowest_bounds(work, (const pixelv *)fy_tiles_gather_bytes(work), false, UINT16_MAX);
+    const fy_cpu_query *plan = work->plan;
+    double weight = plan->screen.weight * (fy_query_is_exact(plan->query) ? 1 : 1 - FY_SCORE_ERROR);
     uint32_t survivors = 0;
     for (int lane = 0; lane < work->batch->count; lane++)
-        survivors |= (uint32_t)(bounds[lane] <= cutoffs[lane]) << lane;
+        survivors |= (uint32_t)(bounds[lane] * weight <= cutoffs[lane]) << lane;
     return survivors;
 }

@@ -1,192 +1,290 @@
-/* From a tile's correlation with the query to its scores, each with a bound on its error. */
+/* From a strip of correlations to scores, each with a bound on its error; and lone windows. */
 #include <float.h>
-#include <math.h>
 
-#include "tiles/cpu/lanes.h"
+#include "tiles/cpu/fourier_lanes.h"
 
-#define LANES FY_DOUBLE_LANES
+/* What fy_scale_of and the last few products can lose. */
+#define SCALING_ERROR (16 * DBL_EPSILON)
 
-/* Sums of integers below this are exact, and adding ROUNDER to one drops its fraction. */
-#define EXACT_LIMIT 0x1p50
-#define ROUNDER 0x1.8p52
+typedef struct estimate {
+    fy_f64v score;
+    fy_f64v error;
+} estimate;
 
-typedef struct error_bounds {
-    double sum;     /* of the correlation */
-    double sliding; /* of a window's energy */
-    bool integral;  /* the windows' sums and sums of squares are exact */
-} error_bounds;
+typedef enum score_form {
+    CORRELATION,
+    NORMED_CORRELATION,
+    DIFFERENCE,
+    NORMED_DIFFERENCE,
+} score_form;
 
-static error_bounds bound_errors(const fy_fourier_plan *plan, const fy_fourier_memory *memory)
+/* What is the same for every window of a strip. */
+typedef struct scoring {
+    bool rounds;  /* the sums are whole, and their error is too small to hide that */
+    double error; /* of a sum, once rounded */
+    double measure_error;
+    double energy; /* the query's */
+    double energy_error;
+    double scale; /* one over its norm */
+    fy_normalising normalising;
+} scoring;
+
+static scoring begin_scoring(const fy_fourier_work *work, const fy_fourier_query *prepared)
 {
-    const fy_query *query = plan->query;
-    bool integral = fy_query_has_integer_pixels(query) && memory->energy < EXACT_LIMIT;
-    return (error_bounds){
-        .sum = *fy_fourier_error(plan, memory, TILES_SCORE_SUM),
-        .sliding = integral ? 0
-                            : 4 * DBL_EPSILON * memory->energy *
-                                  (double)(plan->size[0] * query->channels + plan->size[1]),
-        .integral = integral,
+    const fy_query *query = prepared->target->query;
+    bool whole = prepared->expansion.integral &&
+                 (prepared->expansion.difference || query->metric == FERRY_METRIC_CCORR);
+    bool rounds = whole && work->sum_error < 0.25;
+    return (scoring){
+        .rounds = rounds,
+        .error = rounds ? 0 : work->sum_error,
+        .measure_error = work->measure_error,
+        .energy = prepared->energy,
+        .energy_error = whole && prepared->energy < EXACT_LIMIT
+                            ? 0
+                            : (double)(query->terms + 8) * DBL_EPSILON * prepared->energy,
+        .scale = 1 / query->norm,
+        .normalising = fy_normalising_of(query),
     };
 }
 
-/* Adds one row of pixels, times `sign`, to the sums down the columns. */
-static void add_row(const fy_fourier_plan *plan, const fy_fourier_memory *memory, int tile,
-                    int64_t y, double sign)
+FY_INLINE estimate normalised(const scoring *rule, estimate sum, fy_f64v scale,
+                              fy_f64v window_scale)
 {
-    fy_f64v *squares = (fy_f64v *)memory->columns;
-    int64_t count = plan->size[1] / LANES;
-    for (int64_t channel = 0; channel < plan->query->channels; channel++) {
-        const fy_f64v *pixels =
-            (const fy_f64v *)(memory->pixels + (FY_FOURIER_TILES * channel + tile) * plan->plane +
-                              y * plan->pitch);
-        fy_f64v *sums = (fy_f64v *)(memory->columns + (1 + channel) * plan->pitch);
-        for (int64_t at = 0; at < count; at++) {
-            fy_f64v pixel = pixels[at] * sign;
-            sums[at] += pixel;
-            squares[at] = fy_fma_double(pixel, pixels[at], squares[at]);
-        }
-    }
+    fy_f64v drift = rule->measure_error * window_scale * window_scale + SCALING_ERROR;
+    return (estimate){
+        fy_normalise(rule->normalising, sum.score, scale),
+        fy_fma_double(fy_abs_double(sum.score), drift, 2 * sum.error) * scale,
+    };
 }
 
-/* Slides a window along a group of rows of column sums together, to hide the additions' latency. */
-static void slide_across(const double *columns, int64_t pitch, int64_t width, int64_t windows,
-                         double *boxes)
+/* ssd is the window's energy, less twice the correlation, plus the query's energy. Of a null window
+ * it is just the last. */
+FY_INLINE estimate expand_square(const scoring *rule, fy_f64v sum, fy_f64v energy)
 {
-    double sums[FY_FOURIER_ROW_GROUP] = {0};
-    for (int64_t x = 0; x < width; x++) {
-        FY_UNROLL
-        for (int row = 0; row < FY_FOURIER_ROW_GROUP; row++)
-            sums[row] += columns[row * pitch + x];
-    }
-    for (int64_t x = 0; x < windows; x++) {
-        FY_UNROLL
-        for (int row = 0; row < FY_FOURIER_ROW_GROUP; row++) {
-            boxes[row * pitch + x] = sums[row];
-            sums[row] += columns[row * pitch + x + width] - columns[row * pitch + x];
-        }
-    }
+    double fixed = 2 * rule->error + rule->measure_error + rule->energy_error;
+    fy_f64v energies = energy + rule->energy;
+    fy_f64v error = fy_fma_double(energies, fy_splat_double(fixed > 0 ? 4 * DBL_EPSILON : 0),
+                                  fy_splat_double(fixed));
+    fy_i64v null = energy == 0;
+    return (estimate){fy_select(null, energies, energies - 2 * sum),
+                      fy_select(null, fy_splat_double(rule->energy_error), error)};
 }
 
-static void sum_boxes(const fy_fourier_plan *plan, const fy_tile_shape *shape,
-                      const fy_fourier_memory *memory, int tile, int64_t y)
+FY_INLINE estimate estimate_scores(score_form form, const scoring *rule, fy_f64v sum,
+                                   fy_f64v measure)
 {
-    const fy_query *query = plan->query;
-    int64_t rows = fy_round_up(1 + query->channels, FY_FOURIER_ROW_GROUP);
-    if (y == 0) {
-        memset(memory->columns, 0, (size_t)(rows * plan->pitch) * sizeof(double));
-        for (int64_t above = 0; above < query->height - 1; above++)
-            add_row(plan, memory, tile, above, 1);
+    sum = rule->rounds ? fy_round_double(sum) : sum;
+    if (form == CORRELATION)
+        return (estimate){fy_fma_double(sum, measure, (fy_f64v){0}), rule->error * measure};
+    if (form == NORMED_CORRELATION) {
+        estimate found =
+            normalised(rule, (estimate){sum, fy_splat_double(rule->error)}, measure, measure);
+        found.score =
+            fy_select(found.score >= FY_TILES_ONE_IN_DOUBLE, fy_splat_double(1), found.score);
+        return found;
+    }
+    estimate square = expand_square(rule, sum, measure);
+    if (form == DIFFERENCE)
+        return square;
+    fy_f64v scale = fy_select((measure > 2 * rule->measure_error) | (measure == 0),
+                              fy_scale_of(measure), fy_splat_double(NAN));
+    estimate found = normalised(rule, square, scale * rule->scale, scale);
+    fy_i64v stopped = square.score * scale * rule->scale - found.error > rule->normalising.most;
+    found.error = fy_select(stopped, (fy_f64v){0}, found.error);
+    return found;
+}
+
+FY_INLINE void add_hit(fy_fourier_hit *hit, estimate found, int64_t y)
+{
+    memcpy(hit->scores, &found.score, sizeof found.score);
+    memcpy(hit->errors, &found.error, sizeof found.error);
+    hit->y = y;
+}
+
+FY_INLINE int64_t sift_strip(score_form form, const fy_fourier_work *work,
+                             const fy_fourier_query *query, int tile, int64_t x, double cutoff)
+{
+    const scoring rule = begin_scoring(work, query);
+    const fy_fourier_tile *source = &work->tiles[tile];
+    const double *measures = source->measures + x;
+    int64_t pitch = work->plan->pitch;
+    fy_i64v within = fy_lanes_within(x, source->windows[1]);
+    bool narrows = query->target->query->score_type == FERRY_FLOAT32;
+    int64_t count = 0;
+    for (int64_t y = 0, rows = source->windows[0]; y < rows; y++, measures += pitch) {
+        estimate found =
+            estimate_scores(form, &rule, fy_strip_row(work, tile, y), *(const fy_f64v *)measures);
+        fy_f64v least = (form >= DIFFERENCE ? found.score : -found.score) - found.error;
+        if (narrows) {
+            float narrow[LANES];
+            fy_store_narrow(narrow, least);
+            least = fy_widen(narrow);
+        }
+        if (fy_any(~(least > cutoff) & within))
+            add_hit(&work->hits[count++], found, y);
+    }
+    return count;
+}
+
+FY_INLINE void write_scores(ferry_type type, fy_f64v scores, int64_t count, int64_t stride,
+                            char *row)
+{
+    if (count == LANES && type == FERRY_FLOAT32 && stride == 4) {
+        fy_store_narrow((float *)row, scores);
+    } else if (count == LANES && type == FERRY_UINT32 && stride == 4) {
+        fy_i32_half whole = __builtin_convertvector((fy_i64v)(scores + ROUNDER), fy_i32_half);
+        memcpy(row, &whole, sizeof whole);
+    } else if (count == LANES && type == FERRY_FLOAT64 && stride == 8) {
+        memcpy(row, &scores, sizeof scores);
     } else {
-        add_row(plan, memory, tile, y - 1, -1);
-    }
-    add_row(plan, memory, tile, y + query->height - 1, 1);
-    for (int64_t row = 0; row < (query->metric == FERRY_METRIC_NCC ? rows : 1);
-         row += FY_FOURIER_ROW_GROUP)
-        slide_across(memory->columns + row * plan->pitch, plan->pitch, query->width,
-                     fy_round_up(shape->columns, LANES), memory->boxes + row * plan->pitch);
-}
-
-/* ssd is the window's energy, less twice the correlation, plus the query's energy. */
-static void expand_squares(const fy_fourier_plan *plan, const fy_fourier_memory *memory,
-                           const error_bounds *bounds, int64_t count)
-{
-    fy_f64v *scores = (fy_f64v *)memory->scores;
-    const fy_f64v *energies = (const fy_f64v *)memory->boxes;
-    bool integral = bounds->integral && plan->energy < EXACT_LIMIT;
-    double error = 2 * bounds->sum + bounds->sliding;
-    if (!integral)
-        error += (double)(plan->query->terms + 8) * DBL_EPSILON * plan->energy;
-    bool rounds = integral && error < 0.25;
-    for (int64_t at = 0; at < count; at++) {
-        fy_f64v score = (energies[at] + plan->energy) - 2 * scores[at];
-        scores[at] = rounds ? (score + ROUNDER) - ROUNDER : score;
-        ((fy_f64v *)memory->errors)[at] =
-            rounds ? (fy_f64v){0} : error + DBL_EPSILON * fy_abs_double(score);
+        for (int lane = 0; lane < count; lane++)
+            fy_store_score(type, scores[lane], row + lane * stride);
     }
 }
 
-/* The energy of a vector of windows, about their means under ncc, and the error of that. */
-FY_INLINE fy_f64v window_energy(const fy_fourier_plan *plan, const fy_fourier_memory *memory,
-                                const error_bounds *bounds, int64_t at, fy_f64v *error)
+FY_INLINE int64_t write_strip(score_form form, const fy_fourier_work *work,
+                              const fy_fourier_query *query, int tile, int64_t x)
 {
-    const fy_query *query = plan->query;
-    fy_f64v energy = ((const fy_f64v *)memory->boxes)[at];
-    *error = fy_splat_double(bounds->sliding);
-    if (query->metric != FERRY_METRIC_NCC)
-        return energy;
-    *error += energy * (DBL_EPSILON * (double)(query->channels + 4));
-    fy_f64v levels = {0};
-    for (int64_t channel = 0; channel < query->channels; channel++) {
-        fy_f64v sum = ((const fy_f64v *)(memory->boxes + (1 + channel) * plan->pitch))[at];
-        levels = fy_fma_double(sum, sum, levels);
+    const scoring rule = begin_scoring(work, query);
+    const fy_fourier_tile *source = &work->tiles[tile];
+    const ferry_array map = *query->target->map;
+    fy_tolerance tolerance = fy_fourier_tolerance(query->target->query);
+    char *row = (char *)map.data + source->place.image * map.strides[0] +
+                source->place.y * map.strides[1] + (source->place.x + x) * map.strides[2];
+    const double *measures = source->measures + x;
+    int64_t pitch = work->plan->pitch;
+    int64_t columns = fy_min(LANES, source->windows[1] - x);
+    fy_i64v within = fy_lanes_within(0, columns);
+    int64_t count = 0;
+    for (int64_t y = 0, rows = source->windows[0]; y < rows;
+         y++, measures += pitch, row += map.strides[1]) {
+        __builtin_prefetch(row + 128, 1, 2);
+        estimate found =
+            estimate_scores(form, &rule, fy_strip_row(work, tile, y), *(const fy_f64v *)measures);
+        fy_i64v sure = found.error - tolerance.part * fy_abs_double(found.score) <= tolerance.floor;
+        fy_i64v hit = ~sure;
+        if (form == NORMED_CORRELATION)
+            hit |= (found.score + found.error >= FY_TILES_ONE_IN_DOUBLE) & (found.score < 1);
+        if (fy_any(hit & within)) {
+            add_hit(&work->hits[count++], found, y);
+            found.score = fy_select(sure, found.score, (fy_f64v){0});
+        }
+        write_scores(map.type, found.score, columns, map.strides[2], row);
     }
-    energy -= levels * (1 / (double)(query->height * query->width));
-    if (!bounds->integral)
-        return energy;
-    /* Integers that are not all equal have an energy of at least a half. */
-    fy_i64v flat = energy + *error < 0.5;
-    *error = fy_select(flat, (fy_f64v){0}, *error);
-    return fy_select(flat, (fy_f64v){0}, energy);
+    return count;
 }
 
-static void normalise(const fy_fourier_plan *plan, const fy_fourier_memory *memory,
-                      const error_bounds *bounds, int64_t count)
+FY_INLINE int64_t score_strip_as(score_form form, const fy_fourier_work *work,
+                                 const fy_fourier_query *query, int tile, int64_t x, double cutoff)
 {
-    const fy_query *query = plan->query;
-    const fy_f64v zero = {0};
-    fy_f64v *scores = (fy_f64v *)memory->scores;
-    fy_f64v *errors = (fy_f64v *)memory->errors;
-    double scale = query->metric == FERRY_METRIC_SSD_NORMED ? 1 / query->norm : 1;
-    const fy_f64v when_flat = fy_splat_double(query->metric == FERRY_METRIC_SSD_NORMED);
-    const fy_f64v one = fy_splat_double(1);
-    for (int64_t at = 0; at < count; at++) {
-        fy_f64v energy_error;
-        fy_f64v energy = window_energy(plan, memory, bounds, at, &energy_error);
-        fy_f64v inverse = 1 / fy_sqrt_double(energy);
-        fy_f64v score = scores[at] * inverse * scale;
-        fy_f64v drift = energy_error * inverse * inverse;
-        fy_f64v error =
-            2 * errors[at] * inverse * scale + fy_abs_double(score) * (drift + 4 * DBL_EPSILON);
-        error = fy_select(drift < 0.5, error, fy_splat_double(INFINITY));
-        score = fy_select(score > one, one, fy_select(score < -one, -one, score));
-        fy_i64v flat = (energy == zero) & (energy_error == zero);
-        scores[at] = fy_select(flat, when_flat, score);
-        errors[at] = fy_select(flat, zero, error);
-    }
+    return query->target->map ? write_strip(form, work, query, tile, x)
+                              : sift_strip(form, work, query, tile, x, cutoff);
 }
 
-static void follow_expansion(const fy_fourier_plan *plan, const fy_fourier_memory *memory,
-                             const double *row, int64_t count)
+static int64_t score_strip(const fy_fourier_work *work, const fy_fourier_query *query, int tile,
+                           int64_t x, double cutoff)
 {
-    const tiles_expansion expansion = plan->expansion;
-    tiles_sums sums = {row, fy_fourier_error(plan, memory, 0), FY_FOURIER_TILES * plan->plane};
-    for (int64_t x = 0; x < count; x++, sums.values++) {
-        tiles_estimate score =
-            tiles_estimate_score(&expansion, &sums, plan->query->channel_weights);
-        memory->scores[x] = score.value;
-        memory->errors[x] = score.error;
-    }
+    if (query->expansion.difference)
+        return query->expansion.normed
+                   ? score_strip_as(NORMED_DIFFERENCE, work, query, tile, x, cutoff)
+                   : score_strip_as(DIFFERENCE, work, query, tile, x, cutoff);
+    return query->expansion.normed
+               ? score_strip_as(NORMED_CORRELATION, work, query, tile, x, cutoff)
+               : score_strip_as(CORRELATION, work, query, tile, x, cutoff);
 }
 
-void fy_tiles_fourier_score_row(const fy_fourier_plan *plan, const fy_tile_shape *shape,
-                                const fy_fourier_memory *memory, int tile, int64_t y)
+/* ---- Lone windows ---- */
+
+/* Up to LANES taps from `first`, and zeroes beyond the end of their row. */
+FY_INLINE fy_f64v load_taps(const double *first, int64_t left)
 {
-    const double *row = memory->sums + tile * plan->plane + y * plan->pitch;
-    if (!plan->by_boxes) {
-        follow_expansion(plan, memory, row, shape->columns);
-        return;
-    }
-    ferry_metric metric = plan->query->metric;
-    error_bounds bounds = bound_errors(plan, memory);
-    int64_t count = fy_ceil_div(shape->columns, LANES);
-    for (int64_t at = 0; at < count; at++) {
-        ((fy_f64v *)memory->scores)[at] = ((const fy_f64v *)row)[at];
-        ((fy_f64v *)memory->errors)[at] = fy_splat_double(bounds.sum);
-    }
-    if (fy_metric_is_difference(metric) || fy_metric_is_normed(metric))
-        sum_boxes(plan, shape, memory, tile, y);
-    if (fy_metric_is_difference(metric))
-        expand_squares(plan, memory, &bounds, count);
-    if (fy_metric_is_normed(metric))
-        normalise(plan, memory, &bounds, count);
+    if (left >= LANES)
+        return fy_load_double(first);
+    fy_f64v taps = {0};
+    for (int lane = 0; lane < left; lane++)
+        taps[lane] = first[lane];
+    return taps;
 }
+
+FY_INLINE fy_f64v load_pixels(const fy_channel *channel, int64_t y, int64_t x, int64_t left)
+{
+    fy_f64v pixels = fy_channel_pixels(channel, y, x);
+    return left >= LANES ? pixels : fy_select(fy_lanes_within(0, left), pixels, (fy_f64v){0});
+}
+
+/* A channel's mean is its pivot plus this, which leaves a flat window exactly zero. */
+static double mean_offset(const fy_query *query, const fy_channel *channel, int64_t first_tap,
+                          int64_t y, int64_t x)
+{
+    fy_f64v total = {0};
+    for (int64_t row = 0; row < query->height; row++) {
+        const double *shares = query->shares + first_tap + row * query->width;
+        fy_f64v sum = {0};
+        for (int64_t at = 0; at < query->width; at += LANES)
+            sum = fy_fma_double(
+                load_taps(shares + at, query->width - at),
+                load_pixels(channel, y + row, x + at, query->width - at) - channel->pivot, sum);
+        total += sum;
+    }
+    return fy_sum_lanes(total);
+}
+
+/* Each row has sums of its own, so that rows overlap in the pipeline. A NaN ends the work early. */
+static double score_window(const fy_fourier_work *work, const fy_fourier_query *prepared, int tile,
+                           int64_t y, int64_t x)
+{
+    const fy_query *query = prepared->target->query;
+    const tiles_expansion *expansion = &prepared->expansion;
+    fy_f64v score = {0};
+    fy_f64v energy = {0};
+    for (int64_t index = 0; index < query->channels; index++) {
+        fy_channel channel = fy_channel_of(work->plan, &work->tiles[tile], index);
+        int64_t tap = index * query->height * query->width;
+        int64_t anchor = prepared->anchors[index];
+        channel.pivot = expansion->centred ? fy_channel_pixel(&channel, y + anchor / query->width,
+                                                              x + anchor % query->width)
+                                           : 0;
+        if (isnan(fy_channel_pixel(&channel, y, x)))
+            return NAN;
+        double offset = expansion->centred ? mean_offset(query, &channel, tap, y, x) : 0;
+        for (int64_t row = 0; row < query->height; row++, tap += query->width) {
+            fy_f64v row_score = {0};
+            fy_f64v row_energy = {0};
+            for (int64_t at = 0; at < query->width; at += LANES) {
+                int64_t left = query->width - at;
+                fy_f64v pixel =
+                    load_pixels(&channel, y + row, x + at, left) - channel.pivot - offset;
+                fy_f64v value = load_taps(query->values + tap + at, left);
+                fy_f64v weight = load_taps(query->weights + tap + at, left);
+                row_score = expansion->difference
+                                ? fy_fma_double((pixel - value) * weight, pixel - value, row_score)
+                                : fy_fma_double(value, pixel, row_score);
+                row_energy = fy_fma_double(pixel * weight, pixel, row_energy);
+            }
+            score += row_score;
+            energy += row_energy;
+            if (channel.spoiled && fy_any(score != score))
+                return NAN;
+        }
+    }
+    double sum = fy_sum_lanes(score);
+    return expansion->normed ? tiles_normalise(expansion, sum, fy_sum_lanes(energy)) : sum;
+}
+
+static void correlate(fy_fourier_work *work, const fy_fourier_query *query, bool last)
+{
+    fy_tiles_fourier_send_back(work, query, TILES_SCORE_SUM, last);
+}
+
+const fy_tiles_fourier_kernels FY_ISA_NAME(fy_tiles_fourier_kernels) = {
+    .lanes = LANES,
+    .transform_filter = fy_tiles_fourier_transform_filter,
+    .load = fy_tiles_fourier_load,
+    .transform = fy_tiles_fourier_transform,
+    .measure = fy_tiles_fourier_measure,
+    .correlate = correlate,
+    .finish_strip = fy_tiles_fourier_finish_strip,
+    .score_strip = score_strip,
+    .score_window = score_window,
+};

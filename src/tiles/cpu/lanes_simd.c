@@ -140,6 +140,8 @@ FY_INLINE void gather_line(const char *const *tiles, int64_t offset, int64_t byt
 
 FY_INLINE const fy_u32v *gather(const fy_batch_work *work, bool spread)
 {
+    if (!work->fresh)
+        return work->memory->words;
     const fy_tile_shape *shape = &work->batch->shape;
     const char *tiles[FY_LANES];
     for (int lane = 0; lane < FY_LANES; lane++)
@@ -175,17 +177,56 @@ FY_INLINE void convert_fields(const fy_u32v *words, int64_t count, int bits, fy_
     }
 }
 
+/* The first half of the lanes' doubles, from the two words that each was gathered as. */
+FY_INLINE fy_f64v join_words(const fy_u32v *words)
+{
+    typedef uint32_t half_words __attribute__((vector_size(FY_VECTOR_BYTES / 2)));
+    half_words low;
+    half_words high;
+    memcpy(&low, &words[0], sizeof low);
+    memcpy(&high, &words[1], sizeof high);
+    return (fy_f64v)(__builtin_convertvector(low, fy_u64v) | __builtin_convertvector(high, fy_u64v)
+                                                                 << 32);
+}
+
 const fy_f32v *fy_tiles_gather_floats(const fy_batch_work *work)
 {
     const fy_u32v *words = fy_tiles_gather_words(work);
+    int64_t count = work->batch->shape.words;
     ferry_type type = work->plan->query->pixel_type;
-    if (type == FERRY_FLOAT32)
-        return work->memory->words;
+    fy_f32v *pixels = type == FERRY_FLOAT32 ? work->memory->words : work->memory->pixels;
+    if (!work->fresh)
+        return pixels;
     if (type == FERRY_UINT8)
-        convert_fields(words, work->batch->shape.words, 8, work->memory->pixels);
-    else
-        convert_fields(words, work->batch->shape.words, 16, work->memory->pixels);
-    return work->memory->pixels;
+        convert_fields(words, count, 8, pixels);
+    else if (type == FERRY_UINT16)
+        convert_fields(words, count, 16, pixels);
+    for (int64_t at = 0; type == FERRY_FLOAT64 && at < count / 2; at++) {
+        pixels[at] = (fy_f32v){0};
+        fy_store_narrow((float *)&pixels[at], join_words(words + 2 * at));
+    }
+    return pixels;
+}
+
+const fy_f64v *fy_tiles_gather_doubles(const fy_batch_work *work)
+{
+    fy_f64v *pixels = work->memory->pixels;
+    if (!work->fresh)
+        return pixels;
+    ferry_type type = work->plan->query->pixel_type;
+    int64_t count = work->batch->shape.words * 4 / ferry_type_bytes(type);
+    if (type == FERRY_FLOAT64) {
+        const fy_u32v *words = fy_tiles_gather_words(work);
+        for (int64_t at = 0; at < count; at++)
+            pixels[at] = join_words(words + 2 * at);
+        return pixels;
+    }
+    const fy_f32v *floats = fy_tiles_gather_floats(work); /* which may be in the same place */
+    for (int64_t at = 0; at < count; at++) {
+        fy_f64v widened = fy_widen((const float *)&floats[at]);
+        memcpy(&pixels[at], &widened, sizeof widened);
+    }
+    return pixels;
 }
 
 /* Writes scores `from[lane]` to `count` of each lane's line, which starts at `lines[lane]`. */
@@ -295,10 +336,39 @@ void fy_tiles_lookahead_step(fy_lookahead *ahead)
     fetch(&ahead->scores);
 }
 
+/* For scores that do not come as vectors of 32 bits. */
+FY_INLINE void find_lowest(ferry_type type, int lanes, const fy_batch_work *work, double *costs)
+{
+    int64_t bytes = type == FERRY_UINT64 || type == FERRY_FLOAT64 ? 8 : 4;
+    double sign = fy_query_sign(work->plan->query);
+    int64_t count = work->batch->shape.rows * work->batch->shape.columns;
+    for (int first = 0; first < lanes; first += FY_DOUBLE_LANES) {
+        const char *scores = (const char *)work->memory->scores + first * bytes;
+        fy_f64v lowest = fy_splat_double(INFINITY);
+        for (int64_t window = 0; window < count; window++, scores += lanes * bytes) {
+            fy_f64v values;
+            FY_UNROLL
+            for (int lane = 0; lane < FY_DOUBLE_LANES; lane++)
+                values[lane] = ferry_element_value(type, scores + lane * bytes);
+            lowest = fy_lower_double(values * sign, lowest);
+        }
+        memcpy(costs + first, &lowest, sizeof lowest);
+    }
+}
+
 void fy_tiles_lowest_costs(const fy_batch_work *work, double *costs)
 {
     const fy_query *query = work->plan->query;
+    int lanes = work->plan->lanes;
     int64_t count = work->batch->shape.rows * work->batch->shape.columns;
+    if (query->score_type == FERRY_FLOAT64) {
+        find_lowest(FERRY_FLOAT64, lanes, work, costs);
+        return;
+    }
+    if (lanes < FY_LANES || query->score_type == FERRY_UINT64) {
+        find_lowest(query->score_type, lanes, work, costs);
+        return;
+    }
     if (query->score_type == FERRY_UINT32) {
         const fy_u32v *scores = work->memory->scores;
         fy_u32v inverse = {0};
@@ -315,30 +385,6 @@ void fy_tiles_lowest_costs(const fy_batch_work *work, double *costs)
         lowest = fy_lower(scores[window] * sign, lowest);
     for (int lane = 0; lane < FY_LANES; lane++)
         costs[lane] = lowest[lane];
-}
-
-/* Every comparison here is false for NaN, which so passes through. */
-void fy_tiles_normalise(const fy_query *query, fy_f64v *sums, const fy_f64v *energies,
-                        int64_t count)
-{
-    const fy_f64v zero = {0};
-    const fy_f64v one = fy_splat_double(1);
-    if (query->metric == FERRY_METRIC_SSD_NORMED) {
-        const fy_f64v most = fy_splat_double(query->masked ? INFINITY : 1);
-        for (int64_t at = 0; at < count; at++) {
-            fy_f64v norms = fy_sqrt_double(energies[at]) * query->norm;
-            fy_f64v score = fy_select(norms == zero, one, sums[at] / norms);
-            score = fy_select(sums[at] == zero, zero, score);
-            sums[at] = fy_select(score > most, most, score);
-        }
-        return;
-    }
-    for (int64_t at = 0; at < count; at++) {
-        fy_f64v score = sums[at] / fy_sqrt_double(energies[at]);
-        score = fy_select(energies[at] <= zero, zero, score);
-        score = fy_select(score > one, one, score);
-        sums[at] = fy_select(score < -one, -one, score);
-    }
 }
 
 void fy_tiles_narrow(const double *scores, int64_t count, ferry_type type, void *target)

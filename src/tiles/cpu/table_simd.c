@@ -3,7 +3,9 @@
 
 const fy_tiles_batch_kernels FY_ISA_NAME(fy_tiles_batch_kernels) = {
     .lanes = FY_LANES,
-    .score = {fy_tiles_score_bytes, fy_tiles_score_floats, fy_tiles_score_doubles},
+    .multiply = fy_tiles_multiply,
+    .score = {fy_tiles_score_bytes, fy_tiles_score_floats, fy_tiles_score_doubles,
+              fy_tiles_score_products},
     .scatter = fy_tiles_scatter,
     .lowest_costs = fy_tiles_lowest_costs,
     .screen = fy_tiles_screen,

@@ -8,13 +8,17 @@
 #if FY_REAL_BITS == 32
 typedef float real;
 typedef fy_f32v realv;
+typedef fy_i32v real_truths;
 #define real_fma fy_fma
 #define real_abs fy_abs
+#define gather_reals fy_tiles_gather_floats
 #else
 typedef double real;
 typedef fy_f64v realv;
+typedef fy_i64v real_truths;
 #define real_fma fy_fma_double
 #define real_abs fy_abs_double
+#define gather_reals fy_tiles_gather_doubles
 #endif
 
 #define REAL_LANES (FY_VECTOR_BYTES * 8 / FY_REAL_BITS)
@@ -35,6 +39,7 @@ typedef enum term_form {
     WEIGHTED_SQUARE,   /* weight * (I - value)^2 */
     PRODUCT,           /* value * (I - mean) */
     ENERGY,            /* weight * (I - mean)^2 */
+    PAIRED = 8,        /* added to a form without weights, if each lane has values of its own */
 } term_form;
 
 /* A rectangle of one channel of the query, against a row of windows. */
@@ -57,6 +62,7 @@ typedef struct segment {
 FY_INLINE realv add_term(term_form form, realv sum, realv pixel, realv value, realv weight,
                          realv mean)
 {
+    form &= ~PAIRED;
     realv difference = pixel - (form == PRODUCT || form == ENERGY ? mean : value);
     switch (form) {
     case ABSOLUTE:
@@ -86,8 +92,8 @@ FY_INLINE void add_taps(term_form form, int windows, int taps, realv *sums, cons
     realv weight[TAP_BLOCK];
     FY_UNROLL
     for (int tap = 0; tap < taps; tap++) {
-        value[tap] = values[tap] - (realv){0};
-        weight[tap] = form == ABSOLUTE ? one : weights[tap] - (realv){0};
+        value[tap] = form & PAIRED ? ((const realv *)values)[tap] : values[tap] - (realv){0};
+        weight[tap] = form == ABSOLUTE || form & PAIRED ? one : weights[tap] - (realv){0};
     }
     FY_UNROLL
     for (int x = 0; x < windows + taps - 1; x++) {
@@ -108,19 +114,20 @@ FY_INLINE void add_block(term_form form, int windows, const segment *part, int64
     FY_UNROLL
     for (int window = 0; window < windows; window++) {
         sums[window] = (realv){0};
-        means[window] = form >= PRODUCT ? part->means[first + window] : (realv){0};
+        means[window] = (form & ~PAIRED) >= PRODUCT ? part->means[first + window] : (realv){0};
     }
     realv one = part->weights[0] - (realv){0}; /* read, so that the compiler keeps the product */
     int64_t step = part->x_step;
+    int value_step = form & PAIRED ? REAL_LANES : 1;
     for (int64_t y = 0; y < part->rows; y++) {
         const realv *pixel = part->pixels + y * part->y_step + first * step;
-        const real *values = part->values + y * part->pitch;
+        const real *values = part->values + y * part->pitch * value_step;
         const real *weights = part->weights + y * part->pitch;
         int64_t left = part->columns;
         for (; left >= TAP_BLOCK; left -= TAP_BLOCK) {
             add_taps(form, windows, TAP_BLOCK, sums, means, pixel, step, values, weights, one);
             pixel += TAP_BLOCK * step;
-            values += TAP_BLOCK;
+            values += TAP_BLOCK * value_step;
             weights += TAP_BLOCK;
         }
         if (left == 3)
@@ -154,7 +161,16 @@ FY_INLINE void add_blocks(term_form form, const segment *part)
 
 static void add_segment(term_form form, const segment *part)
 {
-    switch (form) {
+    switch ((int)form) {
+    case PAIRED | ABSOLUTE:
+        add_blocks(PAIRED | ABSOLUTE, part);
+        break;
+    case PAIRED | SQUARE:
+        add_blocks(PAIRED | SQUARE, part);
+        break;
+    case PAIRED | PRODUCT:
+        add_blocks(PAIRED | PRODUCT, part);
+        break;
     case ABSOLUTE:
         add_blocks(ABSOLUTE, part);
         break;
@@ -170,7 +186,7 @@ static void add_segment(term_form form, const segment *part)
     case PRODUCT:
         add_blocks(PRODUCT, part);
         break;
-    case ENERGY:
+    default:
         add_blocks(ENERGY, part);
         break;
     }
@@ -188,17 +204,17 @@ typedef struct row_scorer {
     int64_t segments; /* in the whole query */
     fy_lookahead ahead;
 
-    int64_t pitch;  /* of the arrays below, in vectors */
-    realv *means;   /* for each channel; zero unless the metric is centred */
-    realv *partial; /* sums on their way to a double */
+    bool paired;
+    realv *means;       /* of the row's windows; zero unless the metric is centred */
+    int64_t mean_pitch; /* from one channel's to the next */
+    realv *partial;     /* sums on their way to a double */
     /* Each of these has room for two arrays, as a vector of floats makes two of doubles. */
     fy_f64v *sums;
     fy_f64v *energies;
     fy_f64v *spare[3];
 } row_scorer;
 
-static void begin_rows(row_scorer *scorer, const fy_batch_work *work, const realv *pixels,
-                       const int64_t *steps, const real *weights)
+static void begin_rows(row_scorer *scorer, const fy_batch_work *work, const real *weights)
 {
     const fy_query *query = work->plan->query;
     const fy_tile_shape *shape = &work->batch->shape;
@@ -206,17 +222,16 @@ static void begin_rows(row_scorer *scorer, const fy_batch_work *work, const real
     fy_f64v *rows = work->memory->rows;
     *scorer = (row_scorer){
         .query = query,
-        .pixels = pixels,
-        .steps = {steps[0], steps[1], steps[2]},
+        .steps = {shape->steps[0], shape->steps[1], shape->steps[2]},
         .windows = shape->columns,
         .weights = weights,
         .segment_columns = fy_min(query->width, SEGMENT_TERMS),
-        .pitch = pitch,
+        .paired = work->partners,
         .sums = rows,
         .energies = rows + 2 * pitch,
         .spare = {rows + 4 * pitch, rows + 6 * pitch, rows + 8 * pitch},
         .partial = (realv *)rows + 10 * pitch,
-        .means = (realv *)rows + FY_ROW_ARRAYS * pitch,
+        .means = (realv *)rows + 11 * pitch,
     };
     scorer->segment_rows = SEGMENT_TERMS / scorer->segment_columns;
     scorer->segments = query->channels * fy_ceil_div(query->height, scorer->segment_rows) *
@@ -224,16 +239,18 @@ static void begin_rows(row_scorer *scorer, const fy_batch_work *work, const real
     int64_t blocks = fy_max(1, (shape->columns + FY_WINDOW_BLOCK / 2 - 1) / FY_WINDOW_BLOCK);
     fy_tiles_lookahead_begin(&scorer->ahead, work, shape->rows * scorer->segments * blocks);
     if (query->metric > FERRY_METRIC_SSD)
-        memset(scorer->means, 0, (size_t)(query->channels * pitch) * sizeof(realv));
+        memset(scorer->means, 0, (size_t)pitch * sizeof(realv));
 }
 
-static term_form main_form(const fy_query *query)
+static term_form main_form(const row_scorer *scorer)
 {
+    const fy_query *query = scorer->query;
+    term_form paired = scorer->paired ? PAIRED : 0;
     if (query->metric == FERRY_METRIC_SAD)
-        return query->masked ? WEIGHTED_ABSOLUTE : ABSOLUTE;
+        return query->masked ? WEIGHTED_ABSOLUTE : paired | ABSOLUTE;
     if (fy_metric_is_difference(query->metric))
-        return query->masked ? WEIGHTED_SQUARE : SQUARE;
-    return PRODUCT;
+        return query->masked ? WEIGHTED_SQUARE : paired | SQUARE;
+    return paired | PRODUCT;
 }
 
 static void move_to_totals(const real *partial, int64_t count, bool adds, double *totals)
@@ -261,7 +278,7 @@ static void sum_windows(row_scorer *scorer, term_form form, const real *values, 
         .ahead = &scorer->ahead,
     };
     for (int64_t channel = first; channel < first + count; channel++) {
-        part.means = scorer->means + channel * scorer->pitch;
+        part.means = scorer->means + channel * scorer->mean_pitch;
         for (int64_t y = 0; y < query->height; y += scorer->segment_rows) {
             for (int64_t x = 0; x < query->width; x += scorer->segment_columns) {
                 if (held == room && totals) {
@@ -272,7 +289,7 @@ static void sum_windows(row_scorer *scorer, term_form form, const real *values, 
                 int64_t tap = (channel * query->height + y) * query->width + x;
                 part.pixels =
                     scorer->pixels + y * part.y_step + x * part.x_step + channel * scorer->steps[2];
-                part.values = values + tap;
+                part.values = values + tap * (form & PAIRED ? REAL_LANES : 1);
                 part.weights = scorer->weights + tap;
                 part.rows = fy_min(scorer->segment_rows, query->height - y);
                 part.columns = fy_min(scorer->segment_columns, query->width - x);

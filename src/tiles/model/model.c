@@ -96,6 +96,10 @@ static double count_on_cpu(const ferry_workload *workload, const fy_image_list *
                : arithmetic == FY_ARITHMETIC_FLOAT ? float_term(query)
                                                    : DOUBLE_TERM;
     double weight = term == DOUBLE_TERM ? method.term_cost / 2 : 1;
+    if (arithmetic == FY_ARITHMETIC_PRODUCTS) { /* which take four terms to a lane at best */
+        term = method.screened ? SSD_TERM : BYTE_TERM;
+        weight = 4 * method.term_cost;
+    }
     units[workload->maps ? WINDOW : SELECTED] = !method.screened;
     if (method.fourier_cost > 0) {
         units[FOURIER] = method.fourier_cost / windows;
@@ -207,6 +211,7 @@ static const ferry_workload probes[] = {
     PROBE(FLOAT32, SSD, 64, 8, 3, true),
     PROBE(UINT8, NCC, 96, 3, 1, true),
     PROBE(UINT8, NCC, 64, 8, 3, true),
+    PROBE(FLOAT32, NCC, 64, 4, 3, true),
     PROBE(FLOAT64, SAD, 64, 8, 1, true),
     PROBE(UINT8, NCC, 512, 48, 1, false),
     {.metric = FERRY_METRIC_SSD,

@@ -194,6 +194,11 @@ tiles_matches tiles_search(ferry_image_set *set, const ferry_tiles_query *querie
 {
     ferry_matches *found = NULL;
     CHECK_OK(ferry_tiles_search(set, queries, count, options, &found));
+    return tiles_take_matches(found);
+}
+
+tiles_matches tiles_take_matches(ferry_matches *found)
+{
     tiles_matches matches = {.count = ferry_matches_count(found)};
     matches.items = test_alloc(matches.count, sizeof(ferry_match));
     if (matches.count > 0)

@@ -75,6 +75,9 @@ typedef struct tiles_matches {
     int64_t count;
 } tiles_matches;
 
+/* Copies the matches, and destroys them. */
+tiles_matches tiles_take_matches(ferry_matches *found);
+
 tiles_matches tiles_search(ferry_image_set *set, const ferry_tiles_query *queries, int64_t count,
                            const ferry_tiles_options *options);
 

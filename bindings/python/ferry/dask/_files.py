@@ -1,4 +1,4 @@
-"""Reading images and recordings on a worker."""
+"""Reading recordings on a worker."""
 
 from __future__ import annotations
 
@@ -23,25 +23,6 @@ FORMAT_OF_EXTENSION = {
     ".cs16": "ci16",
     ".cs8": "ci8",
 }
-
-
-def read_images(path: PathLike) -> list[NDArray[Any]]:
-    """An .npy array; or each page of anything that Pillow reads, upright and without alpha."""
-    if Path(path).suffix.lower() == ".npy":
-        return [np.load(path)]
-
-    from PIL import Image, ImageOps, ImageSequence
-
-    pages = []
-    with Image.open(path) as file:
-        for page in ImageSequence.Iterator(file) if file.format == "TIFF" else [file]:
-            image = ImageOps.exif_transpose(page) or page
-            if image.mode in ("1", "LA"):
-                image = image.convert("L")
-            elif image.mode not in ("L", "F") and not image.mode.startswith("I"):
-                image = image.convert("RGBA").convert("RGB")
-            pages.append(np.asarray(image))
-    return pages
 
 
 class RawRecording:

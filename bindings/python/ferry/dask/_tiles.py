@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import os
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -14,15 +15,18 @@ import numpy as np
 
 from .._array import accept
 from .._base import positive
-from .._image_set import ImageSet, as_batch, is_list_of_arrays, metric_of
+from .._image_set import ImageSet, as_batch, is_list_of_arrays
+from .._memory import Shape
+from .._tile_matches import Search
 from .._workload import Workload
 from ._cluster import Resident, Spread, WorkerDevice, count_threads, worker_device
-from ._files import PathLike, read_images
+from ._files import PathLike
+from ._images import list_images, read_images
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from .._image_set import Matches
+    from .._tile_matches import Matches
 
 Reader = Callable[[Any], Any]
 
@@ -45,7 +49,8 @@ class _Chunk(NamedTuple):
 def _read(source: Any, settings: _Settings) -> list[NDArray[Any]]:
     if settings.read is None:
         return [source]
-    found = settings.read(source)
+    read = partial(read_images, channels=settings.channels)
+    found = (read if settings.read is read_images else settings.read)(source)
     arrays = found if is_list_of_arrays(found) else [found]
     return [np.asarray(as_batch(accept(a, str(source)), settings.channels)) for a in arrays]
 
@@ -81,28 +86,16 @@ def _load_block(settings: _Settings, block: NDArray[Any]) -> Resident[_Chunk]:
     return _load_files(settings, [block if block.ndim == 4 else block[..., None]])
 
 
-def _describe(chunk: Resident[_Chunk]) -> tuple[list[int], str]:
-    return chunk.get().counts, chunk.get().images.device.name
+def _describe(chunk: Resident[_Chunk]) -> tuple[list[int], str, set[Shape]]:
+    images = chunk.get().images
+    return chunk.get().counts, images.device.name, set(images._sizes)
 
 
 def _search(
-    chunk: Resident[_Chunk], queries: list[Any], masks: list[Any], options: dict[str, Any]
-) -> list[Matches | None]:
-    """None for a query that is larger than every image here."""
+    chunk: Resident[_Chunk], queries: list[Any], masks: list[Any], search: Search
+) -> list[Matches]:
     images = chunk.get().images
-    accepted = images._accept(queries, masks)
-    fitting = [i for i, (pixels, _) in enumerate(accepted) if images._has_room_for(pixels.shape)]
-    some = [queries[i] for i in fitting]
-    found = images.search_many(some, masks=[masks[i] for i in fitting], **options)
-    by_query = dict(zip(fitting, found, strict=True))
-    return [by_query.get(index) for index in range(len(queries))]
-
-
-def _merge(parts: list[Matches], lowest_is_best: bool, top: int | None) -> Matches:
-    """Each part is in order, and has later images than the last, so a stable sort settles ties."""
-    matches: NDArray[Any] = np.concatenate(parts)
-    order = np.argsort(matches["score"] if lowest_is_best else -matches["score"], kind="stable")
-    return matches[order[:top]].view(np.recarray)
+    return images._search(images._accept(queries, masks), search, None)
 
 
 class ImageCollection(Spread):
@@ -113,8 +106,8 @@ class ImageCollection(Spread):
             worker can read, whose images may differ in size.
         client: default: the current one.
         chunk: the images of a NumPy array, or the files, in each chunk.
-        read: gives the image, batch or list of images in a file. Default: NumPy for .npy and
-            Pillow for the rest, turned upright and without alpha.
+        read: gives the image, batch or list of images in a file. By default a file is read as
+            `ferry tiles` reads it, and a folder stands for its images.
         channels, workload: as in `ferry.ImageSet`, for each chunk.
 
     Attributes:
@@ -138,6 +131,8 @@ class ImageCollection(Spread):
         if isinstance(images, str | os.PathLike):
             raise TypeError("images: give a list of files, not one name")
         self._files: list[PathLike] | None = None if hasattr(images, "ndim") else list(images)
+        if self._files is not None and read is read_images:
+            self._files = [file for name in self._files for file in list_images(name)]
         count = len(images if self._files is None else self._files)
         if count == 0:
             raise ValueError("images: there are none")
@@ -156,7 +151,8 @@ class ImageCollection(Spread):
             tasks = [dask.delayed(partial(_load_files, settings, run))() for run in runs]
         self._place(client, tasks)
 
-        counts, self.devices = map(list, zip(*self._ask_all(_describe), strict=True))
+        counts, self.devices, sizes = map(list, zip(*self._ask_all(_describe), strict=True))
+        self._sizes: set[Shape] = set().union(*sizes)
         self._chunk_starts = np.cumsum([0, *map(sum, counts)])
         self._file_starts = np.concatenate([[0], *counts]).cumsum()
 
@@ -182,7 +178,7 @@ class ImageCollection(Spread):
         **options: Any,
     ) -> Matches:
         """As `ferry.ImageSet.search`, with the images numbered through the whole collection."""
-        return self.search_many([query], metric, top, masks=[mask], **options)[0]
+        return self._rank([query], [mask], metric, top, options)[0]
 
     def search_many(
         self,
@@ -191,31 +187,35 @@ class ImageCollection(Spread):
         top: int | None = None,
         *,
         masks: Sequence[Any] | None = None,
-        threshold: float | None = None,
-        min_distance: int = 0,
-        per_image: bool = False,
-        subpixel: bool = False,
-        method: str = "auto",
-    ) -> list[Matches]:
+        **options: Any,
+    ) -> Any:
         """As `ferry.ImageSet.search_many`. Only each chunk's best matches travel."""
-        lowest_is_best = metric_of(metric)[1]
-        options = {"metric": metric, "top": top, "threshold": threshold, "method": method}
-        options.update(min_distance=min_distance, per_image=per_image, subpixel=subpixel)
         masks = [None] * len(queries) if masks is None else masks
-        answers = self._ask_all(_search, *dask.compute(list(queries), list(masks)), options)
+        rankings = self._rank(queries, masks, metric, top, options)
+        return rankings[0] if options.get("joint") else rankings
 
-        kept = None if per_image else 1 if top is None and threshold is None else top
-        results = []
-        for found in zip(*answers, strict=True):
-            parts = []
-            for matches, first in zip(found, self._chunk_starts, strict=False):
-                if matches is not None:
-                    parts.append(matches.copy())
-                    parts[-1]["image"] += first
-            if not parts:
-                raise ValueError("query: it is larger than every image")
-            results.append(_merge(parts, lowest_is_best, kept))
-        return results
+    def _rank(
+        self,
+        queries: Sequence[Any],
+        masks: Sequence[Any],
+        metric: str,
+        top: int | None,
+        options: dict[str, Any],
+    ) -> list[Matches]:
+        """A query may fit the images of only some chunks, so each is told to skip large ones."""
+        search = Search(metric, top, **{**options, "skip_large": True})
+        queries, masks = dask.compute(list(queries), list(masks))
+        if not options.get("skip_large") and search.angles is None and search.scales is None:
+            for shape in map(np.shape, queries):
+                if not any(all(map(operator.ge, size, shape)) for size in self._sizes):
+                    raise ValueError("query: it is larger than every image")
+        rankings = []
+        for found in zip(*self._ask_all(_search, queries, masks, search), strict=True):
+            parts = [matches.copy() for matches in found]
+            for matches, first in zip(parts, self._chunk_starts, strict=False):
+                matches["image"] += first
+            rankings.append(search.merge(parts))
+        return rankings
 
 
 def _blocks_of(images: Any, size: int) -> list[Any]:

@@ -1,0 +1,127 @@
+"""What a tile search is asked, and the records that it answers with."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from . import _native
+from ._base import one_of, positive
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    Matches = np.recarray[Any, np.dtype[np.record]]
+
+METHODS = {"auto": 0, "direct": 1, "fft": 2}
+
+_PLAIN = [("image", "i8"), ("y", "i8"), ("x", "i8"), ("score", "f8")]
+_SUBPIXEL = [("subpixel_y", "f8"), ("subpixel_x", "f8")]
+_QUERY = [("query", "i8")]
+_BOX = [(name, "f8") for name in ("angle", "scale", "centre_y", "centre_x", "height", "width")]
+_C_MATCH = np.dtype(_QUERY + _PLAIN + _SUBPIXEL)
+
+
+@cache
+def metric_of(name: str) -> tuple[int, bool]:
+    """Its number, and whether the lowest score is the best."""
+    if not isinstance(name, str):
+        raise TypeError(f"metric: {name!r} is not a name such as 'sad'")
+    return _native.metric_from_name(name)
+
+
+def scoring(metric: str, method: str) -> dict[str, Any]:
+    """The options that every call takes."""
+    return {"metric": metric_of(metric)[0], "method": one_of("method", method, METHODS)}
+
+
+@cache
+def _record_type(subpixel: bool, joint: bool, boxes: bool) -> np.dtype[np.record]:
+    return np.dtype((np.record, _PLAIN + _SUBPIXEL * subpixel + _QUERY * joint + _BOX * boxes))
+
+
+def _numbers(name: str, values: Iterable[float] | float | None) -> NDArray[np.float64] | None:
+    if values is None:
+        return None
+    try:
+        return np.array(list(values) if isinstance(values, Iterable) else [values], np.float64)
+    except (TypeError, ValueError):
+        raise TypeError(f"{name}: {values!r} is not a list of numbers") from None
+
+
+def _distances(min_distance: Any) -> dict[str, Any]:
+    if not isinstance(min_distance, Sequence | np.ndarray) or np.ndim(min_distance) == 0:
+        return {"min_distance": min_distance}
+    if len(min_distance) != 2:
+        raise ValueError(f"min_distance: {min_distance!r} is neither one distance nor (dy, dx)")
+    return {"min_distance_y": min_distance[0], "min_distance_x": min_distance[1]}
+
+
+class Search:
+    """The options of one search, as `ferry.tiles.search` and `ImageSet.search_many` give them."""
+
+    def __init__(
+        self,
+        metric: str,
+        top: int | None = None,
+        *,
+        threshold: float | None = None,
+        min_distance: int | tuple[int, int] = 0,
+        max_overlap: float | None = None,
+        angles: Iterable[float] | None = None,
+        scales: Iterable[float] | None = None,
+        per_image: bool = False,
+        subpixel: bool = False,
+        joint: bool = False,
+        skip_flat: bool = False,
+        skip_large: bool = False,
+        method: str = "auto",
+    ) -> None:
+        self.options = {
+            **scoring(metric, method),
+            **_distances(min_distance),
+            "top": positive("top", top),
+            "threshold": threshold,
+            "has_threshold": threshold is not None,
+            "max_overlap": max_overlap,
+            "has_max_overlap": max_overlap is not None,
+            "per_image": per_image,
+            "subpixel": subpixel,
+            "joint": joint,
+            "skip_flat": skip_flat,
+            "skip_large": skip_large,
+        }
+        self.angles, self.scales = _numbers("angles", angles), _numbers("scales", scales)
+        for name, values in ("angles", self.angles), ("scales", self.scales):
+            if values is not None and values.ndim != 1:
+                raise ValueError(f"{name}: they must be one list, not of shape {values.shape}")
+        has_boxes = angles is not None or scales is not None
+        self._record = _record_type(bool(subpixel), bool(joint), has_boxes)
+
+    def records(self, packed: bytearray) -> Matches:
+        count = len(packed) // self._record.itemsize
+        return np.ndarray.__new__(np.recarray, count, self._record, packed)
+
+    def merge(self, parts: Sequence[Matches]) -> Matches:
+        """One ranking from those of several sets, whose images are numbered through them all."""
+        matches: NDArray[Any] = np.concatenate(parts)
+        plain = np.zeros(len(matches), _C_MATCH)
+        for name in set(_C_MATCH.names or ()) & set(self._record.names or ()):
+            plain[name] = matches[name]
+        order = np.empty(len(matches), np.int64)
+        kept = _native.tiles_merge(self.options, plain.view(np.int64), order)
+        return matches[order[:kept]].view(np.recarray)
+
+
+class ResidentMatches(NamedTuple):
+    """The matches of `ImageSet.search_resident`, as arrays on the set's device."""
+
+    positions: Any
+    """int64 [query, capacity, 3]: image, y and x. They are -1 beyond the query's count."""
+    scores: Any
+    """[query, capacity], of the type of the query's map."""
+    counts: Any
+    """int64 [query]: how many matches there are, even beyond the capacity."""
