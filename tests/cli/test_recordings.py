@@ -344,6 +344,7 @@ def test_wav_gives_its_time(ferry, place):
         ("g001_433.92M_250k.cu8", 250e3, 433.92e6, None),
         ("adsb_1090M_2.4Msps.cu8", 2.4e6, 1090e6, None),
         ("wifi_20Msps.ci16", 20e6, None, None),
+        ("40m_2Msps.cu8", 2e6, None, None),
         ("noise_250k.cu8", None, None, None),
         ("scan_100M_200M_250k.cu8", None, None, None),
     ],

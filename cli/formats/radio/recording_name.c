@@ -56,6 +56,8 @@ static void read_quantity(span word, finding *center, finding *rate)
                                               : 0;
     unit.begin += power > 0;
     bool bare = span_size(unit) == 0;
+    if (bare && power > 0 && unit.begin[-1] == 'm') /* a band, such as 40m */
+        return;
     finding *kind = span_is(unit, "Hz") || (bare && power == 6)    ? center
                     : span_is(unit, "sps") || (bare && power == 3) ? rate
                                                                    : NULL;
