@@ -5,7 +5,7 @@
 static void read_as(ferry_shape shape, input file)
 {
     table queries;
-    if (!accepted(queries_parse(&file, shape, &queries)))
+    if (!accepted(queries_parse(&file, queries_form(shape), &queries)))
         return;
     touch(queries.values, queries.rows * queries_form(shape)->columns * (int64_t)sizeof(double));
     free(queries.values);

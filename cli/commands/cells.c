@@ -161,7 +161,7 @@ static bool read_queries(const input *file, cells_job *job)
 {
     table_form form = form_of_queries(job);
     job->columns = form.columns;
-    return queries_parse_form(file, &form, &job->queries);
+    return queries_parse(file, &form, &job->queries);
 }
 
 static bool read_inputs(cells_job *job)

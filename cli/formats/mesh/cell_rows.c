@@ -1,6 +1,7 @@
 #include "formats/mesh/cell_rows.h"
 
 #include "failure.h"
+#include "formats/io/json.h"
 #include "formats/io/npy.h"
 #include "formats/io/path.h"
 #include "formats/io/quote.h"

@@ -1,5 +1,6 @@
 #include "formats/radio/tuner_summary.h"
 
+#include "formats/io/json.h"
 #include "formats/io/quote.h"
 
 #include <inttypes.h>

@@ -53,12 +53,7 @@ static bool check_shape(const char *name, const ferry_array *array, const table_
     return true;
 }
 
-bool queries_parse(const input *file, ferry_shape shape, table *queries)
-{
-    return queries_parse_form(file, queries_form(shape), queries);
-}
-
-bool queries_parse_form(const input *file, const table_form *form, table *queries)
+bool queries_parse(const input *file, const table_form *form, table *queries)
 {
     if (!npy_recognise(file) && !has_extension(file->name, ".npy"))
         return table_parse(file, form, queries);

@@ -12,8 +12,6 @@ const table_form *queries_form(ferry_shape shape);
 table_form queries_form_of_points(const double bounds[6]);
 
 /* Tells the format from the content. A failure leaves nothing to free. */
-bool queries_parse(const input *file, ferry_shape shape, table *queries);
-
-bool queries_parse_form(const input *file, const table_form *form, table *queries);
+bool queries_parse(const input *file, const table_form *form, table *queries);
 
 #endif
