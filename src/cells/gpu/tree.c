@@ -1,6 +1,8 @@
 /* The host's side of build.cl and refit.cl. */
 #include "cells/gpu/tree.h"
 
+#include <string.h>
+
 #include "base/status.h"
 #include "device/array.h"
 
@@ -72,6 +74,8 @@ struct job {
     const fy_kernels *kernels;
     int64_t cells;
     ferry_array source; /* the caller's bounds, or the locator's own points */
+    ferry_buffer *reaches;
+    void *status; /* pinned */
 };
 
 /* For SOURCE_PARAMETERS. */
@@ -79,16 +83,19 @@ struct job {
     FY_ROWS(&(job)->source), FY_KEPT((job)->gpu, CORNERS), FY_KEPT((job)->gpu, STARTS), \
         FERRY_VALUE(int64_t, (job)->gpu->locator->geometry.corners_per_cell)
 
-/* Checks the rows, sets the frame around them, and if they are points keeps a copy. */
+/* Checks the rows, sets the frame around them, and if they are points keeps a copy. All that a
+ * refit needs is allocated before anything changes. */
 static ferry_status start(fy_cells_gpu *gpu, fy_call *call, const ferry_array *rows,
                           struct job *job)
 {
     const fy_kernels *kernels = &gpu->kernels[FY_PROGRAM_BUILD];
-    *job = (struct job){gpu, call, kernels, gpu->header.cells, *rows};
+    *job = (struct job){gpu, call, kernels, gpu->header.cells, *rows, NULL, NULL};
     int64_t count = rows->shape[0];
     int64_t groups = fy_min(fy_ceil_div(count, EXTENT_ROWS * kernels->group), MOST_EXTENT_GROUPS);
-    ferry_buffer *reaches;
-    FY_TRY(fy_call_scratch(call, groups * REACH_BYTES, &reaches));
+    int64_t leaf_groups = fy_ceil_div(gpu->header.starts[1], kernels->group);
+    FY_TRY(fy_call_scratch(call, fy_max(groups, leaf_groups) * REACH_BYTES, &job->reaches));
+    FY_TRY(fy_call_pinned(call, sizeof(struct tree_status), &job->status));
+    const ferry_buffer *reaches = job->reaches;
     FY_TRY(FY_RUN(kernels, call, "find_extent", groups * kernels->group, FY_ROWS(rows),
                   FERRY_VALUE(uint32_t, count), FERRY_VALUE(int32_t, rows->shape[1]),
                   FERRY_BUFFER(reaches)));
@@ -128,16 +135,17 @@ static ferry_status fit(const struct job *job)
     fy_call *call = job->call;
     int64_t slots = gpu->header.starts[1];
     int64_t groups = fy_ceil_div(slots, job->kernels->group);
-    ferry_buffer *reaches;
-    FY_TRY(fy_call_scratch(call, groups * REACH_BYTES, &reaches));
+    const ferry_buffer *reaches = job->reaches;
     FY_TRY(FY_RUN(job->kernels, call, "fit_leaves", slots, FY_TREE(gpu), SOURCE(job),
                   FERRY_BUFFER(reaches)));
     FY_TRY(fit_levels(job));
     FY_TRY(FY_RUN(job->kernels, call, "set_bounds", 1, FY_KEPT(gpu, HEADER), FERRY_BUFFER(reaches),
                   FERRY_VALUE(uint32_t, groups)));
-    FY_TRY(fy_call_read(call, &gpu->header.status, gpu->buffers[FY_BUFFER_HEADER],
+    FY_TRY(fy_call_read(call, job->status, gpu->buffers[FY_BUFFER_HEADER],
                         offsetof(struct tree_header, status), sizeof gpu->header.status));
-    return fy_call_wait(call);
+    FY_TRY(fy_call_wait(call));
+    memcpy(&gpu->header.status, job->status, sizeof gpu->header.status);
+    return FERRY_OK;
 }
 
 ferry_status fy_cells_gpu_tree_refit(fy_cells_gpu *gpu, fy_call *call, const ferry_array *rows)
