@@ -31,6 +31,8 @@ static void time_headline(const race_settings *settings, ferry_metric metric, fe
     snprintf(title, sizeof title, "tiles %s %s %s %s%s", ferry_metric_name(metric),
              ferry_type_name(type), planar ? "planar" : "interleaved", top ? "top 10 " : "",
              resident ? "resident" : "end to end");
+    if (settings->small && top > 0)
+        top = 1; /* among so few images, more would score them all again */
     if (race_wanted(title))
         time_alone(settings, title,
                    workload_headline(metric, type, planar, headline_images(settings), 1), top,
