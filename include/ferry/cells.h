@@ -3,7 +3,8 @@
  *
  * A locator copies what it needs, so the caller may free the mesh. Any number of threads may query
  * one locator at once; a refit must not run beside any other call on it. Batches run on the
- * locator's device. Single queries run on the calling thread, and allocate nothing.
+ * locator's device. Single queries run on the calling thread. They allocate nothing, except that
+ * the first after a build or a refit may have to fetch the tree or to prepare the cells.
  *
  * Coordinates are float32 or float64, and indices are of any integer type. An optional array is
  * left out by leaving it zeroed.
@@ -265,6 +266,11 @@ typedef struct ferry_location {
 /* One point. It may give FERRY_UNDECIDED, which is then no failure. */
 FERRY_API ferry_status ferry_locator_locate_one(const ferry_locator *locator, const double point[3],
                                                 double tolerance, ferry_location *location);
+
+/* Likewise without the weights, and so in a cell with any number of points. */
+FERRY_API ferry_status ferry_locator_locate_cell(const ferry_locator *locator,
+                                                 const double point[3], double tolerance,
+                                                 int64_t *cell, double parametric[3]);
 
 /* Closest points and rays. Both refuse a mesh that has unlocatable cells. Where several cells are
  * equally near, to within rounding, they give the lowest id. */

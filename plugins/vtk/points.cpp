@@ -105,21 +105,20 @@ vtkIdType vtkFerryCellLocator::FindCell(double x[3], double tol2, vtkGenericCell
                                         double pcoords[3], double *weights)
 {
     const ferry_locator *tree = GetFerryLocator();
-    ferry_location location;
-    if (!tree || !Succeeded(ferry_locator_locate_one(tree, x, FERRY_DEFAULT_TOLERANCE, &location)))
+    int64_t holder = -1;
+    if (!tree ||
+        !Succeeded(ferry_locator_locate_cell(tree, x, FERRY_DEFAULT_TOLERANCE, &holder, pcoords)))
         return -1;
-    if (location.cell >= 0) {
-        DataSet->GetCell(location.cell, cell);
+    if (holder >= 0) {
+        DataSet->GetCell(holder, cell);
         subId = 0;
-        if (HasParts(cell->GetCellType())) {
-            double closest[3];
-            double distance2;
+        double closest[3];
+        double distance2;
+        if (HasParts(cell->GetCellType()))
             cell->EvaluatePosition(x, closest, subId, pcoords, distance2, weights);
-        } else {
-            std::copy_n(location.parametric, 3, pcoords);
-            std::copy_n(location.weights, location.corner_count, weights);
-        }
-        return location.cell;
+        else
+            cell->InterpolateFunctions(pcoords, weights);
+        return holder;
     }
 
     const vtkIdType id = EvaluateCandidates(tree, x, tol2, cell);

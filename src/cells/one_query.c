@@ -1,5 +1,6 @@
 /* The API for one query at a time, which searches the host's tree on the calling thread. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/status.h"
 #include "cells/cpu/batch.h"
@@ -94,14 +95,33 @@ ferry_status ferry_locator_visit_nearest(const ferry_locator *locator, const dou
     return FERRY_OK;
 }
 
-ferry_status ferry_locator_locate_one(const ferry_locator *locator, const double point[3],
-                                      double tolerance, ferry_location *location)
+static ferry_status prepare_to_locate(const ferry_locator *locator, const double *point,
+                                      double tolerance)
 {
     FY_TRY(fy_cells_check_locatable(locator, tolerance));
     FY_REQUIRE(point, "point is NULL");
-    FY_REQUIRE(location, "location is NULL");
     FY_TRY(fy_cells_need_host(locator));
-    FY_TRY(fy_cells_survey(locator, FY_SURVEY_CELLS));
-    fy_cells_cpu_locate_one(locator, point, tolerance, location);
+    return fy_cells_survey(locator, FY_SURVEY_CELLS);
+}
+
+ferry_status ferry_locator_locate_one(const ferry_locator *locator, const double point[3],
+                                      double tolerance, ferry_location *location)
+{
+    FY_TRY(prepare_to_locate(locator, point, tolerance));
+    FY_REQUIRE(location, "location is NULL");
+    fy_cells_cpu_locate_one(locator, point, tolerance, true, location);
+    return FERRY_OK;
+}
+
+ferry_status ferry_locator_locate_cell(const ferry_locator *locator, const double point[3],
+                                       double tolerance, int64_t *cell, double parametric[3])
+{
+    FY_TRY(prepare_to_locate(locator, point, tolerance));
+    FY_REQUIRE(cell, "cell is NULL");
+    FY_REQUIRE(parametric, "parametric is NULL");
+    ferry_location location;
+    fy_cells_cpu_locate_one(locator, point, tolerance, false, &location);
+    *cell = location.cell;
+    memcpy(parametric, location.parametric, sizeof location.parametric);
     return FERRY_OK;
 }

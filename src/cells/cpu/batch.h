@@ -52,6 +52,6 @@ ferry_status fy_cells_cpu_intersect(const fy_request *request,
                                     const ferry_array outputs[FY_OUTPUTS]);
 ferry_status fy_cells_cpu_sample(const fy_request *request, const ferry_array outputs[FY_OUTPUTS]);
 void fy_cells_cpu_locate_one(const ferry_locator *locator, const double *point, double tolerance,
-                             ferry_location *location);
+                             bool with_weights, ferry_location *location);
 
 #endif

@@ -109,19 +109,20 @@ static ferry_status require_decided(const fy_request *request, const ferry_array
 /* Locating. */
 
 void fy_cells_cpu_locate_one(const ferry_locator *locator, const double *point, double tolerance,
-                             ferry_location *location)
+                             bool with_weights, ferry_location *location)
 {
     const double padded[6] = {point[0], point[1], point[2]};
     struct job job = start_job(locator, NULL);
     struct finding finding;
     struct stencil stencil;
     locate_points(&job, padded, 1, tolerance, &finding);
-    require_room(&job.scene.mesh, FERRY_MAX_CORNERS, &finding);
+    if (with_weights)
+        require_room(&job.scene.mesh, FERRY_MAX_CORNERS, &finding);
     load_stencil(&job.scene.mesh, &finding, &stencil);
     location->cell = finding.cell;
     location->corner_count = stencil.count;
     copy_vector(finding.parametric, location->parametric);
-    for (int node = 0; node < FERRY_MAX_CORNERS; node++) {
+    for (int node = 0; node < FERRY_MAX_CORNERS && with_weights; node++) {
         location->weights[node] = node < stencil.count ? weight_at(&stencil, node) : 0;
         location->corners[node] = node < stencil.count ? stencil.nodes[node] : -1;
     }

@@ -379,6 +379,9 @@ TEST(cells_with_more_weights_than_there_is_room_for_are_undecided)
     ferry_location one;
     CHECK_OK(ferry_locator_locate_one(locator, run.points.queries[0], 0, &one));
     CHECK(one.cell == FERRY_UNDECIDED && one.corner_count == 0);
+    CHECK_OK(
+        ferry_locator_locate_cell(locator, run.points.queries[0], 0, &one.cell, one.parametric));
+    CHECK(one.cell == 0);
 
     out.weights.shape[1] = 11;
     CHECK_OK(ferry_locator_locate(locator, &points, NULL, &out));
