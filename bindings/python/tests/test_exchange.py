@@ -409,3 +409,8 @@ def test_lending_results_in_a_loop_makes_no_more_queues():
         assert scores.numpy().min() == 1
         made.append(images.device.pools.queues_created)
     assert made[-1] == made[2]
+
+
+def test_the_checks_for_a_real_card_pass_with_their_understudy(python, root):
+    script = root / "bench" / "card" / "libraries.py"
+    assert python(script, "ferry", "--small").count("ok ") == 6

@@ -163,3 +163,22 @@ def test_a_named_device_is_opened_once(monkeypatch):
     assert ferry.empty(1, np.uint8).device is first
     first.close()
     assert ferry.empty(1, np.uint8, "opencl").numpy().shape == (1,)
+
+
+def test_a_progress_callback_that_queries_its_object_does_not_hang(gpu, python):
+    script = f"""
+        import ferry, numpy as np
+        images = ferry.ImageSet(np.zeros((3, 20, 20), np.uint8), device="{gpu}")
+        locator = ferry.CellLocator.from_bounds(np.zeros((9, 6)), device="{gpu}")
+        for query in (
+            lambda **options: images.search(np.ones((9, 9), np.uint8), **options),
+            lambda **options: locator.within_bounds(np.zeros((2, 6)), **options),
+        ):
+            try:
+                query(progress=lambda *_: query() is not None)
+            except RuntimeError:
+                pass
+            query()
+        print("done")
+    """
+    assert python(script) == "done\n"
