@@ -6,12 +6,11 @@
 
 /* A patch is about as wide as a match's reach, between these powers of two. */
 #define LEAST_PATCH_BITS 2
-#define MOST_PATCH_BITS 5 /* so that a row of one lies in one word of `erased` */
+#define MOST_PATCH_BITS 5 /* so that a row of one lies in one word of `alive` */
 
 #define SIGN_BIT ((uint64_t)1 << 63)
 
-/* The higher the better. No cost has a merit of 0, which stands for no window, so the pages of the
- * map that hold none are never touched. */
+/* A cost as an integer, the higher the better. No cost has a merit of 0, which stands for none. */
 typedef uint64_t merit;
 
 /* The patch's best window, which may have been erased since it was found. */
@@ -25,9 +24,10 @@ struct fy_dense_map {
     const fy_spacing *spacing;
     int64_t rows;
     int64_t columns;
-    merit *merits;
-    uint32_t *erased; /* a bit for each window */
-    int64_t erased_pitch;
+    ferry_type type; /* the narrowest that holds the costs */
+    char *costs;
+    uint32_t *alive; /* a bit for each window that is stored and not erased */
+    int64_t alive_pitch;
     int patch_bits;
     int64_t patches_across;
     int64_t patch_count;
@@ -61,12 +61,14 @@ static bool precedes(const patch *a, const patch *b)
     return a->y != b->y ? a->y < b->y : a->x < b->x;
 }
 
-ferry_status fy_tiles_dense_create(const fy_spacing *spacing, int64_t rows, int64_t columns,
-                                   fy_dense_map **map)
+ferry_status fy_tiles_dense_create(const fy_spacing *spacing, ferry_type score_type, int64_t rows,
+                                   int64_t columns, fy_dense_map **map)
 {
     int bits = LEAST_PATCH_BITS;
     while (bits < MOST_PATCH_BITS && (4 << 2 * bits) / spacing->reach[0] <= spacing->reach[1])
         bits++;
+    ferry_type type =
+        score_type == FERRY_UINT32 || score_type == FERRY_FLOAT32 ? score_type : FERRY_FLOAT64;
     fy_dense_map *made = fy_alloc(1, sizeof *made);
     if (!made)
         return FERRY_ERROR_MEMORY;
@@ -74,15 +76,16 @@ ferry_status fy_tiles_dense_create(const fy_spacing *spacing, int64_t rows, int6
         .spacing = spacing,
         .rows = rows,
         .columns = columns,
-        .merits = fy_alloc_zeroed(rows * columns, sizeof(merit)),
-        .erased_pitch = fy_ceil_div(columns, 32),
+        .type = type,
+        .costs = fy_alloc(rows * columns, (size_t)ferry_type_bytes(type)),
+        .alive_pitch = fy_ceil_div(columns, 32),
         .patch_bits = bits,
         .patches_across = fy_ceil_div(columns, 1 << bits),
     };
     made->patch_count = fy_ceil_div(rows, 1 << bits) * made->patches_across;
     made->patches = fy_alloc_zeroed(made->patch_count, sizeof(patch));
-    made->erased = fy_alloc_zeroed(rows * made->erased_pitch, sizeof(uint32_t));
-    if (!made->merits || !made->erased || !made->patches) {
+    made->alive = fy_alloc_zeroed(rows * made->alive_pitch, sizeof(uint32_t));
+    if (!made->costs || !made->alive || !made->patches) {
         fy_tiles_dense_destroy(made);
         return FERRY_ERROR_MEMORY;
     }
@@ -93,11 +96,16 @@ ferry_status fy_tiles_dense_create(const fy_spacing *spacing, int64_t rows, int6
 void fy_tiles_dense_destroy(fy_dense_map *map)
 {
     if (map) {
-        fy_free(map->merits);
-        fy_free(map->erased);
+        fy_free(map->costs);
+        fy_free(map->alive);
         fy_free(map->patches);
     }
     fy_free(map);
+}
+
+static char *cost_at(const fy_dense_map *map, int64_t y, int64_t x)
+{
+    return map->costs + (y * map->columns + x) * (map->type == FERRY_FLOAT64 ? 8 : 4);
 }
 
 void fy_tiles_dense_store(fy_dense_map *map, const fy_candidate *windows, int64_t count)
@@ -105,7 +113,8 @@ void fy_tiles_dense_store(fy_dense_map *map, const fy_candidate *windows, int64_
     fy_dense_map own = *map; /* which the stores below cannot alias */
     for (const fy_candidate *window = windows; window < windows + count; window++) {
         merit value = merit_of(window->cost);
-        own.merits[window->y * own.columns + window->x] = value;
+        fy_store_score(own.type, window->cost, cost_at(&own, window->y, window->x));
+        own.alive[window->y * own.alive_pitch + (window->x >> 5)] |= 1U << (window->x & 31);
         patch *home = &own.patches[(window->y >> own.patch_bits) * own.patches_across +
                                    (window->x >> own.patch_bits)];
         if (__builtin_expect(value >= home->best, 0)) {
@@ -158,12 +167,12 @@ static void find_best(const fy_dense_map *map, patch *area)
     uint32_t within = UINT32_MAX >> (32 - fy_min(side, map->columns - left));
     patch found = {0, area->y, area->x};
     for (int64_t y = top; y < fy_min(top + side, map->rows); y++) {
-        const merit *row = map->merits + y * map->columns + left;
-        uint32_t alive = ~map->erased[y * map->erased_pitch + left / 32] >> left % 32 & within;
+        uint32_t alive = map->alive[y * map->alive_pitch + left / 32] >> left % 32 & within;
         for (; alive; alive &= alive - 1) {
-            int x = __builtin_ctz(alive);
-            if (__builtin_expect(row[x] > found.best, 0))
-                found = (patch){row[x], (int32_t)y, (int32_t)(left + x)};
+            int64_t x = left + __builtin_ctz(alive);
+            merit value = merit_of(ferry_element_value(map->type, cost_at(map, y, x)));
+            if (__builtin_expect(value > found.best, 0))
+                found = (patch){value, (int32_t)y, (int32_t)x};
         }
     }
     *area = found;
@@ -201,15 +210,15 @@ static ferry_status trace_footprint(const fy_dense_map *map, fy_candidate match,
 
 static bool is_erased(const fy_dense_map *map, int64_t y, int64_t x)
 {
-    return map->erased[y * map->erased_pitch + x / 32] >> x % 32 & 1;
+    return !(map->alive[y * map->alive_pitch + x / 32] >> x % 32 & 1);
 }
 
 static void erase_span(const fy_dense_map *map, int64_t y, int64_t first, int64_t end)
 {
-    uint32_t *words = map->erased + y * map->erased_pitch;
+    uint32_t *words = map->alive + y * map->alive_pitch;
     for (int64_t x = fy_max(first, 0), count; x < fy_min(end, map->columns); x += count) {
         count = fy_min(32 - x % 32, end - x);
-        words[x / 32] |= UINT32_MAX >> (32 - count) << x % 32;
+        words[x / 32] &= ~(UINT32_MAX >> (32 - count) << x % 32);
     }
 }
 

@@ -11,8 +11,8 @@
 
 typedef struct fy_dense_map fy_dense_map;
 
-ferry_status fy_tiles_dense_create(const fy_spacing *spacing, int64_t rows, int64_t columns,
-                                   fy_dense_map **map);
+ferry_status fy_tiles_dense_create(const fy_spacing *spacing, ferry_type score_type, int64_t rows,
+                                   int64_t columns, fy_dense_map **map);
 void fy_tiles_dense_destroy(fy_dense_map *map);
 
 void fy_tiles_dense_store(fy_dense_map *map, const fy_candidate *windows, int64_t count);

@@ -28,6 +28,7 @@ static ferry_status point_at_shortlists(void *context, const fy_tiles_group *gro
         own->shortlists[index] =
             fy_tiles_shortlist_of(&own->selections[variant / own->span - own->first],
                                   variant / own->call.pose_count, variant);
+        own->shortlists[index].score_type = group->queries[index].score_type;
     }
     job->shortlists = own->shortlists;
     return FERRY_OK;

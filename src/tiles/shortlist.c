@@ -288,8 +288,9 @@ static void move_windows(fy_ranking *ranking, int64_t image, fy_dense_map *map)
     ranking->thinned = fy_min(ranking->thinned, kept);
 }
 
-static ferry_status consider_dense_map(fy_selection *selection, int64_t image)
+static ferry_status consider_dense_map(const fy_shortlist *shortlist, int64_t image)
 {
+    fy_selection *selection = shortlist->selection;
     fy_ranking *ranking = ranking_of(selection, image);
     if (selection->variant_count > 1 || ranking->earlier || dense_map_of(selection, image))
         return FERRY_OK;
@@ -309,8 +310,8 @@ static ferry_status consider_dense_map(fy_selection *selection, int64_t image)
             fy_alloc_zeroed(selection->images->image_count, sizeof(fy_dense_map *));
     if (!selection->dense_maps)
         return FERRY_ERROR_MEMORY;
-    FY_TRY(
-        fy_tiles_dense_create(&selection->spacing, rows, columns, &selection->dense_maps[image]));
+    FY_TRY(fy_tiles_dense_create(&selection->spacing, shortlist->score_type, rows, columns,
+                                 &selection->dense_maps[image]));
     move_windows(ranking, image, selection->dense_maps[image]);
     return FERRY_OK;
 }
@@ -362,7 +363,7 @@ static ferry_status enter(const fy_shortlist *shortlist, fy_candidate window)
         if (ranking->best.count < 2 * ranking->thinned + SMALL_RANKING)
             return FERRY_OK;
         FY_TRY(thin(selection, ranking));
-        return consider_dense_map(selection, window.image);
+        return consider_dense_map(shortlist, window.image);
     }
     if (ranking->best.count / 2 >= selection->keep)
         trim(ranking, selection->keep);

@@ -66,6 +66,7 @@ typedef struct fy_shortlist {
     fy_selection *selection;
     int32_t query;
     int32_t variant;
+    ferry_type score_type; /* if it is set, a dense map may be the smaller for it */
 } fy_shortlist;
 
 /* The `top` and the threshold that the options come to. */

@@ -21,7 +21,7 @@ end
     images = Gray.(r)
     set = ImageSet(images; copy=false)
     @test length(set) == 2
-    images[9:10, 4:5, 2] .= Gray(N0f8(0x07))
+    fill!(view(images, 9:10, 4:5, 2), Gray(N0f8(0x07)))
     @test only(tile_search(fill(Gray(N0f8(0x07)), 2, 2), set)).index == CartesianIndex(9, 4, 2)
     @test tile_scores(r[1:3, 1:3, 1], r) == tile_scores(bytes[1:3, 1:3, 1, 1], bytes[:, :, 1, :])
 end

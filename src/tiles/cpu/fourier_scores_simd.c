@@ -20,7 +20,8 @@ typedef enum score_form {
 
 /* What is the same for every window of a strip. */
 typedef struct scoring {
-    bool rounds;  /* the sums are whole, and their error is too small to hide that */
+    bool rounds;  /* the sums times `grain` are whole, and their error is too small to hide that */
+    double grain; /* 1; or under ccoeff, the area that the means are divided by */
     double error; /* of a sum, once rounded */
     double measure_error;
     double energy; /* the query's */
@@ -32,11 +33,14 @@ typedef struct scoring {
 static scoring begin_scoring(const fy_fourier_work *work, const fy_fourier_query *prepared)
 {
     const fy_query *query = prepared->target->query;
+    bool by_area = query->metric == FERRY_METRIC_CCOEFF && query->one_mask;
     bool whole = prepared->expansion.integral &&
-                 (prepared->expansion.difference || query->metric == FERRY_METRIC_CCORR);
-    bool rounds = whole && work->sum_error < 0.25;
+                 (prepared->expansion.difference || query->metric == FERRY_METRIC_CCORR || by_area);
+    double grain = by_area ? query->channel_weights[0] : 1;
+    bool rounds = whole && work->sum_error * grain < 0.25;
     return (scoring){
         .rounds = rounds,
+        .grain = grain,
         .error = rounds ? 0 : work->sum_error,
         .measure_error = work->measure_error,
         .energy = prepared->energy,
@@ -74,7 +78,9 @@ FY_INLINE estimate expand_square(const scoring *rule, fy_f64v sum, fy_f64v energ
 FY_INLINE estimate estimate_scores(score_form form, const scoring *rule, fy_f64v sum,
                                    fy_f64v measure)
 {
-    sum = rule->rounds ? fy_round_double(sum) : sum;
+    if (rule->rounds)
+        sum = form == CORRELATION ? fy_round_double(sum * rule->grain) / rule->grain
+                                  : fy_round_double(sum);
     if (form == CORRELATION)
         return (estimate){fy_fma_double(sum, measure, (fy_f64v){0}), rule->error * measure};
     if (form == NORMED_CORRELATION) {
