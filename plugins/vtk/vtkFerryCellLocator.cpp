@@ -50,10 +50,10 @@ const char *vtkFerryCellLocator::GetDeviceName() const
 
 void vtkFerryCellLocator::SetExpectedBatches(vtkIdType batches, vtkIdType queriesInEach)
 {
-    if (batches == Workload.calls && queriesInEach == Workload.queries)
+    if (batches == ExpectedBatches && queriesInEach == ExpectedQueries)
         return;
-    Workload.calls = batches;
-    Workload.queries = queriesInEach;
+    ExpectedBatches = batches;
+    ExpectedQueries = queriesInEach;
     Modified();
 }
 
@@ -134,8 +134,11 @@ void vtkFerryCellLocator::BuildLocatorInternal()
         const ferry_mesh mesh = view.Mesh();
         ferry_locator_options options{};
         options.size = sizeof options;
-        options.workload = &Workload;
-        Workload.size = sizeof Workload;
+        ferry_workload workload{};
+        workload.size = sizeof workload;
+        workload.calls = ExpectedBatches;
+        workload.queries = ExpectedQueries;
+        options.workload = &workload;
         ferry_locator *tree = nullptr;
         if (Succeeded(ferry_locator_create(Device.get(), &mesh, &options, &tree)))
             Tree.reset(tree, ferry_locator_destroy);
@@ -201,7 +204,8 @@ void vtkFerryCellLocator::ShallowCopy(vtkAbstractCellLocator *source)
         SetDataSet(other->DataSet);
     DeviceName = other->DeviceName;
     NumberOfThreads = other->NumberOfThreads;
-    Workload = other->Workload;
+    ExpectedBatches = other->ExpectedBatches;
+    ExpectedQueries = other->ExpectedQueries;
     UseExistingSearchStructure = other->UseExistingSearchStructure;
     Device = other->Device;
     FreeSearchStructure();

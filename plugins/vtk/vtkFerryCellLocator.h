@@ -192,7 +192,9 @@ class FERRY_API vtkFerryCellLocator : public vtkAbstractCellLocator
 
     std::string DeviceName;
     int NumberOfThreads = 0;
-    ferry_workload Workload{};
+    // Not a ferry_workload, which may grow, and so would change the size of subclasses.
+    vtkIdType ExpectedBatches = 0;
+    vtkIdType ExpectedQueries = 0;
     std::shared_ptr<ferry_device> Device;
     std::shared_ptr<ferry_locator> Tree;
     int MaxCellSize = 0;

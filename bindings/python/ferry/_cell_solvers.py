@@ -11,7 +11,6 @@ import numpy as np
 from . import _native
 from ._array import (
     Array,
-    upload,
 )
 from ._base import Progress
 from ._cell_batches import (
@@ -192,8 +191,6 @@ class Solvers(Batches):
         """The cells, and each field's samples."""
         rows = coordinates(points, "points", 3)
         values = [field.values for field in fields]
-        if queue is not None:
-            values = [v if isinstance(v, Array) else upload(v, self.device) for v in values]
         columns = [IDS, *((array.shape[1:], FLOAT64) for array in values)]
         (cells, *samples), _ = self._results(None, columns, resident or queue is not None, rows)
         options = {**_locating(tolerance, allow_undecided), "snap": snap, "fill": fill}
@@ -237,8 +234,11 @@ class Solvers(Batches):
         It takes `snap` and the other options of `sample`.
         """
         column = column_of(field, "field", self.info.points, on_cells=False)
+        is_resident = options.get("resident") or options.get("queue") is not None
+        if column.is_complex and is_resident and not math.isnan(fill.real):
+            raise ValueError("fill: resident samples of a complex field can only have NaN")
         cells, (samples,) = self._sample(points, [column], fill=fill.real, **options)
-        if column.is_complex:
+        if column.is_complex and not is_resident:
             samples[cells < 0] = fill
         return samples
 
