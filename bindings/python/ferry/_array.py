@@ -145,7 +145,8 @@ class Array(Resource):
         """Download a copy, into `out` if that is given."""
         if out is None:
             out = np.empty(self.shape, self.dtype)
-        _native.array_copy(lend(accept(self, "array")), lend(accept_out(out, self)))
+        target = out.view(np.uint8) if self.dtype == np.bool_ else out
+        _native.array_copy(lend(accept(self, "array")), lend(accept_out(target, self)))
         return out
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
