@@ -96,7 +96,7 @@ static void measure(const race_settings *settings, int64_t channels, int64_t dec
 
     int64_t samples = settings->info.is_gpu ? 1 << 26 : 1 << 23;
     if (settings->small)
-        samples = (channels <= 256 ? 16384 / channels : 4) * decimation;
+        samples = (channels <= 256 ? 16384 / channels : 28) * decimation;
     workload load = workload_create(channels, decimation, format, samples);
     ferry_pinned *pinned[2] = {0};
     if (way == PINNED) {

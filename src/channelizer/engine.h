@@ -83,6 +83,9 @@ struct fy_channelizer_engine {
     /* Fills a ring with the samples before `position` that `older` has, and zeroes before them. */
     ferry_status (*refill)(fy_channelizer_engine *engine, ferry_queue *queue, fy_history *history,
                            fy_history older, int64_t position);
+    /* Empties a tally of `bytes` that is `offset` bytes into a buffer. */
+    ferry_status (*clear)(fy_channelizer_engine *engine, ferry_queue *queue, ferry_buffer *tally,
+                          int64_t offset, int64_t bytes);
     void (*destroy)(fy_channelizer_engine *engine);
 
     fy_bank_layout layout;

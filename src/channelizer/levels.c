@@ -14,6 +14,13 @@ int64_t fy_channelizer_tally_bytes(const ferry_channelizer *channelizer)
     return channelizer->spec.encoding.type == FERRY_CF32 ? 0 : header;
 }
 
+ferry_status fy_channelizer_tally_clear(const ferry_channelizer *channelizer, ferry_queue *queue,
+                                        ferry_buffer *buffer, int64_t offset)
+{
+    fy_channelizer_engine *engine = channelizer->engine;
+    return engine->clear(engine, queue, buffer, offset, fy_channelizer_tally_bytes(channelizer));
+}
+
 ferry_status fy_channelizer_levels_start(ferry_channelizer *channelizer)
 {
     int64_t bytes = fy_channelizer_tally_bytes(channelizer);
@@ -46,12 +53,6 @@ static void restart_power(ferry_channelizer *channelizer)
     channelizer->power_frames = 0;
 }
 
-static ferry_status empty_tally(const ferry_channelizer *channelizer, ferry_queue *queue)
-{
-    return ferry_queue_fill(queue, channelizer->tally, 0, 0,
-                            fy_channelizer_tally_bytes(channelizer));
-}
-
 ferry_status fy_channelizer_levels_clear(ferry_channelizer *channelizer, ferry_queue *queue)
 {
     pthread_mutex_lock(&channelizer->lock);
@@ -59,7 +60,9 @@ ferry_status fy_channelizer_levels_clear(ferry_channelizer *channelizer, ferry_q
     channelizer->clipped = 0;
     channelizer->tally_frames = 0;
     pthread_mutex_unlock(&channelizer->lock);
-    return channelizer->tally ? empty_tally(channelizer, queue) : FERRY_OK;
+    return channelizer->tally
+               ? fy_channelizer_tally_clear(channelizer, queue, channelizer->tally, 0)
+               : FERRY_OK;
 }
 
 static ferry_status take_tally(ferry_channelizer *channelizer, fy_call *call)
@@ -68,7 +71,7 @@ static ferry_status take_tally(ferry_channelizer *channelizer, fy_call *call)
     void *tally;
     FY_TRY(fy_call_pinned(call, bytes, &tally));
     FY_TRY(fy_call_read(call, tally, channelizer->tally, 0, bytes));
-    FY_TRY(empty_tally(channelizer, call->queue));
+    FY_TRY(fy_channelizer_tally_clear(channelizer, call->queue, channelizer->tally, 0));
     FY_TRY(fy_call_wait(call));
 
     pthread_mutex_lock(&channelizer->lock);

@@ -166,7 +166,7 @@ static ferry_status send_block(void *context, int64_t index, fy_call *block)
     if (tally_bytes > 0) {
         FY_TRY(fy_call_pinned(block, tally_bytes, tally));
         FY_TRY(fy_call_scratch(block, tally_bytes, &piece.tally));
-        FY_TRY(ferry_queue_fill(block->queue, piece.tally, 0, 0, tally_bytes));
+        FY_TRY(fy_channelizer_tally_clear(channelizer, block->queue, piece.tally, 0));
     }
     in->sent += piece.samples.shape[0];
     FY_TRY(fy_channelizer_run(channelizer, block->queue, in->whole.history_size, &piece));

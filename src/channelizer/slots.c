@@ -61,7 +61,8 @@ static ferry_status stage(void *user, ferry_block *block)
     if (tally_bytes > 0 && frames > 0) {
         piece.tally = block->output;
         piece.tally_offset = block->output_bytes - tally_bytes;
-        FY_TRY(ferry_queue_fill(block->queue, piece.tally, piece.tally_offset, 0, tally_bytes));
+        FY_TRY(
+            fy_channelizer_tally_clear(channelizer, block->queue, piece.tally, piece.tally_offset));
     }
     return fy_channelizer_run(channelizer, block->queue, submission->history_size, &piece);
 }

@@ -91,6 +91,9 @@ ferry_status fy_channelizer_run(ferry_channelizer *channelizer, ferry_queue *que
 
 /* 0 if there is nothing to add up. */
 int64_t fy_channelizer_tally_bytes(const ferry_channelizer *channelizer);
+ferry_status fy_channelizer_tally_clear(const ferry_channelizer *channelizer, ferry_queue *queue,
+                                        ferry_buffer *buffer, int64_t offset);
+
 ferry_status fy_channelizer_levels_start(ferry_channelizer *channelizer);
 ferry_status fy_channelizer_levels_clear(ferry_channelizer *channelizer, ferry_queue *queue);
 void fy_channelizer_levels_add(ferry_channelizer *channelizer, const fy_tally *tally,

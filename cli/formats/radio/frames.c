@@ -93,24 +93,19 @@ static bool write_folder(frames_writer *writer, const ferry_channelizer_result *
     return true;
 }
 
-static bool write_file(frames_writer *writer, const ferry_channelizer_result *result)
+static int64_t frame_bytes(const frames_writer *writer)
 {
-    int64_t frame_bytes = result->outputs * ferry_type_bytes(writer->target.type);
-    if (output_write(writer->file, result->values, (size_t)(result->frames * frame_bytes)) &&
-        output_flush(writer->file))
-        return true;
-    int64_t header_bytes = writer->target.format == FRAMES_NPY ? NPY_HEADER_BYTES : 0;
-    if (writer->live &&
-        output_cut_short(writer->file, header_bytes, frame_bytes, &writer->frames) &&
-        frames_commit(writer))
-        return FAIL("%s; the first %" PRId64 " frames are kept", failure_message(), writer->frames);
-    return false;
+    return writer->outputs * ferry_type_bytes(writer->target.type);
 }
 
 bool frames_write(frames_writer *writer, const ferry_channelizer_result *result)
 {
     writer->frames += result->frames;
-    return writer->folder ? write_folder(writer, result) : write_file(writer, result);
+    if (writer->folder)
+        return write_folder(writer, result);
+    return output_write(writer->file, result->values,
+                        (size_t)(result->frames * frame_bytes(writer))) &&
+           output_flush(writer->file);
 }
 
 bool frames_commit(frames_writer *writer)
@@ -121,8 +116,19 @@ bool frames_commit(frames_writer *writer)
            output_commit(writer->file);
 }
 
+static void keep_whole_frames(frames_writer *writer)
+{
+    int64_t header_bytes = writer->target.format == FRAMES_NPY ? NPY_HEADER_BYTES : 0;
+    if (output_cut_short(writer->file, header_bytes, frame_bytes(writer), &writer->frames) &&
+        writer->frames > 0 && frames_commit(writer))
+        failure_record("%s; the first %" PRId64 " frames are kept", failure_message(),
+                       writer->frames);
+}
+
 void frames_close(frames_writer *writer)
 {
+    if (writer->live && writer->file)
+        keep_whole_frames(writer);
     sigmf_folder_destroy(writer->folder);
     output_destroy(writer->file);
     *writer = (frames_writer){0};

@@ -38,12 +38,11 @@ ferry_channelizer_order frames_order(frames_format format);
 /* `plan` and `source` must outlive the writer, which is to be closed even after a failure. */
 bool frames_open(frames_target target, const channel_plan *plan, const recording_info *source,
                  frames_writer *writer);
-
-/* If it fails under a live source, the whole frames so far are kept, and the message says so. */
 bool frames_write(frames_writer *writer, const ferry_channelizer_result *result);
 bool frames_commit(frames_writer *writer);
 
-/* Discards what was not committed. Accepts a zeroed writer. */
+/* Discards what was not committed, unless the source is live. The whole frames so far are then
+ * kept, and the failure's message says so. Accepts a zeroed writer. */
 void frames_close(frames_writer *writer);
 
 #endif

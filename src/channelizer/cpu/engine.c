@@ -290,6 +290,13 @@ static ferry_status refill(fy_channelizer_engine *base, ferry_queue *queue, fy_h
     return FERRY_OK;
 }
 
+static ferry_status clear(fy_channelizer_engine *base, ferry_queue *queue, ferry_buffer *tally,
+                          int64_t offset, int64_t bytes)
+{
+    (void)base;
+    return ferry_queue_fill(queue, tally, offset, 0, bytes);
+}
+
 static void destroy(fy_channelizer_engine *base)
 {
     cpu_engine *engine = (cpu_engine *)base;
@@ -348,6 +355,7 @@ ferry_status fy_channelizer_cpu_create(ferry_device *device, const fy_spec *spec
                  .run = run,
                  .remember = remember,
                  .refill = refill,
+                 .clear = clear,
                  .destroy = destroy},
         .spec = *spec,
         .kernels = FY_ISA_PICK(fy_channelizer_filter_kernels, isa),

@@ -215,6 +215,18 @@ static ferry_status refill(fy_channelizer_engine *base, ferry_queue *queue, fy_h
 
 /* ---- The engine ---- */
 
+static ferry_status clear(fy_channelizer_engine *base, ferry_queue *queue, ferry_buffer *tally,
+                          int64_t offset, int64_t bytes)
+{
+    gpu_engine *engine = (gpu_engine *)base;
+    const converter *kernels;
+    FY_TRY(converter_for(engine, engine->gpu.spec.format, &kernels));
+    int64_t word = sizeof(uint32_t);
+    return FY_LAUNCH(kernels->program, queue, "clear", fy_ceil_div(bytes / word, kernels->items),
+                     kernels->items, FERRY_BUFFER(tally), FERRY_VALUE(int64_t, offset / word),
+                     FERRY_VALUE(uint32_t, bytes / word));
+}
+
 static ferry_status prepare(const fy_channelizer_engine *base, int64_t tap_count)
 {
     const gpu_engine *engine = (const gpu_engine *)base;
@@ -281,6 +293,7 @@ ferry_status fy_channelizer_gpu_create(ferry_device *device, const fy_spec *spec
                  .run = run,
                  .remember = remember,
                  .refill = refill,
+                 .clear = clear,
                  .destroy = destroy},
         .gpu = {.device = device,
                 .spec = *spec,

@@ -43,20 +43,32 @@ DEVICE bool owns(batch b, u32 lane)
 
 /* ---- The filter ---- */
 
-/* Where a branch's sum goes: turned, and as half of a point if it is real. */
-DEVICE LOCAL decoded *place_of_sum(LOCAL float2 *rows, batch b, u32 lane, u32 branch)
+/* Runs take turns: of each RUN * STEP lanes, run r has r, r + STEP, ... */
+DEVICE u32 first_lane_of(u32 run)
+{
+    return run / STEP * (RUN * STEP) + modulo(run, STEP);
+}
+
+/* Puts one branch's sums, which are `spacing` apart, in a run's rows: turned, and as half of a
+ * point if they are real. */
+DEVICE void store_run(LOCAL float2 *rows, batch b, u32 lane, u32 branch, const decoded *sums,
+                      u32 spacing)
 {
     u32 turned = (b.turn + frame_of(b, lane) % STEP * DECIMATION + branch) % CHANNELS;
 #if REAL_INPUT
-    return (LOCAL float *)(rows + lane * ROW_STRIDE + row_slot(turned / 2)) + turned % 2;
+    LOCAL float *place =
+        (LOCAL float *)(rows + lane * ROW_STRIDE + row_slot(turned / 2)) + turned % 2;
 #else
-    return rows + lane * ROW_STRIDE + row_slot(turned);
+    LOCAL float2 *place = rows + lane * ROW_STRIDE + row_slot(turned);
 #endif
+    UNROLL
+    for (u32 frame = 0; frame < RUN; frame++)
+        place[frame * STEP * ROW_STRIDE * (1 + REAL_INPUT)] = sums[frame * spacing];
 }
 
 /* The sums of a run, from its first pack of samples and of taps. Every load is asked for at the
  * start, and the compiler puts off only those for which it has no registers. */
-DEVICE void filter_run(GLOBAL const wire *samples, GLOBAL const float *bank, decoded (*sums)[WIDTH])
+DEVICE void filter_run(GLOBAL const wire *samples, GLOBAL const float *bank, decoded *sums)
 {
     wire_pack window[WINDOW];
     tap_pack taps[TAPS];
@@ -73,9 +85,10 @@ DEVICE void filter_run(GLOBAL const wire *samples, GLOBAL const float *bank, dec
             decoded sample = decode_in_units(window[row].at[i]);
             UNROLL
             for (u32 frame = 0; frame < RUN; frame++) {
+                decoded *sum = &sums[frame * WIDTH + i];
                 if (row >= frame && row - frame < TAPS)
-                    sums[frame][i] = add_product(row == frame ? SILENCE : sums[frame][i], sample,
-                                                 taps[row - frame].at[i] * TAP_SCALE);
+                    *sum = add_product(row == frame ? SILENCE : *sum, sample,
+                                       taps[row - frame].at[i] * TAP_SCALE);
             }
         }
     }
@@ -87,38 +100,53 @@ DEVICE void filter_inside(LOCAL float2 *rows, GLOBAL const wire *samples, GLOBAL
 {
     NO_UNROLL
     FOR_GROUP (work, RUNS * PACKS) {
-        u32 run = work / PACKS;
-        u32 lane = run / STEP * (RUN * STEP) + modulo(run, STEP);
+        u32 lane = first_lane_of(work / PACKS);
         u32 branch = modulo(work, PACKS) * WIDTH;
-        decoded sums[RUN][WIDTH];
+        decoded sums[RUN * WIDTH];
         filter_run(samples + lane * DECIMATION + branch, bank + branch, sums);
         UNROLL
-        for (u32 i = 0; i < WIDTH; i++) {
-            LOCAL decoded *place = place_of_sum(rows, b, lane, branch + i);
-            UNROLL
-            for (u32 frame = 0; frame < RUN; frame++)
-                place[frame * STEP * ROW_STRIDE * (1 + REAL_INPUT)] = sums[frame][i];
-        }
+        for (u32 i = 0; i < WIDTH; i++)
+            store_run(rows, b, lane, branch + i, sums + i, WIDTH);
     }
 }
 
-/* Any other tile, such as the few that reach into the history: the same sums, one at a time. */
+/* Any other tile, such as the few that reach into the history. It makes the same sums a branch at a
+ * time, in a short loop through which the taps slide. */
 DEVICE void filter_at_edge(LOCAL float2 *rows, GLOBAL const wire *samples,
                            GLOBAL const decoded *ring, GLOBAL const float *bank, batch b, i32 start)
 {
     NO_UNROLL
-    FOR_GROUP (work, ROW_LANES * CHANNELS) {
-        u32 lane = work / CHANNELS;
+    FOR_GROUP (work, RUNS * CHANNELS) {
+        u32 lane = first_lane_of(work / CHANNELS);
         u32 branch = modulo(work, CHANNELS);
         i32 index = start + (i32)(lane * DECIMATION + branch);
-        decoded sum = SILENCE;
-        if (owns(b, lane)) {
-            UNROLL_BY(8)
-            for (i32 tap = 0; tap < TAPS * CHANNELS; tap += CHANNELS)
-                sum = add_product(sum, read_sample(samples, ring, b, index + tap),
-                                  bank[branch + tap] * TAP_SCALE);
+        decoded sums[RUN];
+        float taps[RUN];
+        UNROLL
+        for (u32 frame = 0; frame < RUN; frame++) {
+            sums[frame] = SILENCE;
+            taps[frame] = 0.0f;
         }
-        *place_of_sum(rows, b, lane, branch) = sum;
+        if (frame_of(b, lane) < b.frames) {
+#if RUN <= 16 /* a longer one leaves no registers for several loads at once */
+            UNROLL_BY(4)
+#else
+            NO_UNROLL
+#endif
+            for (u32 row = 0; row < WINDOW; row++) {
+                decoded sample = read_sample(samples, ring, b, index + (i32)row * CHANNELS);
+                UNROLL
+                for (u32 frame = RUN - 1; frame > 0; frame--)
+                    taps[frame] = taps[frame - 1];
+                taps[0] = row < TAPS ? bank[branch + row * CHANNELS] * TAP_SCALE : 0.0f;
+                UNROLL
+                for (u32 frame = 0; frame < RUN; frame++) {
+                    if (row - frame < TAPS)
+                        sums[frame] = add_product(sums[frame], sample, taps[frame]);
+                }
+            }
+        }
+        store_run(rows, b, lane, branch, sums, 1);
     }
 }
 

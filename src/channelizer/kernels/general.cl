@@ -69,10 +69,10 @@ DEVICE u32 turned(batch b, u32 frame, u32 branch)
 }
 
 /* Writes a packed row of turned branches for each frame. An item has one branch of one run. */
-KERNEL GROUP_SIZE(GROUP) void filter(GLOBAL const wire *RESTRICT samples,
-                                     GLOBAL const decoded *RESTRICT ring,
-                                     GLOBAL const float *RESTRICT bank, batch b,
-                                     GLOBAL decoded *RESTRICT rows)
+KERNEL GROUP_SIZE_AND_COUNT(GROUP, 2) void filter(GLOBAL const wire *RESTRICT samples,
+                                                  GLOBAL const decoded *RESTRICT ring,
+                                                  GLOBAL const float *RESTRICT bank, batch b,
+                                                  GLOBAL decoded *RESTRICT rows)
 {
     u32 work = (u32)global_id(0);
     u32 branch = modulo(work, CHANNELS);

@@ -64,3 +64,10 @@ KERNEL GROUP_SIZE(GROUP) void refill(GLOBAL working *RESTRICT ring, u32 size,
     if (index < size)
         ring[index] = age < older_size ? older[index & (older_size - 1)] : SILENCE;
 }
+
+/* The driver's own fill would do, but Oclgrind takes what that writes for undefined. */
+KERNEL GROUP_SIZE(GROUP) void clear(GLOBAL u32 *words, i64 offset, u32 count)
+{
+    if (global_id(0) < count)
+        words[offset + global_id(0)] = 0;
+}

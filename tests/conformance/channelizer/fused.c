@@ -21,12 +21,13 @@ static void check_form(test *t, ferry_device *device, bank_shape shape, int64_t 
 
 KERNEL_TEST(channelizer_fuses_rows_of_one_two_and_three_passes)
 {
+    bool interpreted = t->small && !t->info.is_gpu;
     check_form(t, t->device, (bank_shape){100, 50, FERRY_CI16}, 2, 90);
-    check_form(t, t->device, (bank_shape){1024, 1024, FERRY_CI16}, 2, t->small ? 8 : 30);
-    if (t->small)
-        return;
-    check_form(t, t->device, (bank_shape){14, 14, FERRY_CI8}, 5, 1000);
-    check_form(t, t->device, (bank_shape){4096, 2048, FERRY_CI16}, 3, 25);
+    check_form(t, t->device, (bank_shape){1024, 1024, FERRY_CI16}, 2, interpreted ? 8 : 30);
+    if (!interpreted)
+        check_form(t, t->device, (bank_shape){4096, 2048, FERRY_CI16}, 3, 25);
+    if (!t->small)
+        check_form(t, t->device, (bank_shape){14, 14, FERRY_CI8}, 5, 1000);
 }
 
 /* So long a batch gets a kernel that loads its samples one by one. */
