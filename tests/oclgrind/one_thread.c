@@ -57,8 +57,9 @@ static void start_server(void)
 
 static word forward(const char *name, PARAMETERS)
 {
-    /* A new buffer in a freed one's place would inherit its record of what is initialised. */
-    if (strcmp(name, "clReleaseMemObject") == 0)
+    /* A new buffer in a freed one's place would inherit its record of what is initialised. A
+     * program's constant tables are buffers too. */
+    if (strcmp(name, "clReleaseMemObject") == 0 || strcmp(name, "clReleaseProgram") == 0)
         return 0;
 
     static pthread_once_t once = PTHREAD_ONCE_INIT;
