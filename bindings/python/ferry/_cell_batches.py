@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -111,13 +111,16 @@ class Batches(Resource):
                 accepted.append(accept_out(given, *inputs))
         return returned, accepted
 
-    @contextmanager
     def _lending(
         self, queue: Queue | None, *arrays: AnyArray | None, keep: object = None
-    ) -> Iterator[list[object]]:
+    ) -> AbstractContextManager[list[object]]:
         """Surrounds a batch, and gives its queue and its arrays as the native module takes them."""
         if queue is None:
-            yield [None, *map(lend, arrays)]
-            return
-        with queued(queue, (self._handle, keep), *arrays) as native:
-            yield [native, *map(view, arrays)]
+            return nullcontext([None, *map(lend, arrays)])  # a generator would slow tiny calls
+        return _queueing(queue, (self._handle, keep), arrays)
+
+
+@contextmanager
+def _queueing(queue: Queue, job: object, arrays: tuple[Any, ...]) -> Iterator[list[object]]:
+    with queued(queue, job, *arrays) as native:
+        yield [native, *map(view, arrays)]
