@@ -124,31 +124,12 @@ static ferry_status check_shape(const ferry_array *array, const char *name)
     return FERRY_OK;
 }
 
-static int64_t alignment_of(uint64_t bits)
-{
-    bits |= FY_BUFFER_ALIGNMENT;
-    return (int64_t)(bits & -bits);
-}
-
 int64_t fy_array_start_alignment(const ferry_array *view)
 {
-    return alignment_of(view->buffer ? (uint64_t)(view->offset | view->buffer->alignment)
-                                     : (uintptr_t)view->data);
-}
-
-int64_t fy_array_alignment(const ferry_array *view)
-{
-    int64_t bits = fy_array_start_alignment(view);
-    bool run_found = false;
-    for (int axis = view->rank - 1; axis >= 0; axis--) {
-        if (view->shape[axis] <= 1)
-            continue;
-        if (!run_found && view->strides[axis] == ferry_type_bytes(view->type))
-            run_found = true;
-        else
-            bits |= view->strides[axis];
-    }
-    return alignment_of((uint64_t)bits);
+    uint64_t bits =
+        view->buffer ? (uint64_t)(view->offset | view->buffer->alignment) : (uintptr_t)view->data;
+    bits |= FY_BUFFER_ALIGNMENT;
+    return (int64_t)(bits & -bits);
 }
 
 static ferry_status check_alignment(const ferry_array *view, const char *name)

@@ -46,13 +46,10 @@ ferry_array fy_array_dense_like(const ferry_array *view);
 
 /* A view's elements are aligned to their type (a complex one, to its parts), and no more is
  * certain: another library's array may start anywhere. On a card, a wider load from such an address
- * ends the context for the whole process. So before it uses one, an engine asks these two.
- *
- * The first gives the largest power of two, up to FY_BUFFER_ALIGNMENT, that divides both the
- * buffer's true address and the offset. The second also covers the start of every run of adjacent
- * elements: it divides each stride but that of an axis whose elements are adjacent. */
+ * ends the context for the whole process. So before it uses one, an engine asks for this: the
+ * largest power of two, up to FY_BUFFER_ALIGNMENT, that divides both the buffer's true address and
+ * the offset. */
 int64_t fy_array_start_alignment(const ferry_array *view);
-int64_t fy_array_alignment(const ferry_array *view);
 
 /* Copies between host views of one type and shape. The second is for staging: it shares a large
  * copy among `threads`, and leaves it out of the cache. */

@@ -29,7 +29,7 @@ void fy_guard_destroy(fy_guard *guard, const ferry_device *device)
     pthread_mutex_destroy(&guard->lock);
 }
 
-ferry_status fy_guard_enter(fy_guard *guard)
+static ferry_status enter_guard(fy_guard *guard)
 {
     if (pthread_mutex_lock(&guard->lock) == EDEADLK)
         return FY_FAIL(FERRY_ERROR_UNSUPPORTED,
@@ -38,7 +38,7 @@ ferry_status fy_guard_enter(fy_guard *guard)
     return FERRY_OK;
 }
 
-ferry_status fy_guard_leave(fy_guard *guard, ferry_status status)
+static ferry_status leave_guard(fy_guard *guard, ferry_status status)
 {
     pthread_mutex_unlock(&guard->lock);
     return status;
@@ -140,15 +140,6 @@ ferry_status fy_call_packed_input(fy_call *call, const ferry_array *view, int64_
     return FERRY_OK;
 }
 
-ferry_status fy_call_packed_output(fy_call *call, const ferry_array *view, int64_t alignment,
-                                   ferry_array *resident)
-{
-    if (!is_packed_on_device(call, view, alignment))
-        return bring_out_later(call, *view, packed_like(view), resident);
-    *resident = with_packed_strides(view);
-    return FERRY_OK;
-}
-
 ferry_status fy_call_constant(fy_call *call, const void *source, int64_t bytes,
                               ferry_buffer **buffer)
 {
@@ -224,10 +215,10 @@ ferry_status fy_call_begin(fy_call *call, ferry_device *device, ferry_queue *que
     FY_REQUIRE(!queue || fy_device_same(queue->device, device), "queue is on %s, not on %s",
                queue->device->info.name, device->info.name);
     if (guard)
-        FY_TRY(fy_guard_enter(guard));
+        FY_TRY(enter_guard(guard));
     ferry_status status = queue ? FERRY_OK : ferry_queue_create(device, &queue);
     if (status != FERRY_OK)
-        return guard ? fy_guard_leave(guard, status) : status;
+        return guard ? leave_guard(guard, status) : status;
     start(call, queue, queue);
     queue->in_call = true;
     status = guard ? fy_fence_order(guard->latest, queue) : FERRY_OK;
@@ -283,5 +274,5 @@ ferry_status fy_call_end(fy_call *call, ferry_status status)
     call->bus->in_call = false;
     if (call->owns_queue)
         fy_queue_give_back(call->bus);
-    return call->guard ? fy_guard_leave(call->guard, status) : status;
+    return call->guard ? leave_guard(call->guard, status) : status;
 }

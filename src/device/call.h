@@ -32,8 +32,9 @@
 #include <pthread.h>
 
 /* For an object whose calls change its state. It admits one call at a time, and makes each call's
- * work on the device wait for that of the one before, whatever their queues. An object that calls
- * only read needs none. */
+ * work on the device wait for that of the one before, whatever their queues. A call from the thread
+ * that is in one already, as from a progress callback, fails with FERRY_ERROR_UNSUPPORTED. An
+ * object that calls only read needs none. */
 typedef struct fy_guard {
     pthread_mutex_t lock;
     struct fy_fence *latest;
@@ -41,12 +42,6 @@ typedef struct fy_guard {
 
 void fy_guard_init(fy_guard *guard);
 void fy_guard_destroy(fy_guard *guard, const ferry_device *device); /* it does not wait */
-
-/* The lock alone, for work on the host. If this thread holds it already, as in a progress callback
- * that uses its own object, entering fails with FERRY_ERROR_UNSUPPORTED. Leaving passes `status`
- * through. */
-ferry_status fy_guard_enter(fy_guard *guard);
-ferry_status fy_guard_leave(fy_guard *guard, ferry_status status);
 
 typedef struct fy_call {
     ferry_device *device;
@@ -123,12 +118,10 @@ ferry_status fy_call_copy(fy_call *call, const ferry_array *source, const ferry_
 ferry_status fy_call_input(fy_call *call, const ferry_array *view, ferry_array *resident);
 ferry_status fy_call_output(fy_call *call, const ferry_array *view, ferry_array *resident);
 
-/* For kernels that need a packed, row-major array whose first element is aligned to `alignment`
+/* For kernels that need a packed, row-major input whose first element is aligned to `alignment`
  * bytes, which is at most FY_BUFFER_ALIGNMENT. */
 ferry_status fy_call_packed_input(fy_call *call, const ferry_array *view, int64_t alignment,
                                   ferry_array *resident);
-ferry_status fy_call_packed_output(fy_call *call, const ferry_array *view, int64_t alignment,
-                                   ferry_array *resident);
 
 /* ---- For job/stream.c ---- */
 

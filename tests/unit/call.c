@@ -201,7 +201,7 @@ static void packed_arrays_stand_in_for_others(void **state)
     assert_ok(fy_call_input(&call, &reversed, &as_given));
     assert_int_equal(as_given.strides[0], -4);
     assert_ok(fy_call_packed_input(&call, &as_given, 16, &packed));
-    assert_ok(fy_call_packed_output(&call, &host, 16, &output));
+    assert_ok(fy_call_output(&call, &host, &output));
     assert_ok(fy_call_copy(&call, &packed, &output));
     add(&call, output.buffer, packed.buffer);
     assert_ok(fy_call_end(&call, FERRY_OK));
