@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/options.h"
@@ -88,7 +89,7 @@ ferry_status fy_tiles_options_read(const ferry_image_set *set, const ferry_tiles
 void fy_tiles_name_item(char name[static 32], const char *kind, int64_t index, int64_t count)
 {
     if (count == 1)
-        snprintf(name, 32, "%s", kind);
+        memcpy(name, kind, strlen(kind) + 1);
     else
         snprintf(name, 32, "%s %" PRId64, kind, index);
 }
@@ -236,11 +237,15 @@ void fy_tiles_call_end(fy_tiles_call *call)
 ferry_status fy_tiles_call_prepare(const fy_tiles_call *call, int64_t variant, fy_query *query)
 {
     char item[32];
-    char name[96];
+    char scaled[96];
     int64_t index = variant / call->pose_count;
     fy_tiles_name_item(item, "query", index, call->query_count);
-    snprintf(name, sizeof name, call->options.scales ? "%s, at %g of scales" : "%s", item,
-             fy_tiles_call_scale(call, variant));
+    const char *name = item;
+    if (call->options.scales) {
+        snprintf(scaled, sizeof scaled, "%s, at %g of scales", item,
+                 fy_tiles_call_scale(call, variant));
+        name = scaled;
+    }
     FY_TRY(fy_tiles_pose_prepare(&call->queries[index], name, call->options.metric,
                                  &call->poses[variant], query));
     FY_REQUIRE(query->metric != FERRY_METRIC_NCC || !query->flat || call->options.skip_flat,

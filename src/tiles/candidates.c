@@ -63,7 +63,8 @@ static void sort_by_insertion(fy_candidate *items, int64_t count)
 void fy_tiles_candidates_sort(fy_candidates *list)
 {
     /* The longer side of each partition waits, so no more wait than a count has bits. */
-    fy_candidates waiting[64] = {*list};
+    fy_candidates waiting[64];
+    waiting[0] = *list;
     for (int depth = 1; depth > 0;) {
         fy_candidates part = waiting[--depth];
         while (part.count > SHORT_LIST) {

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
@@ -54,6 +53,13 @@ def _paired(name: str, items: Sequence[Any] | None, count: int) -> Sequence[Any]
     if items is not None and len(items) != count:
         raise ValueError(f"{name}: there are {len(items)} for {count} queries")
     return [None] * count if items is None else items
+
+
+def _each(function: Callable[[Any], Any], nest: Any) -> Any:
+    """Applies the function to what lies in nested lists and tuples, and keeps their form."""
+    return type(nest)(
+        [_each(function, item) if type(item) in (list, tuple) else function(item) for item in nest]
+    )
 
 
 def describe_images(parts: Sequence[AnyArray]) -> dict[str, Any]:
@@ -148,23 +154,23 @@ class ImageSet(Resource):
         """That device, and why."""
         return Choice(**_native.image_set_choice(self._handle))
 
-    @contextmanager
-    def _calling(
+    def _call(
         self,
+        function: Callable[..., Any],
         options: dict[str, Any],
         progress: Progress | None,
         queue: Queue | None,
-        *arrays: AnyArray | None,
-    ) -> Iterator[tuple[object, Callable[[AnyArray | None], object]]]:
-        """Surrounds a native call that touches `arrays`. Gives its first argument, and the
-        function through which to pass them."""
+        *arguments: Any,
+    ) -> Any:
+        """Calls a native function on this set, with arrays or lists and tuples of them."""
         if queue is None:
             for part in self._borrowed:
                 lend(part)
-            yield (self._handle, options, progress, None), lend
-        else:
-            with queued(queue, self._handle, *self._borrowed, *arrays) as native:
-                yield (self._handle, options, progress, native), view
+            return function((self._handle, options, progress, None), *_each(lend, arguments))
+        arrays = list(self._borrowed)
+        _each(arrays.append, arguments)
+        with queued(queue, self._handle, *arrays) as native:
+            return function((self._handle, options, progress, native), *_each(view, arguments))
 
     def _score_type(self, query: Query, options: dict[str, Any]) -> np.dtype[Any]:
         return DTYPES[_native.tiles_score_type(tuple(map(view, query)), options["metric"])]
@@ -221,10 +227,7 @@ class ImageSet(Resource):
             self._target(out, query, batch, options, resident or queue is not None)
             for query, out in zip(queries, outs, strict=True)
         ]
-        parts = [part for query in queries for part in query]
-        with self._calling(options, progress, queue, *parts, *maps) as (call, give):
-            given = [(give(pixels), give(mask)) for pixels, mask in queries]
-            _native.tiles_scores(call, given, [give(each) for each in maps])
+        self._call(_native.tiles_scores, options, progress, queue, list(queries), maps)
         return [made if out is None else out for made, out in zip(maps, outs, strict=True)]
 
     def _map_size(self, query: Shape) -> Shape:
@@ -290,9 +293,8 @@ class ImageSet(Resource):
     def _search(
         self, queries: Sequence[Query], search: Search, progress: Progress | None
     ) -> list[Matches]:
-        with self._calling(search.options, progress, None) as (call, give):
-            given = [(give(pixels), give(mask)) for pixels, mask in queries]
-            found = _native.tiles_search(call, given, search.angles, search.scales)
+        arguments = list(queries), search.angles, search.scales
+        found = self._call(_native.tiles_search, search.options, progress, None, *arguments)
         return [search.records(packed) for packed in found]
 
     def search_resident(
@@ -328,10 +330,7 @@ class ImageSet(Resource):
             )
         result = ResidentMatches(*out)
         targets = [accept_out(each, *self._borrowed) for each in result]
-        parts = [part for query in accepted for part in query]
-        with self._calling(options, None, queue, *parts, *targets) as (call, give):
-            given = [(give(pixels), give(mask)) for pixels, mask in accepted]
-            _native.tiles_search_into(call, given, *map(give, targets))
+        self._call(_native.tiles_search_into, options, None, queue, accepted, *targets)
         return result
 
     def scores_pairs(
@@ -356,8 +355,7 @@ class ImageSet(Resource):
         maps = self._target(out, (blank, None), (len(self),), options, resident)
         if out is not None:
             accept_out(out, queries)
-        with self._calling(options, progress, queue, queries, maps) as (call, give):
-            _native.tiles_scores_pairs(call, give(queries), give(maps))
+        self._call(_native.tiles_scores_pairs, options, progress, queue, queries, maps)
         return maps if out is None else out
 
     def search_pairs(
@@ -371,7 +369,6 @@ class ImageSet(Resource):
     ) -> Matches:
         """The best window for query n in image n alone; see `ferry.tiles.search_pairs`."""
         search = Search(metric, subpixel=subpixel, method=method)
-        with self._calling(search.options, progress, None) as (call, give):
-            return search.records(
-                _native.tiles_search_pairs(call, give(accept(queries, "queries")))
-            )
+        queries = accept(queries, "queries")
+        found = self._call(_native.tiles_search_pairs, search.options, progress, None, queries)
+        return search.records(found)

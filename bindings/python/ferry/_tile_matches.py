@@ -43,13 +43,14 @@ def _record_type(subpixel: bool, joint: bool, boxes: bool) -> np.dtype[np.record
     return np.dtype((np.record, _PLAIN + _SUBPIXEL * subpixel + _QUERY * joint + _BOX * boxes))
 
 
-def _numbers(name: str, values: Iterable[float] | float | None) -> NDArray[np.float64] | None:
-    if values is None:
-        return None
+def _numbers(name: str, values: Iterable[float] | float) -> NDArray[np.float64]:
     try:
-        return np.array(list(values) if isinstance(values, Iterable) else [values], np.float64)
+        numbers = np.array(list(values) if isinstance(values, Iterable) else [values], np.float64)
     except (TypeError, ValueError):
         raise TypeError(f"{name}: {values!r} is not a list of numbers") from None
+    if numbers.ndim != 1:
+        raise ValueError(f"{name}: they must be one list, not of shape {numbers.shape}")
+    return numbers
 
 
 def _distances(min_distance: Any) -> dict[str, Any]:
@@ -80,24 +81,21 @@ class Search:
         skip_large: bool = False,
         method: str = "auto",
     ) -> None:
-        self.options = {
-            **scoring(metric, method),
-            **_distances(min_distance),
-            "top": positive("top", top),
-            "threshold": threshold,
-            "has_threshold": threshold is not None,
-            "max_overlap": max_overlap,
-            "has_max_overlap": max_overlap is not None,
-            "per_image": per_image,
-            "subpixel": subpixel,
-            "joint": joint,
-            "skip_flat": skip_flat,
-            "skip_large": skip_large,
-        }
-        self.angles, self.scales = _numbers("angles", angles), _numbers("scales", scales)
-        for name, values in ("angles", self.angles), ("scales", self.scales):
-            if values is not None and values.ndim != 1:
-                raise ValueError(f"{name}: they must be one list, not of shape {values.shape}")
+        # Only those that are set are listed, as each costs a small call some time.
+        self.options = options = scoring(metric, method)
+        if top is not None:
+            options["top"] = positive("top", top)
+        if threshold is not None:
+            options.update(threshold=threshold, has_threshold=True)
+        if max_overlap is not None:
+            options.update(max_overlap=max_overlap, has_max_overlap=True)
+        if type(min_distance) is not int or min_distance:
+            options.update(_distances(min_distance))
+        if per_image or subpixel or joint or skip_flat or skip_large:
+            options.update(per_image=per_image, subpixel=subpixel, joint=joint)
+            options.update(skip_flat=skip_flat, skip_large=skip_large)
+        self.angles = None if angles is None else _numbers("angles", angles)
+        self.scales = None if scales is None else _numbers("scales", scales)
         has_boxes = angles is not None or scales is not None
         self._record = _record_type(bool(subpixel), bool(joint), has_boxes)
 
