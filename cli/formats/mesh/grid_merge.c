@@ -98,7 +98,7 @@ static bool copy_geometry(const mesh_piece *part, mesh_piece *whole)
     for (int axis = 0; axis < 3 && shape->kind == GRID_RECTILINEAR; axis++) {
         numbers *along = &shape->coordinates[axis];
         const numbers *given = &part->grid.coordinates[axis];
-        if (!along->values && !numbers_allocate(along, shape->size[axis]))
+        if (along->count == 0 && !numbers_allocate(along, shape->size[axis]))
             return false;
         for (int64_t i = 0; i < given->count; i++)
             along->values[part->grid.first[axis] - shape->first[axis] + i] = given->values[i];

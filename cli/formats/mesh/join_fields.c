@@ -77,8 +77,13 @@ static bool add_field(const mesh_reading *reading, const piece_place *places,
     if (mesh->field_count == MOST_FIELDS)
         return FAIL("there are more than %d fields; name those that are wanted", MOST_FIELDS);
     bool whole;
-    if (!join_field(reading, places, model, mesh, &mesh->fields[mesh->field_count++], &whole))
+    mesh_field field = {0};
+    if (!join_field(reading, places, model, mesh, &field, &whole)) {
+        free(field.name);
+        free(field.values);
         return false;
+    }
+    mesh->fields[mesh->field_count++] = field;
     if (!whole)
         console_warn("%s: some of its parts lack \"%s\", which is NaN there", reading->name,
                      model->name);
@@ -156,6 +161,7 @@ static bool join_ghosts(const mesh_reading *reading, const piece_place *places, 
 
 bool join_fields(const mesh_reading *reading, const piece_place *places, mesh_file *mesh)
 {
+    mesh->field_count = 0;
     mesh->fields = calloc(MOST_FIELDS, sizeof *mesh->fields);
     if (!mesh->fields)
         return FAIL("out of memory");
