@@ -70,6 +70,28 @@ DEVICE void fetch_four(quad *four, GLOBAL const u8 *pixels, const tiles_array *i
 #endif
 }
 
+/* A specialised kernel makes a quad from three words, and relies on the cache to serve them. The
+ * general one, which is for any device, reads each word once, and its bytes go to their pixels. */
+DEVICE bool scatters(const tiles_shape *shape)
+{
+#if FORM == TILES_BYTE_PIXELS && !defined(SHAPE)
+    return shape->reads == TILES_INTERLEAVED && shape->channels == 3;
+#else
+    return false;
+#endif
+}
+
+/* For the word at place `third` among the three of a quad of RGB pixels. */
+DEVICE void scatter_word(LOCAL u8 *four, u32 word, u32 third)
+{
+    UNROLL
+    for (u32 byte = 4 * third; byte < 4 * third + 4; byte++, word >>= 8) {
+        four[byte + byte / 3] = (u8)word;
+        if (TILES_REMAINDER(byte, 3) == 2)
+            four[byte + byte / 3 + 1] = 0;
+    }
+}
+
 /* Whether place `own` of a step of `length` from `first` is below `end`. For all but the last step
  * the compiler can tell. */
 DEVICE bool is_inside(u32 first, u32 length, u32 own, u32 end)
@@ -85,7 +107,8 @@ DEVICE void stage_pixels(LOCAL number *patch, GLOBAL const u8 *pixels, const til
 {
     /* The work-items form a box, which steps across the patch. */
     u32 each = shape->reads == TILES_ELEMENTS ? 1 : 4;
-    u32 columns = 4 * shape->patch_quads / each;
+    u32 sharers = scatters(shape) ? 3 : 1; /* of a quad */
+    u32 columns = 4 * shape->patch_quads / each * sharers;
     u32 across = min(columns, (u32)GROUP);
     u32 down = min(rows, GROUP / across);
     u32 deep = min(count, GROUP / across / down);
@@ -99,7 +122,8 @@ DEVICE void stage_pixels(LOCAL number *patch, GLOBAL const u8 *pixels, const til
     i64 start = offset_of(images, corner.image, corner.y, corner.x, plane);
     NO_UNROLL
     for (u32 left = 0; left < columns; left += across) {
-        u32 x = min(left + own.x, columns - 1) * each;
+        u32 x = min(left + own.x, columns - 1) / sharers * each;
+        u32 third = TILES_REMAINDER(left + own.x, 3);
         u32 column = min(x, last.x + 1 - each);
         UNROLL_IMAGES
         for (u32 first = 0; first < count; first += deep) {
@@ -117,7 +141,11 @@ DEVICE void stage_pixels(LOCAL number *patch, GLOBAL const u8 *pixels, const til
                               is_inside(left, across, own.x, columns);
                 LOCAL number *to =
                     patch + ((first + own.image) * rows + y) * shape->patch_pitch + x;
-                if (each == 1) {
+                if (scatters(shape)) {
+                    u32 word = ((GLOBAL const u32 *)(pixels + from))[third];
+                    if (inside)
+                        scatter_word((LOCAL u8 *)to, word, third);
+                } else if (each == 1) {
                     number pixel = fetch_one(pixels, images, shape, from, last.x - column);
                     if (inside)
                         *to = pixel * scale;
