@@ -17,7 +17,17 @@ from ._memory import window
 from ._plan import Choice
 from ._queue import Queue, queued
 from ._ring import Counters, Ring, wait
-from ._samples import FORMATS, OUTPUT_FORMATS, as_samples, check_out, is_readable, layout, readable
+from ._samples import (
+    CF32,
+    FORMATS,
+    OUTPUT_FORMATS,
+    as_samples,
+    check_out,
+    is_readable,
+    is_real,
+    layout,
+    readable,
+)
 from ._workload import Workload, encode
 
 if TYPE_CHECKING:
@@ -170,6 +180,7 @@ class Channelizer(Ring):
         self.order = order
         self.format = format
         self.output_format = output_format
+        self._is_complex_to_cf32 = output_format == "cf32" and not is_real(format)
         self._handle = _native.channelizer_create(
             open_device(device, threads)._handle,
             _list_of("taps", taps, np.float32),
@@ -258,6 +269,11 @@ class Channelizer(Ring):
             queue: put the work on this, and return at once. The arrays must be on the device.
         """
         handle = self._handle
+        if out is None and queue is None and not resident and self._is_plain(samples):
+            frames = np.empty(_native.channelizer_shape(handle, len(samples)), CF32, self.order)
+            _native.channelizer_process(handle, samples, frames, progress)
+            return frames
+
         samples = as_samples(samples, self.format)
         shape = _native.channelizer_shape(handle, samples.shape[0])
         target = self._target(shape, out, resident or queue is not None, samples)
@@ -284,6 +300,16 @@ class Channelizer(Ring):
         else:
             self._enqueue(queue, None, target)
         return _filled(out, target, shape[1])
+
+    def _is_plain(self, samples: Any) -> bool:
+        """Whether it is complex64 to complex64 on the host, whose short calls are kept quick."""
+        return (
+            type(samples) is np.ndarray
+            and samples.dtype == CF32
+            and samples.ndim == 1
+            and samples.flags.aligned
+            and self._is_complex_to_cf32
+        )
 
     def _target(
         self, shape: tuple[int, int], out: Any, resident: bool, *inputs: AnyArray
