@@ -14,7 +14,7 @@ from ._device import Device, DeviceLike
 from ._memory import DTYPES, TYPE_NUMBERS, Shape
 from ._plan import Choice
 from ._queue import Queue, queued
-from ._tile_matches import ResidentMatches, Search, scoring
+from ._tile_matches import ResidentMatches, Search, plain_search, scoring
 from ._workload import Workload, encode
 
 if TYPE_CHECKING:
@@ -55,11 +55,12 @@ def _paired(name: str, items: Sequence[Any] | None, count: int) -> Sequence[Any]
     return [None] * count if items is None else items
 
 
-def _each(function: Callable[[Any], Any], nest: Any) -> Any:
-    """Applies the function to what lies in nested lists and tuples, and keeps their form."""
-    return type(nest)(
-        [_each(function, item) if type(item) in (list, tuple) else function(item) for item in nest]
-    )
+def _search_into(call: object, queries: list[Any], results: list[Any]) -> None:
+    _native.tiles_search_into(call, queries, *results)
+
+
+def _scores_pairs(call: object, _: list[Any], arrays: list[Any]) -> None:
+    _native.tiles_scores_pairs(call, *arrays)
 
 
 def describe_images(parts: Sequence[AnyArray]) -> dict[str, Any]:
@@ -154,26 +155,31 @@ class ImageSet(Resource):
         """That device, and why."""
         return Choice(**_native.image_set_choice(self._handle))
 
+    def _lend(self, queries: Sequence[Query]) -> list[tuple[object, object]]:
+        for part in self._borrowed:
+            lend(part)
+        return [(lend(pixels), lend(mask)) for pixels, mask in queries]
+
     def _call(
         self,
         function: Callable[..., Any],
         options: dict[str, Any],
         progress: Progress | None,
         queue: Queue | None,
-        *arguments: Any,
+        queries: Sequence[Query],
+        arrays: Sequence[AnyArray],
     ) -> Any:
-        """Calls a native function on this set, with arrays or lists and tuples of them."""
+        """Calls a native function with this set, some queries and some other arrays."""
         if queue is None:
-            for part in self._borrowed:
-                lend(part)
-            return function((self._handle, options, progress, None), *_each(lend, arguments))
-        arrays = list(self._borrowed)
-        _each(arrays.append, arguments)
-        with queued(queue, self._handle, *arrays) as native:
-            return function((self._handle, options, progress, native), *_each(view, arguments))
+            call = self._handle, options, progress, None
+            return function(call, self._lend(queries), list(map(lend, arrays)))
+        parts = [part for query in queries for part in query]
+        with queued(queue, self._handle, *self._borrowed, *parts, *arrays) as native:
+            viewed = [(view(pixels), view(mask)) for pixels, mask in queries]
+            return function((self._handle, options, progress, native), viewed, [*map(view, arrays)])
 
     def _score_type(self, query: Query, options: dict[str, Any]) -> np.dtype[Any]:
-        return DTYPES[_native.tiles_score_type(tuple(map(view, query)), options["metric"])]
+        return DTYPES[_native.tiles_score_type((view(query[0]), view(query[1])), options["metric"])]
 
     def _target(
         self, out: Any, query: Query, batch: Shape, options: dict[str, Any], resident: bool
@@ -223,12 +229,16 @@ class ImageSet(Resource):
         progress: Progress | None,
         queue: Queue | None,
     ) -> list[Any]:
-        maps = [
-            self._target(out, query, batch, options, resident or queue is not None)
-            for query, out in zip(queries, outs, strict=True)
-        ]
-        self._call(_native.tiles_scores, options, progress, queue, list(queries), maps)
-        return [made if out is None else out for made, out in zip(maps, outs, strict=True)]
+        results, maps = list(outs), []
+        for index, out in enumerate(outs):
+            target = self._target(
+                out, queries[index], batch, options, resident or queue is not None
+            )
+            maps.append(target)
+            if out is None:
+                results[index] = target
+        self._call(_native.tiles_scores, options, progress, queue, queries, maps)
+        return results
 
     def _map_size(self, query: Shape) -> Shape:
         """A query that does not fit is left for the library to refuse."""
@@ -246,8 +256,8 @@ class ImageSet(Resource):
         **options: Any,
     ) -> Matches:
         """The best windows. It takes the options of `ferry.tiles.search`."""
-        search = Search(metric, top, **options)
-        return self._search(self._accept([query], [mask]), search, progress)[0]
+        search = Search(metric, top, **options) if options else plain_search(metric, top)
+        return self._search([accept_query(query, mask, self._dtype)], search, progress)[0]
 
     @overload
     def search_many(
@@ -293,9 +303,9 @@ class ImageSet(Resource):
     def _search(
         self, queries: Sequence[Query], search: Search, progress: Progress | None
     ) -> list[Matches]:
-        arguments = list(queries), search.angles, search.scales
-        found = self._call(_native.tiles_search, search.options, progress, None, *arguments)
-        return [search.records(packed) for packed in found]
+        call = self._handle, search.options, progress, None
+        found = _native.tiles_search(call, self._lend(queries), search.angles, search.scales)
+        return list(map(search.records, found))
 
     def search_resident(
         self,
@@ -330,7 +340,7 @@ class ImageSet(Resource):
             )
         result = ResidentMatches(*out)
         targets = [accept_out(each, *self._borrowed) for each in result]
-        self._call(_native.tiles_search_into, options, None, queue, accepted, *targets)
+        self._call(_search_into, options, None, queue, accepted, targets)
         return result
 
     def scores_pairs(
@@ -355,7 +365,7 @@ class ImageSet(Resource):
         maps = self._target(out, (blank, None), (len(self),), options, resident)
         if out is not None:
             accept_out(out, queries)
-        self._call(_native.tiles_scores_pairs, options, progress, queue, queries, maps)
+        self._call(_scores_pairs, options, progress, queue, (), [queries, maps])
         return maps if out is None else out
 
     def search_pairs(
@@ -370,5 +380,6 @@ class ImageSet(Resource):
         """The best window for query n in image n alone; see `ferry.tiles.search_pairs`."""
         search = Search(metric, subpixel=subpixel, method=method)
         queries = accept(queries, "queries")
-        found = self._call(_native.tiles_search_pairs, search.options, progress, None, queries)
-        return search.records(found)
+        self._lend(())
+        call = self._handle, search.options, progress, None
+        return search.records(_native.tiles_search_pairs(call, lend(queries)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -33,8 +33,9 @@ def metric_of(name: str) -> tuple[int, bool]:
     return _native.metric_from_name(name)
 
 
+@cache
 def scoring(metric: str, method: str) -> dict[str, Any]:
-    """The options that every call takes."""
+    """The options that every call takes. They are shared, so copy them to add more."""
     return {"metric": metric_of(metric)[0], "method": one_of("method", method, METHODS)}
 
 
@@ -82,7 +83,7 @@ class Search:
         method: str = "auto",
     ) -> None:
         # Only those that are set are listed, as each costs a small call some time.
-        self.options = options = scoring(metric, method)
+        self.options = options = dict(scoring(metric, method))
         if top is not None:
             options["top"] = positive("top", top)
         if threshold is not None:
@@ -112,6 +113,12 @@ class Search:
         order = np.empty(len(matches), np.int64)
         kept = _native.tiles_merge(self.options, plain.view(np.int64), order)
         return matches[order[:kept]].view(np.recarray)
+
+
+@lru_cache(64, typed=True)
+def plain_search(metric: str, top: int | None) -> Search:
+    """One with no other options. Making it anew would be a large part of a small call."""
+    return Search(metric, top)
 
 
 class ResidentMatches(NamedTuple):

@@ -18,7 +18,7 @@ from ._device import DeviceLike
 from ._image_set import ImageSet, accept_query, describe_images, is_list_of_arrays
 from ._memory import Shape
 from ._queue import Queue
-from ._tile_matches import ResidentMatches, Search, metric_of, scoring
+from ._tile_matches import ResidentMatches, Search, metric_of, plain_search, scoring
 from ._workload import JOBS
 
 if TYPE_CHECKING:
@@ -172,19 +172,24 @@ def search(
         subpixel: add the fields subpixel_y and subpixel_x, where the score peaks between pixels.
         skip_flat: a flat query gets no matches. Under "ncc" it is otherwise an error.
     """
-    asked = Search(
-        metric,
-        top,
-        threshold=threshold,
-        min_distance=min_distance,
-        max_overlap=max_overlap,
-        angles=angles,
-        scales=scales,
-        per_image=per_image,
-        subpixel=subpixel,
-        skip_flat=skip_flat,
-        method=method,
-    )
+    is_plain = threshold is None and max_overlap is None and angles is None and scales is None
+    is_plain &= type(min_distance) is int and not (min_distance or per_image or subpixel)
+    if is_plain and not skip_flat and method == "auto":
+        asked = plain_search(metric, top)
+    else:
+        asked = Search(
+            metric,
+            top,
+            threshold=threshold,
+            min_distance=min_distance,
+            max_overlap=max_overlap,
+            angles=angles,
+            scales=scales,
+            per_image=per_image,
+            subpixel=subpixel,
+            skip_flat=skip_flat,
+            method=method,
+        )
     held, accepted, _ = _set_for(images, query, mask, metric, False, device, threads)
     return held._search([accepted], asked, progress)[0]
 
