@@ -31,7 +31,7 @@ static ferry_status sort_queries(fy_gpu_block *block)
     fy_call *call = &block->call;
     int64_t marks = fy_ceil_div(gpu->header.cells, MARK_SPACING);
     int mark_shift = fy_bits_for(marks / block->count);
-    int64_t even_bits = fy_min(fy_bits_for(block->count) - 1, MOST_EVEN_BITS);
+    int64_t even_bits = fy_min(fy_bits_for(block->count / 2), MOST_EVEN_BITS);
     int64_t buckets = (marks >> mark_shift) + ((int64_t)1 << even_bits);
 
     ferry_buffer *sizes;

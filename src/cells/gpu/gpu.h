@@ -125,7 +125,7 @@ static inline struct row_layout fy_row_layout_of(const ferry_array *view)
 }
 
 #define FY_STRUCT(type, object) \
-    ((ferry_argument){.value = (type[1]){object}, .bytes = sizeof(type)})
+    ((ferry_argument){.value = (__typeof__(type)[1]){object}, .bytes = sizeof(type)})
 
 /* A resident view, as a pointer and a row_layout. One with no type gives a null pointer. */
 #define FY_ROWS(view) \
