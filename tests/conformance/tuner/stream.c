@@ -7,12 +7,17 @@
 static const ferry_tuner_channel four[] = {
     {-100000, 12500, 25000}, {12345.5, 5000, 44101}, {60000, 30000, 48000}, {0, 2000, 2500}};
 
+static ferry_tuner_options plain_options(void)
+{
+    return TUNING(LOW_RATE, four, .format = FERRY_CF32);
+}
+
 TEST_WHERE(tuner_gives_the_same_bits_however_the_input_is_cut, !t->small)
 {
     ferry_array samples = tuner_noise(t, FERRY_CF32, 400000);
-    tuned *whole = tuner_run(t, TUNING(LOW_RATE, four), samples);
+    tuned *whole = tuner_run(t, plain_options(), samples);
 
-    ferry_tuner *tuner = tuner_open(t, TUNING(LOW_RATE, four));
+    ferry_tuner *tuner = tuner_open(t, plain_options());
     tuned *pieces = tuner_make_room(tuner, samples.shape[0]);
     for (int64_t done = 0, call = 0; done < samples.shape[0]; call++) {
         int64_t count = call == 1 ? 0 : test_awkward_size(t, call < 40 ? 300 : 200000);
@@ -35,7 +40,7 @@ TEST_WHERE(tuner_flush_gives_all_that_zeroes_would_and_starts_again, !t->small)
     ferry_array padded = tuner_noise(t, FERRY_CF32, count + 10000);
     memset(tuner_slice(padded, count, 1).data, 0, (size_t)(padded.shape[0] - count) * 8);
     ferry_array samples = tuner_slice(padded, 0, count);
-    ferry_tuner_options options = TUNING(LOW_RATE, four);
+    ferry_tuner_options options = plain_options();
     tuned *longer = tuner_run(t, options, padded);
 
     ferry_tuner *tuner = tuner_open(t, options);
@@ -100,7 +105,7 @@ TEST(tuner_channels_come_move_and_go_with_no_gap_in_the_others)
 TEST_WHERE(tuner_takes_the_most_channels_while_it_runs, !t->small)
 {
     ferry_array samples = tuner_noise(t, FERRY_CF32, 2400);
-    ferry_tuner_options options = TUNING(LOW_RATE, four);
+    ferry_tuner_options options = plain_options();
     options.channel_count = 1;
     tuned *steady = tuner_run(t, options, samples);
 
@@ -125,7 +130,7 @@ TEST_WHERE(tuner_takes_the_most_channels_while_it_runs, !t->small)
 TEST(tuner_with_no_channels_keeps_its_place)
 {
     ferry_array samples = tuner_noise(t, FERRY_CF32, 1500);
-    ferry_tuner_options options = TUNING(LOW_RATE, four);
+    ferry_tuner_options options = plain_options();
     options.channel_count = 1;
     tuned *steady = tuner_run(t, options, samples);
 
@@ -175,7 +180,7 @@ static void check_narrow(test *t, ferry_array samples, const tuned *plain, ferry
 TEST(tuner_narrow_output_is_rounded_saturated_and_counted)
 {
     ferry_array samples = tuner_noise(t, FERRY_CF32, t->small ? 400 : 20000);
-    tuned *plain = tuner_run(t, TUNING(LOW_RATE, four), samples);
+    tuned *plain = tuner_run(t, plain_options(), samples);
     check_narrow(t, samples, plain, FERRY_CI16);
     if (!t->small)
         check_narrow(t, samples, plain, FERRY_CI8);
@@ -310,7 +315,7 @@ TEST(tuner_refuses_bad_arguments_and_goes_on)
         ferry_tuner_create(t->device, &TUNING(LOW_RATE, four, .format = FERRY_INT64), &tuner),
         FERRY_ERROR_ARGUMENT, "format");
 
-    tuner = tuner_open(t, TUNING(LOW_RATE, four));
+    tuner = tuner_open(t, plain_options());
     ferry_array samples = tuner_noise(t, FERRY_CF32, 100);
     ferry_array real = tuner_noise(t, FERRY_FLOAT32, 100);
     ferry_array output = tuner_array(FERRY_CF32, 200);
