@@ -161,7 +161,7 @@ fy_tiling fy_tiles_gpu_tile(const fy_tiling_request *request)
         tiling.strip = register_room(request, &tiling.shape);
         tiling.piece = form->tap_pixels > 1 ? 4 : 8;
     }
-    if (request->specialised) {
+    if (form && request->specialised) {
         tiling.piece = choose_piece(&tiling.shape, fy_max(tiling.strip, 16) / form->tap_pixels);
         tiling.strip = choose_strip(request->maps[2], tiling.strip);
     }
