@@ -8,17 +8,19 @@
 
 #include "device/opencl/api.h"
 
-/* No function in the list takes more than ten arguments, and each argument and result is an
+/* No function in the list takes more than 14 arguments, and each argument and result is an
  * integer or a pointer. So on the 64-bit ABIs this one signature can forward any of them. */
 typedef uintptr_t word;
-#define PARAMETERS word a, word b, word c, word d, word e, word f, word g, word h, word i, word j
+#define PARAMETERS                                                                          \
+    word a, word b, word c, word d, word e, word f, word g, word h, word i, word j, word k, \
+        word l, word m, word n
 
 static struct call {
     union {
         void *address;
         word (*run)(PARAMETERS);
     } function;
-    word arguments[10];
+    word arguments[14];
     word result;
 } pending;
 
@@ -40,8 +42,8 @@ static void *serve(void *unused)
     for (;;) {
         await(&asked);
         const word *x = pending.arguments;
-        pending.result =
-            pending.function.run(x[0], x[1], x[2], x[3], x[4], x[5], x[6], x[7], x[8], x[9]);
+        pending.result = pending.function.run(x[0], x[1], x[2], x[3], x[4], x[5], x[6], x[7], x[8],
+                                              x[9], x[10], x[11], x[12], x[13]);
         sem_post(&answered);
     }
     return NULL;
@@ -64,9 +66,9 @@ static word forward(const char *name, PARAMETERS)
 
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_server);
-    struct call call = {{dlsym(RTLD_NEXT, name)}, {a, b, c, d, e, f, g, h, i, j}, 0};
+    struct call call = {{dlsym(RTLD_NEXT, name)}, {a, b, c, d, e, f, g, h, i, j, k, l, m, n}, 0};
     if (is_server) /* Oclgrind calls its own entry points */
-        return call.function.run(a, b, c, d, e, f, g, h, i, j);
+        return call.function.run(a, b, c, d, e, f, g, h, i, j, k, l, m, n);
 
     pthread_mutex_lock(&turn);
     pending = call;
@@ -77,10 +79,10 @@ static word forward(const char *name, PARAMETERS)
     return result;
 }
 
-#define FORWARD(result, name, parameters)                         \
-    __attribute__((visibility("default"))) word name(PARAMETERS); \
-    word name(PARAMETERS)                                         \
-    {                                                             \
-        return forward(#name, a, b, c, d, e, f, g, h, i, j);      \
+#define FORWARD(result, name, parameters)                                \
+    __attribute__((visibility("default"))) word name(PARAMETERS);        \
+    word name(PARAMETERS)                                                \
+    {                                                                    \
+        return forward(#name, a, b, c, d, e, f, g, h, i, j, k, l, m, n); \
     }
 FY_OPENCL_FUNCTIONS(FORWARD)
