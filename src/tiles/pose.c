@@ -217,8 +217,9 @@ static double intersect_turned(const fy_pose *a, const fy_pose *b, const double 
         corners[index] = into_box(a, (point){{p.at[0] + offset[0], p.at[1] + offset[1]}});
     }
     int count = 4;
-    for (int side = 0; side < 4; side++)
-        count = clip(corners, count, side / 2, side % 2 ? 1 : -1, a->box[side / 2] / 2.0);
+    for (int axis = 0; axis < 2; axis++)
+        for (int sign = -1; sign <= 1; sign += 2)
+            count = clip(corners, count, axis, sign, a->box[axis] / 2.0);
     double twice = 0;
     for (int index = 0, before = count - 1; index < count; before = index++)
         twice += corners[before].at[0] * corners[index].at[1] -

@@ -260,7 +260,7 @@ static ferry_status thin(const fy_selection *selection, fy_ranking *ranking)
 {
     trim(ranking, room_of(selection, ranking));
     fy_tiles_candidates_sort(&ranking->best);
-    if (suppresses(selection) && ranking->best.count > 1)
+    if (suppresses(selection) && selection->windows_left && ranking->best.count > 1)
         FY_TRY(suppress(selection, ranking));
     ranking->thinned = ranking->best.count;
     return FERRY_OK;
