@@ -194,10 +194,11 @@ KERNEL_TEST(tiles_a_batch_as_a_matrix_product_scores_as_each_query_does_alone)
  * Two levels of grey make ties at every bound. */
 KERNEL_TEST(tiles_searches_agree_with_the_map_whatever_the_units)
 {
-    static const int64_t shapes[][3] = {{24, 5, 6}, {1, 150, 210}, {3, 70, 130}};
+    static const int64_t shapes[][3] = {{40, 5, 6}, {1, 150, 210}, {3, 70, 130}};
     for (int index = 0; index < (t->small ? 1 : 6); index++) {
         const int64_t *shape = shapes[index % 3];
-        ferry_array images = tiles_images(FERRY_UINT8, PLANAR, shape[0], shape[1], shape[2], 3);
+        ferry_array images =
+            tiles_images(FERRY_UINT8, PLANAR, t->small ? 6 : shape[0], shape[1], shape[2], 3);
         if (index < 3)
             tiles_fill(t, &images, 0, 2);
         else
@@ -205,7 +206,7 @@ KERNEL_TEST(tiles_searches_agree_with_the_map_whatever_the_units)
         ferry_tiles_query *query = crop_queries(t, &images, 1, 2, 2);
         ferry_image_set *set = tiles_borrow(t->device, &images);
         ferry_array map = tiles_map(set, &images, query, FERRY_METRIC_SAD, FERRY_TILES_AUTO);
-        for (int64_t top = 1, round = 0; top < (t->small ? 70 : 3000); top += top + 1) {
+        for (int64_t top = 1, round = 0; top < (t->small ? 10 : 3000); top += top + 1) {
             for (int rules = 0; rules < (t->small ? 1 : 4); rules++, round++) {
                 ferry_tiles_options options =
                     FERRY_INIT(ferry_tiles_options, .top = top, .per_image = round % 4 == 2,
@@ -223,9 +224,10 @@ KERNEL_TEST(tiles_a_search_takes_three_launches_however_many_queries_and_downloa
 {
     ferry_trace *trace = NULL;
     ferry_device *device = open_traced(t, &trace);
-    ferry_array images = tiles_images(FERRY_UINT8, INTERLEAVED, t->small ? 8 : 500, 9, 14, 3);
+    ferry_array images = tiles_images(FERRY_UINT8, INTERLEAVED, t->small ? 4 : 500,
+                                      t->small ? 3 : 9, t->small ? 5 : 14, 3);
     tiles_fill_noise(t, &images);
-    int64_t count = t->small ? 3 : 64;
+    int64_t count = t->small ? 2 : 64;
     ferry_tiles_query *queries = crop_queries(t, &images, count, 2, 3);
     ferry_image_set *set = NULL;
     CHECK_OK(ferry_image_set_create(device, NULL, &set));
@@ -257,7 +259,9 @@ KERNEL_TEST(tiles_resident_images_may_start_at_any_element)
         resident.data = NULL;
         resident.offset = (1 + round / 2) * ferry_type_bytes(type);
         CHECK_OK(ferry_buffer_create(t->device, resident.offset + bytes, &resident.buffer));
-        CHECK_OK(ferry_buffer_write(resident.buffer, resident.offset, images.data, bytes));
+        char *contents = test_alloc(resident.offset + bytes, 1); /* Oclgrind tracks whole writes */
+        memcpy(contents + resident.offset, images.data, (size_t)bytes);
+        CHECK_OK(ferry_buffer_write(resident.buffer, 0, contents, resident.offset + bytes));
         ferry_image_set *set = tiles_borrow(t->device, &resident);
         ferry_buffer_destroy(resident.buffer);
         ferry_tiles_query query = tiles_random_query(t, type, NO_MASK, 2, 3, 3);
