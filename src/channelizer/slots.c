@@ -218,17 +218,6 @@ ferry_status ferry_channelizer_release(ferry_channelizer *channelizer)
 
 /* ---- Any thread ---- */
 
-void ferry_channelizer_cancel(ferry_channelizer *channelizer)
-{
-    if (!channelizer)
-        return;
-    pthread_mutex_lock(&channelizer->lock);
-    channelizer->cancelled = true;
-    if (channelizer->pipeline)
-        ferry_pipeline_cancel(channelizer->pipeline);
-    pthread_mutex_unlock(&channelizer->lock);
-}
-
 ferry_status ferry_channelizer_get_counters(ferry_channelizer *channelizer,
                                             ferry_pipeline_counters *counters)
 {

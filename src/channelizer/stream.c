@@ -97,7 +97,18 @@ ferry_status fy_channelizer_run(ferry_channelizer *channelizer, ferry_queue *que
     return engine->remember(engine, queue, history, &latest);
 }
 
-/* ---- Starting again ---- */
+/* ---- Stopping, and starting again ---- */
+
+void ferry_channelizer_cancel(ferry_channelizer *channelizer)
+{
+    if (!channelizer)
+        return;
+    pthread_mutex_lock(&channelizer->lock);
+    channelizer->cancelled = true;
+    if (channelizer->pipeline)
+        ferry_pipeline_cancel(channelizer->pipeline);
+    pthread_mutex_unlock(&channelizer->lock);
+}
 
 ferry_status fy_channelizer_start_at(ferry_channelizer *channelizer, ferry_queue *queue,
                                      int64_t position)
