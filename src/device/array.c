@@ -7,7 +7,6 @@
 #include "base/status.h"
 #include "device/buffer.h"
 #include "device/device.h"
-#include "device/loops.h"
 
 static const struct type_traits {
     const char *name;
@@ -243,20 +242,4 @@ ferry_array fy_array_dense_like(const ferry_array *view)
         dense.strides[axis] = view->strides[axis] < 0 ? -stride : stride;
     }
     return dense;
-}
-
-void fy_array_repack_on(int threads, const ferry_array *source, const ferry_array *target)
-{
-    if (fy_array_count(source) == 0)
-        return;
-    fy_loops loops = fy_loops_plan(target, source);
-    fy_loops_stream(&loops, (char *[]){target->data, source->data}, FY_LEADING, threads);
-}
-
-void fy_array_repack(const ferry_array *source, const ferry_array *target)
-{
-    if (fy_array_count(source) == 0)
-        return;
-    fy_loops loops = fy_loops_plan(target, source);
-    fy_loops_run(&loops, (char *[]){target->data, source->data}, FY_LEADING);
 }

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/pool.h"
 #include "base/streaming.h"
+#include "device/array.h"
 
 enum {
     /* One thread's share at a time. It is small, so that a thread that wakes late delays no one. */
@@ -206,4 +207,20 @@ void fy_loops_stream(const fy_loops *loops, char *const first[FY_SIDES], int tar
     else
         (void)fy_parallel_for(threads, fy_loops_count_pieces(loops, TASK_BYTES), run_task, &copy,
                               NULL);
+}
+
+void fy_array_repack_on(int threads, const ferry_array *source, const ferry_array *target)
+{
+    if (fy_array_count(source) == 0)
+        return;
+    fy_loops loops = fy_loops_plan(target, source);
+    fy_loops_stream(&loops, (char *[]){target->data, source->data}, FY_LEADING, threads);
+}
+
+void fy_array_repack(const ferry_array *source, const ferry_array *target)
+{
+    if (fy_array_count(source) == 0)
+        return;
+    fy_loops loops = fy_loops_plan(target, source);
+    fy_loops_run(&loops, (char *[]){target->data, source->data}, FY_LEADING);
 }

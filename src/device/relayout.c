@@ -75,13 +75,30 @@ static ferry_status launch_pieces(ferry_program *program, ferry_queue *queue, co
     return FERRY_OK;
 }
 
+/* It uses no vendor's instructions, whose self-test would itself need copies. */
+static ferry_status build_program(ferry_device *device, ferry_program **program)
+{
+    static const char key[] = "relayout";
+    FY_TRY(fy_program_recall(device, key, program));
+    if (*program)
+        return FERRY_OK;
+    FY_TRY(fy_program_compile(device,
+                              &FERRY_INIT(ferry_program_options,
+                                          .sources = &fy_source_device_relayout, .source_count = 1),
+                              "FERRY_DIALECT=2 COMPUTE_CAPABILITY=0", program));
+    ferry_status status = fy_program_remember(*program, key);
+    if (status != FERRY_OK)
+        ferry_program_destroy(*program);
+    return status;
+}
+
 ferry_status fy_relayout(ferry_queue *queue, const ferry_array *source, const ferry_array *target)
 {
     fy_loops loops = fy_loops_plan(target, source);
     if (fy_loops_bytes(&loops) / loops.levels[0].count <= FEW_RUNS)
         return copy_runs(queue, &loops, source, target);
     ferry_program *program;
-    FY_TRY(fy_program_build(queue->device, &fy_source_device_relayout, 1, &program, "%s", ""));
+    FY_TRY(build_program(queue->device, &program));
     ferry_status status = launch_pieces(program, queue, &loops, source, target);
     ferry_program_destroy(program);
     return status;
