@@ -54,7 +54,10 @@ DEVICE u32 fft_pass(LOCAL float2 *tile, GLOBAL const float2 *roots, u32 lanes, u
         UNROLL
         for (u32 leg = 0; leg < radix; leg++)
             x[leg] = tile[fft_slot(first + leg * step, lane)];
-        fft_butterfly(x, radix);
+        if (radix % 2 == 0)
+            fft_butterfly_even(x, radix);
+        else
+            fft_butterfly_odd(x, radix);
         UNROLL
         for (u32 leg = 0; leg < radix; leg++) {
             if (leg > 0 && step > 1)
@@ -66,16 +69,32 @@ DEVICE u32 fft_pass(LOCAL float2 *tile, GLOBAL const float2 *roots, u32 lanes, u
     return step;
 }
 
-/* The passes are written out so that every compiler sees each radix as a constant. */
+/* The passes are written out so that every compiler sees each radix as a constant. Those past the
+ * last are left out, since Mesa would expand them in full before it dropped them. */
 DEVICE void fft_transform(LOCAL float2 *tile, GLOBAL const float2 *roots, u32 lanes)
 {
     group_barrier();
     u32 span = fft_pass(tile, roots, lanes, FFT_POINTS, FFT_RADIX(0));
+#if FFT_RADIX(1) > 1
     span = fft_pass(tile, roots, lanes, span, FFT_RADIX(1));
+#endif
+#if FFT_RADIX(2) > 1
     span = fft_pass(tile, roots, lanes, span, FFT_RADIX(2));
+#endif
+#if FFT_RADIX(3) > 1
     span = fft_pass(tile, roots, lanes, span, FFT_RADIX(3));
+#endif
+#if FFT_RADIX(4) > 1
     span = fft_pass(tile, roots, lanes, span, FFT_RADIX(4));
+#endif
+#if FFT_RADIX(5) > 1
     span = fft_pass(tile, roots, lanes, span, FFT_RADIX(5));
+#endif
+#if FFT_RADIX(6) > 1
     span = fft_pass(tile, roots, lanes, span, FFT_RADIX(6));
-    fft_pass(tile, roots, lanes, span, FFT_RADIX(7));
+#endif
+#if FFT_RADIX(7) > 1
+    span = fft_pass(tile, roots, lanes, span, FFT_RADIX(7));
+#endif
+    (void)span;
 }

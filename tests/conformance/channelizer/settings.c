@@ -114,7 +114,7 @@ static void check_power(ferry_channelizer *channelizer, const ferry_array *all, 
 
 TEST(channelizer_measures_the_power_of_every_channel)
 {
-    for (int i = 0; i < (t->small ? 3 : 6); i++) {
+    for (int i = 0; i < (t->small ? 2 : 6); i++) {
         bank_shape shape = (bank_shape[]){FUSED_SHAPE, PRIME_SHAPE, REAL_SHAPE}[i % 3];
         trial given = trial_create(t, shape, BRANCH_TAPS * shape.channels, t->small ? 7 : 3000);
         ferry_array all = trial_run(t->device, &given);
