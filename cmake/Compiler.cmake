@@ -21,5 +21,6 @@ endif()
 if(FERRY_SANITIZE)
   add_compile_options(-fsanitize=${FERRY_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
+  add_compile_definitions(FY_SANITIZED)
   add_link_options(-fsanitize=${FERRY_SANITIZE})
 endif()

@@ -4,6 +4,8 @@
 #ifndef FY_SIMD_H
 #define FY_SIMD_H
 
+#include "base/inline.h"
+
 #include <stdint.h>
 #include <string.h>
 
@@ -38,8 +40,6 @@
 /* 32-bit elements in a vector. */
 #define FY_LANES (FY_VECTOR_BYTES / 4)
 #define FY_DOUBLE_LANES (FY_LANES / 2)
-
-#define FY_INLINE static inline __attribute__((always_inline))
 
 /* Before a loop with a small constant count, so that the arrays it indexes live in registers. */
 #ifdef __clang__

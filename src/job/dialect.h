@@ -3,6 +3,8 @@
 #ifndef FY_JOB_DIALECT_H
 #define FY_JOB_DIALECT_H
 
+#include "base/inline.h"
+
 #include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -13,7 +15,7 @@ typedef uint64_t u64;
 typedef int32_t i32;
 typedef int64_t i64;
 
-#define DEVICE static inline __attribute__((always_inline))
+#define DEVICE FY_INLINE
 #define GLOBAL
 #ifdef __clang__
 #define UNROLL _Pragma("unroll")

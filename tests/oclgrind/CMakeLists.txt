@@ -12,9 +12,16 @@ target_link_libraries(oclgrind-sectors PRIVATE ${OCLGRIND_LIBRARY})
 
 configure_file(on-oclgrind.in ${PROJECT_BINARY_DIR}/on-oclgrind @ONLY)
 
+# Oclgrind is slow, so where a job has a core.txt, it runs only the tests that are listed there.
 foreach(subject IN LISTS subjects)
+  set(tests ${subject}_)
+  set(core ${PROJECT_SOURCE_DIR}/tests/conformance/${subject}/core.txt)
+  if(EXISTS ${core})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${core})
+    file(STRINGS ${core} tests)
+  endif()
   ferry_test(oclgrind-${subject} ${PROJECT_BINARY_DIR}/on-oclgrind ${conformance} --device opencl
-             --small ${subject}_)
+             --small ${tests})
 endforeach()
 
 add_executable(oclgrind-racy racy.c)

@@ -1,4 +1,4 @@
-"""The three jobs on a `dask.distributed` cluster, with the results of one process.
+"""Tiles, channels and cells on a `dask.distributed` cluster, with the results of one process.
 
 Everything is a task that the scheduler can run again, so a lost worker costs only time.
 
