@@ -246,7 +246,22 @@ def kernel_cache() -> Seeds:
     yield struct.pack("=8sqqQ", b"ferryc01", len(binary), len(key), checksum) + binary + key
 
 
-TARGETS = [npy, csv, taps, channel_list, sigmf, wav, archive, recording_name, vtk, vtu, vtp, vts, vtm, stl]
+TARGETS = [
+    npy,
+    csv,
+    taps,
+    channel_list,
+    sigmf,
+    wav,
+    archive,
+    recording_name,
+    vtk,
+    vtu,
+    vtp,
+    vts,
+    vtm,
+    stl,
+]
 TARGETS += [bmp, pnm, profile, profile_cache, kernel_cache]
 
 

@@ -47,9 +47,8 @@ def main() -> None:
     points, triangles = torus(60 if asked.small else 1000)
     count = 1000 if asked.small else 1_000_000
     rng = np.random.default_rng(5)
-    queries = on_torus(
-        *rng.uniform(0, 2 * np.pi, (2, count)), TUBE + rng.choice([-OFF, OFF], count)
-    )
+    u, v = rng.uniform(0, 2 * np.pi, (2, count))
+    queries = on_torus(u, v, TUBE + rng.choice([-OFF, OFF], count))
     share = queries[: count // 20]  # the peer takes each query alone, so a part of them will do
 
     locator = ferry.CellLocator.from_arrays(points, triangles, "triangle", device="cpu", threads=1)

@@ -82,7 +82,9 @@ def test_costs_of_other_versions_do_not_stop_a_plan(ferry):
     assert plan(ferry, *TILES, profile=newer) == plan(ferry, *TILES)
     lines = IMAGINARY.read_text().splitlines()
     (ferry.folder / "older").write_text("\n".join(x for x in lines if "tiles.screen " not in x))
-    for older, whole in zip(plan(ferry, *TILES, profile="older")[1:], plan(ferry, *TILES)[1:]):
+    for older, whole in zip(
+        plan(ferry, *TILES, profile="older")[1:], plan(ferry, *TILES)[1:], strict=True
+    ):
         assert older["call_seconds"] == pytest.approx(whole["call_seconds"], rel=0.5)
 
 
