@@ -38,7 +38,7 @@ rows = zip(windows, queries, strict=True)
 matches = np.stack([ferry.tiles.search_pairs(*row, "ncc", subpixel=True) for row in rows])
 measured = np.array([matches["subpixel_y"], matches["subpixel_x"]]) - MARGIN
 
-centres = np.indices(matches.shape) * STEP + (WINDOW - 1) / 2
+centres = np.indices(matches.shape, np.float64) * STEP + (WINDOW - 1) / 2
 error = np.sqrt(np.mean(np.sum((measured - flow(centres)) ** 2, axis=0)))
 print(f"{matches.size} vectors, {error:.3f} px RMS from the true flow")
 assert error < 0.1

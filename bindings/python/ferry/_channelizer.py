@@ -75,7 +75,7 @@ def channel_frequencies(
 
     Real samples have only the channels from 0 to `channels // 2`, none of which is negative.
     """
-    numbers = np.arange(integer("channels", channels, 1))
+    numbers: NDArray[Any] = np.arange(integer("channels", channels, 1))
     if real:
         numbers = numbers[: channels // 2 + 1]
     else:

@@ -40,7 +40,7 @@ def scoring(metric: str, method: str) -> dict[str, Any]:
 
 
 @cache
-def _record_type(subpixel: bool, joint: bool, boxes: bool) -> np.dtype[np.record]:
+def _record_type(subpixel: bool, joint: bool, boxes: bool) -> np.dtype[Any]:
     return np.dtype((np.record, _PLAIN + _SUBPIXEL * subpixel + _QUERY * joint + _BOX * boxes))
 
 

@@ -175,10 +175,10 @@ def _read_deep_colour(path: PathLike, index: int) -> NDArray[np.uint16]:
         bands, order = _raw_mode(page.tile[0][3]).split(";16")
     if bands == "LA":
         both = _decode_as(path, index, "RGBA")
-        return both[..., 0] << 8 | both[..., 1]
+        return (both[..., 0] << 8 | both[..., 1]).astype(np.uint16, copy=False)
     is_big = order == "B" or (order == "N" and sys.byteorder == "big")
     high, low = (_decode_as(path, index, f"{bands};16{end}") for end in ("BL" if is_big else "LB"))
-    return (high << 8 | low)[..., :3]
+    return (high << 8 | low)[..., :3].astype(np.uint16, copy=False)
 
 
 def _read_rest_of_stack(path: PathLike, file: Any, first: NDArray[Any]) -> Iterator[NDArray[Any]]:
