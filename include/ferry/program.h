@@ -56,7 +56,7 @@ FERRY_API ferry_status ferry_program_create(ferry_device *device,
                                             const ferry_program_options *options,
                                             ferry_program **program);
 
-/* Its launches must have finished. */
+/* Its launches may still be queued, and end unharmed. */
 FERRY_API void ferry_program_destroy(ferry_program *program);
 
 /* The largest work-group that `kernel` can run with, which its registers may hold below the

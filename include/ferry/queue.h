@@ -21,7 +21,8 @@ FERRY_API ferry_status ferry_queue_create(ferry_device *device, ferry_queue **qu
 
 /* Uses the caller's CUstream (NULL is CUDA's default stream), or in-order cl_command_queue, which
  * stays the caller's. Give the queue to a job that reads what the stream writes, or else finish it
- * first. Keep it for later calls: those on one queue can share their scratch memory. */
+ * first. Keep it for later calls: those on one queue can share their scratch memory. The stream
+ * must not be capturing a graph, nor be CU_STREAM_PER_THREAD if several threads use the device. */
 FERRY_API ferry_status ferry_queue_wrap(ferry_device *device, void *native, ferry_queue **queue);
 
 /* Waits for the work on a queue that Ferry created, then frees it. */

@@ -47,6 +47,7 @@ typedef struct slot {
     CUevent uploaded, computed, downloaded;
     CUdeviceptr device_in, device_out;
     unsigned *host_in, *host_out;
+    void *module;
     CUfunction kernel;
 } slot;
 
@@ -71,14 +72,13 @@ static void set_up(slot *s)
     ferry_device_info info = {0};
     fy_context *card;
     void *primary;
-    void *module;
     fy_binary binary;
     require(fy_cuda_count(&count));
     require(fy_cuda_describe(0, &info));
     require(fy_cuda_open(0, &card, &primary));
     require(CU(cuCtxPushCurrent, primary));
-    require(fy_cuda_compile(card, kernel_text, &module, &binary));
-    require(CU(cuModuleGetFunction, &s->kernel, module, "reverse"));
+    require(fy_cuda_compile(card, kernel_text, &s->module, &binary));
+    require(CU(cuModuleGetFunction, &s->kernel, s->module, "reverse"));
 
     pthread_t other;
     if (planted("no-context") && pthread_create(&other, NULL, create_streams, s) == 0)
@@ -138,6 +138,8 @@ int main(int argc, char **argv)
     for (unsigned block = 0; block < BLOCKS; block++) {
         fill(&s, block);
         submit(&s);
+        if (planted("early-unload"))
+            require(CU(cuModuleUnload, s.module));
         if (planted("early-reuse"))
             fill(&s, block + 1);
         if (!planted("early-read"))

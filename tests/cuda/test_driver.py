@@ -14,6 +14,7 @@ FAULTS = {
     "no-wait-for-kernel": "wrong result",
     "early-read": "wrong result",
     "early-reuse": "wrong result",
+    "early-unload": "still queued",
     "no-barrier": "wrong result",
     "host-dereference": "the host dereferenced device memory",
     "overrun": "out of bounds",

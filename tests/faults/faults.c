@@ -148,7 +148,7 @@ static word intercept(const hook *call, const word *w)
 
     /* What cleans up does its work even when it reports an error. */
     word result = 0;
-    if (!fails || frees || HAS_ANY(name, "Finish", "StreamSynchronize", "Unmap", "Pop"))
+    if (!fails || frees || HAS_ANY(name, "Finish", "Synchronize", "Unmap", "Pop"))
         result = call->real(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10],
                             w[11], w[12], w[13]);
     live_handles -= frees;

@@ -87,9 +87,11 @@ ferry_status fy_cuda_load_binary(fy_context *context, const fy_binary *binary, v
     return FERRY_OK;
 }
 
+/* Its kernels may still be on a caller's stream, and unlike OpenCL, CUDA does not keep them. */
 void fy_cuda_module_destroy(fy_context *context, void *module)
 {
     (void)context;
+    fy_cu.cuCtxSynchronize();
     fy_cu.cuModuleUnload(module);
 }
 

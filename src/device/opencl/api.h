@@ -25,10 +25,12 @@ typedef struct _cl_event *cl_event;
     X(OUT_OF_RESOURCES, -5) \
     X(OUT_OF_HOST_MEMORY, -6) \
     X(BUILD_PROGRAM_FAILURE, -11) \
+    X(MAP_FAILURE, -12) \
     X(INVALID_KERNEL_NAME, -46) \
     X(INVALID_KERNEL_ARGS, -52) \
     X(INVALID_WORK_GROUP_SIZE, -54) \
     X(INVALID_WORK_ITEM_SIZE, -55) \
+    X(INVALID_BUFFER_SIZE, -61) \
     X(COMPLETE, 0) \
     X(PLATFORM_NAME, 0x0902) \
     X(DEVICE_TYPE_CPU, 2) \
@@ -107,6 +109,7 @@ typedef struct _cl_event *cl_event;
         size_t, FY_OPENCL_EVENTS)) \
     X(cl_int, clEnqueueMarkerWithWaitList, (cl_command_queue, FY_OPENCL_EVENTS)) \
     X(cl_int, clEnqueueBarrierWithWaitList, (cl_command_queue, FY_OPENCL_EVENTS)) \
+    X(cl_int, clWaitForEvents, (cl_uint, const cl_event *)) \
     X(cl_int, clGetEventInfo, (cl_event, FY_OPENCL_QUERY)) \
     X(cl_int, clGetEventProfilingInfo, (cl_event, FY_OPENCL_QUERY)) \
     X(cl_int, clReleaseEvent, (cl_event)) \

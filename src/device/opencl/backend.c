@@ -9,11 +9,21 @@ static void opencl_close(fy_context *context)
     (void)context; /* it lasts as long as the process */
 }
 
+/* Drivers have several ways to say that there is no room, and none means that the device is lost.
+ */
+static ferry_status check_allocation(cl_int error, const char *function)
+{
+    if (error == FY_CL_OUT_OF_RESOURCES || error == FY_CL_MAP_FAILURE ||
+        error == FY_CL_INVALID_BUFFER_SIZE)
+        error = FY_CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    return fy_opencl_check(error, function);
+}
+
 static ferry_status create_buffer(fy_context *context, cl_ulong flags, int64_t bytes, void **memory)
 {
     cl_int error;
     *memory = fy_cl.clCreateBuffer(context->native, flags, bytes, NULL, &error);
-    return fy_opencl_check(error, "clCreateBuffer");
+    return check_allocation(error, "clCreateBuffer");
 }
 
 static ferry_status opencl_memory_create(fy_context *context, int64_t bytes, void **memory)
@@ -58,7 +68,7 @@ static ferry_status opencl_pinned_create(fy_context *context, int64_t bytes, fy_
                               .mapping = mapping};
     else
         fy_cl.clReleaseMemObject(memory);
-    return fy_opencl_check(error, "clEnqueueMapBuffer");
+    return check_allocation(error, "clEnqueueMapBuffer");
 }
 
 static void opencl_pinned_destroy(fy_context *context, const fy_pinned *pinned)

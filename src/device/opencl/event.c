@@ -48,7 +48,10 @@ ferry_status fy_opencl_event_query(fy_context *context, void *event, bool *compl
     FY_TRY(CL(clGetEventInfo, ((marker *)event)->latest, FY_CL_EVENT_COMMAND_EXECUTION_STATUS,
               sizeof state, &state, NULL));
     *complete = state == FY_CL_COMPLETE;
-    return state < 0 ? fy_opencl_check(state, "a queued command") : FERRY_OK;
+    if (state < 0)
+        return fy_opencl_check(state, "a queued command");
+    /* By the standard, only a wait makes the results visible to other queues. This one is over. */
+    return *complete ? CL(clWaitForEvents, 1, &((marker *)event)->latest) : FERRY_OK;
 }
 
 static ferry_status nanoseconds_at(const marker *mark, cl_ulong *time)

@@ -138,3 +138,27 @@ TEST(runtime_program_that_cannot_compile_says_why)
     }
     CHECK(program == NULL);
 }
+
+KERNEL_TEST(runtime_program_and_its_device_may_close_while_a_launch_is_queued)
+{
+    test other = *t;
+    ferry_program *program;
+    ferry_queue *queue;
+    ferry_buffer *buffer;
+    CHECK_OK(ferry_device_create(t->info.name, &t->device_options, &other.device));
+    CHECK_OK(compile(&other, "KERNEL void mark(GLOBAL u32 *word) { *word = 7; }", NULL, &program));
+    CHECK_OK(ferry_queue_create(t->device, &queue));
+    CHECK_OK(ferry_buffer_create(t->device, sizeof(uint32_t), &buffer));
+    CHECK_OK(
+        ferry_program_launch(program, queue,
+                             &FERRY_INIT(ferry_launch, .kernel = "mark", .groups = {1},
+                                         .arguments = &FERRY_BUFFER(buffer), .argument_count = 1)));
+    ferry_program_destroy(program);
+    ferry_device_destroy(other.device);
+
+    uint32_t word = 0;
+    CHECK_OK(ferry_buffer_read(buffer, 0, &word, sizeof word));
+    CHECK(word == 7);
+    ferry_buffer_destroy(buffer);
+    ferry_queue_destroy(queue);
+}

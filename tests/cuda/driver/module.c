@@ -27,6 +27,7 @@ struct CUfunc_st {
     int most_items;
     int declared_shared_bytes;
     int launch_shared_bytes; /* the most that a launch may ask for */
+    int64_t queued_launches;
 };
 
 struct CUmod_st {
@@ -94,8 +95,9 @@ static struct CUfunc_st describe_function(const host_module *module, const host_
     int declared = (int)find_section(cubin, ".nv.shared.", kernel->name).sh_size;
     if (declared >= 1024 && find_section(cubin, ".nv.shared.", "reserved.0").sh_name != 0)
         declared -= 1024;
-    return (struct CUfunc_st){module, kernel, launch_bound(cubin, kernel->name), declared,
-                              USUAL_SHARED_BYTES - declared};
+    return (struct CUfunc_st){
+        module, kernel, launch_bound(cubin, kernel->name), declared, USUAL_SHARED_BYTES - declared,
+        0};
 }
 
 static void list_kernels(FILE *file, const char *cubin)
@@ -193,6 +195,9 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
 CUresult cuModuleUnload(CUmodule module)
 {
     IN_CONTEXT();
+    for (int i = 0; i < module->count; i++)
+        if (module->functions[i].queued_launches > 0)
+            violation("unloading a module whose kernel is still queued");
     free(module);
     live_objects--;
     return SUCCESS;
@@ -251,7 +256,7 @@ CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, s
 
 typedef struct launch {
     _Alignas(ARGUMENT_ALIGNMENT) char values[ARGUMENT_BYTES];
-    struct CUfunc_st function;
+    CUfunction function;
     triple group_count;
     triple group_size;
     size_t shared_bytes;
@@ -260,7 +265,7 @@ typedef struct launch {
 static void run_launch(void *work)
 {
     launch *job = work;
-    const host_kernel *kernel = job->function.kernel;
+    const host_kernel *kernel = job->function->kernel;
     void *arguments[MAX_PARAMETERS];
     for (unsigned i = 0; i < kernel->parameter_count; i++) {
         arguments[i] = job->values + offset_of_parameter(kernel, i);
@@ -268,9 +273,10 @@ static void run_launch(void *work)
         if (kernel->is_pointer[i] && *address)
             *address = (uintptr_t)storage_of(*address, 0);
     }
-    job->function.module->state->group_count = job->group_count;
-    job->function.module->state->group_size = job->group_size;
-    run_grid(job->function.module, kernel, arguments, job->shared_bytes);
+    job->function->module->state->group_count = job->group_count;
+    job->function->module->state->group_size = job->group_size;
+    run_grid(job->function->module, kernel, arguments, job->shared_bytes);
+    job->function->queued_launches--;
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned groups_x, unsigned groups_y,
@@ -286,7 +292,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned groups_x, unsigned groups_
         offset_of_parameter(kernel, kernel->parameter_count) > ARGUMENT_BYTES)
         return INVALID_VALUE;
     launch *job = allocate(sizeof *job);
-    job->function = *function;
+    job->function = function;
+    function->queued_launches++;
     job->shared_bytes = shared_bytes;
     job->group_count = (triple){groups_x, groups_y, groups_z};
     job->group_size = (triple){size_x, size_y, size_z};
