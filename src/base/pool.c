@@ -27,7 +27,7 @@ typedef struct loop {
 
 static struct pool {
     pthread_mutex_t lock;
-    pthread_cond_t seat_offered;
+    pthread_cond_t loop_offered;
     pthread_cond_t helper_left;
     loop *loops;
     int threads;
@@ -58,7 +58,7 @@ static bool watch(const _Atomic long *count)
 static void empty_pool(void)
 {
     pool = (struct pool){.lock = PTHREAD_MUTEX_INITIALIZER,
-                         .seat_offered = PTHREAD_COND_INITIALIZER,
+                         .loop_offered = PTHREAD_COND_INITIALIZER,
                          .helper_left = PTHREAD_COND_INITIALIZER};
 }
 
@@ -93,7 +93,7 @@ static void *help(void *unused)
             work = work->next;
         if (!work) {
             if (!watch(&offers))
-                pthread_cond_wait(&pool.seat_offered, &pool.lock);
+                pthread_cond_wait(&pool.loop_offered, &pool.lock);
             continue;
         }
         int worker = work->vacancies--;
@@ -124,7 +124,7 @@ static void offer(loop *work)
     pool.loops = work;
     offers++;
     for (int helper = 0; helper < work->vacancies; helper++)
-        pthread_cond_signal(&pool.seat_offered);
+        pthread_cond_signal(&pool.loop_offered);
     pthread_mutex_unlock(&pool.lock);
 }
 

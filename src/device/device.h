@@ -52,11 +52,13 @@ bool fy_device_is_open(const char *name);
 double fy_device_start_seconds(const ferry_device *device);
 double fy_drivers_load_seconds(void);
 
+/* Whether this is the child of a process that had used the device, or any driver. */
 bool fy_device_lost_to_fork(const ferry_device *device);
-bool fy_device_check_process(
-    const ferry_device *device); /* the opposite, and it sets the message */
 bool fy_drivers_lost_to_fork(void);
 extern const char fy_device_forked[]; /* the words for that */
+
+/* False, with the message set, if the device is lost to a fork. */
+bool fy_device_check_process(const ferry_device *device);
 
 /* For timing the compiler: makes the device's programs ones that no cache has seen. */
 void fy_device_forgo_caches(ferry_device *device);

@@ -129,8 +129,8 @@ static ferry_status find_fault(const ferry_device *device, fy_instructions famil
     *fault = found->fault;
     if (found->reached)
         return FERRY_OK;
-    if (fy_device_lost_to_fork(device)) /* and so may the lock be */
-        return FY_FAIL(FERRY_ERROR_DEVICE, "%s: %s", device->info.name, fy_device_forked);
+    if (!fy_device_check_process(device)) /* a fork may have left the lock held */
+        return FERRY_ERROR_DEVICE;
     pthread_mutex_lock(&testing);
     ferry_status status = found->reached ? FERRY_OK : hold_test(device->info.name, family, found);
     pthread_mutex_unlock(&testing);

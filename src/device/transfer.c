@@ -15,8 +15,7 @@
 #include "device/relayout.h"
 
 enum {
-    /* Pinned memory is copied where it lies, if its rows and the commands for them are this long.
-     */
+    /* Pinned memory is copied where it lies, if its rows and their commands are this long. */
     LEAST_DIRECT_ROW = 512,
     LEAST_DIRECT_COMMAND = 64 << 10,
     /* The host changes the layout of an array up to this size, or if whole runs this long move. */

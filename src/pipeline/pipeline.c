@@ -2,11 +2,11 @@
  *
  *     the producer        queues a block's upload                     submitted
  *     the stage thread    queues its compute and its download         staged
- *     the watcher         sleeps until the download is complete       downloaded
+ *     the watcher         waits until the download is complete        downloaded
  *     the consumer        reads the result                            released
  *
  * Each advances its own count and follows the one above; block n lives in slot n % slots. Only
- * the watcher waits in the driver, so the callers' waits can time out and be cancelled.
+ * the watcher waits for the device, so the callers' waits can time out and be cancelled.
  */
 #include <ferry/pipeline.h>
 
