@@ -22,9 +22,15 @@ FERRY_API ferry_status ferry_buffer_create(ferry_device *device, int64_t bytes,
 FERRY_API ferry_status ferry_buffer_wrap(ferry_device *device, void *native, int64_t bytes,
                                          ferry_buffer **buffer);
 
-/* It does not wait. Work that Ferry has queued may still be using the buffer, and ends unharmed;
- * for another library's work, see ferry_queue_hold. */
+/* Work that Ferry has queued may still be using the buffer: it ends unharmed, and is not waited
+ * for. For another library's work, see ferry_queue_hold. Memory that the pool has no room for goes
+ * back to the driver once Ferry has no work on the device. If that is now, CUDA makes this call
+ * wait for other libraries' streams. All this holds for ferry_pinned_destroy too. */
 FERRY_API void ferry_buffer_destroy(ferry_buffer *buffer);
+
+/* Makes the buffer's memory go back to the driver when it is destroyed, and not to the pool. This
+ * is for one that another library uses on unknown queues, as only the driver can outlast those. */
+FERRY_API void ferry_buffer_forgo_pool(ferry_buffer *buffer);
 
 FERRY_API int64_t ferry_buffer_bytes(const ferry_buffer *buffer);
 FERRY_API ferry_device *ferry_buffer_device(const ferry_buffer *buffer); /* borrowed */

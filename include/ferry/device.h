@@ -63,6 +63,9 @@ typedef struct ferry_device_info {
  * give an error and "cpu" works on. */
 FERRY_API ferry_status ferry_device_create(const char *name, const ferry_device_options *options,
                                            ferry_device **device);
+
+/* The device closes once nothing that was made on it is left. On CUDA, unloading its kernels then
+ * waits for every stream on the card. */
 FERRY_API void ferry_device_destroy(ferry_device *device);
 
 /* Like ferry_device_create, for a call that is given only a name: the device is opened once, and
@@ -84,7 +87,7 @@ FERRY_API void *ferry_device_native(const ferry_device *device);
  * the last one closes, and before an allocation is reported as failed. "cpu" has none. */
 typedef struct ferry_pool_counters {
     size_t size;
-    int64_t device_used_bytes;
+    int64_t device_used_bytes; /* also what is over the limit, until it has gone back */
     int64_t device_idle_bytes;
     int64_t device_limit_bytes; /* of those that are idle */
     int64_t device_allocations; /* from the driver, so far */
@@ -98,7 +101,7 @@ typedef struct ferry_pool_counters {
 FERRY_API ferry_status ferry_device_get_pools(ferry_device *device, ferry_pool_counters *counters);
 
 /* The most that may lie idle. Default: $FERRY_POOL_BYTES for each, else an eighth of the device's
- * memory and 512 MiB. With 0, all memory goes straight back to the driver. */
+ * memory and 512 MiB. With 0, no memory is used twice. */
 FERRY_API ferry_status ferry_device_limit_pools(ferry_device *device, int64_t device_bytes,
                                                 int64_t pinned_bytes);
 

@@ -13,7 +13,8 @@ enum {
 
     PAGE_BYTES = 1 << 20,
     MOST_SHARED_BYTES = PAGE_BYTES / 4,
-    MOST_IDLE = 1024, /* of each kind, since they are searched one by one */
+    /* In a pool, of the calls' own and of the callers', since they are searched one by one. */
+    MOST_IDLE = 512,
 };
 
 static int64_t size_class(const ferry_device *device, fy_memory_kind kind, int64_t bytes)
@@ -24,7 +25,8 @@ static int64_t size_class(const ferry_device *device, fy_memory_kind kind, int64
     int64_t rounded = power <= COARSE_BYTES ? power : fy_round_up(bytes, power / 2 / FINE_STEPS);
     /* What the pool could never keep has its exact size, as the tools that find overruns need. */
     bool keepable = rounded <= device->pools->memory[kind].limit;
-    return keepable && rounded <= device->info.max_buffer_bytes ? rounded : bytes;
+    /* Not up to the device's limit itself, since OpenCL pins a little more than it is asked to. */
+    return keepable && rounded < device->info.max_buffer_bytes ? rounded : bytes;
 }
 
 /* ---- The driver's side, without the lock ---- */
@@ -76,21 +78,52 @@ static fy_allocation *unlink_idle(fy_memory_pool *pool, fy_allocation **link)
     return allocation;
 }
 
-/* Moves to `surplus` all but the latest that fit in `limit`. */
-static void shed(fy_memory_pool *pool, int64_t limit, fy_allocation **surplus)
+static int64_t idle_bytes_of_calls(const fy_memory_pool *pool)
 {
-    if (pool->idle_bytes <= limit && pool->idle_count <= MOST_IDLE)
+    int64_t bytes = 0;
+    for (const fy_allocation *each = pool->idle; each; each = each->next)
+        bytes += each->is_callers ? 0 : each->bytes;
+    return bytes;
+}
+
+/* Keeps the latest that fit in `room`, and makes the rest surplus. Up to half the room is reserved
+ * for the calls' staging and scratch, or one large array that a caller frees would push them out.
+ */
+static void shed(fy_pools *pools, fy_memory_kind kind, int64_t room)
+{
+    fy_memory_pool *pool = &pools->memory[kind];
+    if (pool->idle_bytes <= room && pool->idle_count <= 2 * MOST_IDLE)
         return;
-    int64_t kept = 0;
+    int64_t reserved = fy_min(idle_bytes_of_calls(pool), room / 2);
+    int64_t kept[2] = {0}; /* by is_callers */
     for (fy_allocation **link = &pool->idle; *link;) {
-        if ((*link)->bytes <= limit && kept < MOST_IDLE) {
-            limit -= (*link)->bytes;
-            kept++;
-            link = &(*link)->next;
+        fy_allocation *each = *link;
+        if (!each->is_callers)
+            reserved = fy_max(reserved - each->bytes, 0);
+        if (each->bytes <= room - (each->is_callers ? reserved : 0) &&
+            kept[each->is_callers]++ < MOST_IDLE) {
+            room -= each->bytes;
+            link = &each->next;
         } else {
-            push(surplus, unlink_idle(pool, link));
+            pool->used_bytes += each->bytes;
+            push(&pools->surplus, unlink_idle(pool, link));
         }
     }
+}
+
+static fy_allocation *take_surplus(fy_pools *pools)
+{
+    fy_allocation *surplus = pools->surplus;
+    pools->surplus = NULL;
+    for (const fy_allocation *each = surplus; each; each = each->next)
+        pools->memory[each->kind].used_bytes -= each->bytes;
+    return surplus;
+}
+
+static fy_allocation *take_surplus_if_quiet(const ferry_device *device)
+{
+    bool is_due = device->pools->surplus && fy_fences_all_passed(device);
+    return is_due ? take_surplus(device->pools) : NULL;
 }
 
 static void start_using(fy_pools *pools, fy_allocation *allocation)
@@ -102,7 +135,7 @@ static void start_using(fy_pools *pools, fy_allocation *allocation)
         push(&pools->pinned_in_use, allocation);
 }
 
-static void stop_using(fy_pools *pools, fy_allocation *allocation, fy_allocation **surplus)
+static void stop_using(fy_pools *pools, fy_allocation *allocation)
 {
     if (!allocation || --allocation->references > 0)
         return;
@@ -112,12 +145,16 @@ static void stop_using(fy_pools *pools, fy_allocation *allocation, fy_allocation
             link = &(*link)->next;
         *link = allocation->next;
     }
+    if (allocation->forgoes_pool) {
+        push(&pools->surplus, allocation);
+        return;
+    }
     fy_memory_pool *pool = &pools->memory[allocation->kind];
     pool->used_bytes -= allocation->bytes;
     pool->idle_bytes += allocation->bytes;
     pool->idle_count++;
     push(&pool->idle, allocation);
-    shed(pool, pool->limit, surplus);
+    shed(pools, allocation->kind, pool->limit);
 }
 
 static fy_allocation *reuse(const ferry_device *device, fy_memory_kind kind, int64_t bytes,
@@ -147,10 +184,12 @@ ferry_status fy_allocation_take(const ferry_device *device, fy_memory_kind kind,
     FY_TRY(fy_pools_lock(device));
     int64_t rounded = size_class(device, kind, bytes);
     *allocation = reuse(device, kind, rounded, queue);
+    fy_allocation *surplus = *allocation ? NULL : take_surplus(device->pools);
     fy_pools_unlock(device, FERRY_OK);
     if (*allocation)
         return FERRY_OK;
 
+    destroy_list(device, surplus); /* or it would pile up on a device that is never quiet */
     ferry_status status = create(device, kind, rounded, allocation);
     if (status == FERRY_ERROR_MEMORY) {
         fy_allocations_free_idle(device);
@@ -169,7 +208,8 @@ void fy_allocation_release(const ferry_device *device, fy_allocation *allocation
     if (!device->pools) {
         surplus = allocation;
     } else if (allocation && fy_pools_lock(device) == FERRY_OK) {
-        stop_using(device->pools, allocation, &surplus);
+        stop_using(device->pools, allocation);
+        surplus = take_surplus_if_quiet(device);
         fy_pools_unlock(device, FERRY_OK);
     }
     destroy_list(device, surplus);
@@ -244,13 +284,13 @@ static bool shed_all(const ferry_device *device, bool keep_within_limits)
     if (!device->pools || fy_pools_lock(device) != FERRY_OK)
         return false;
     fy_pools *pools = device->pools;
-    fy_allocation *surplus = NULL;
     if (!keep_within_limits) {
-        stop_using(pools, pools->page, &surplus);
+        stop_using(pools, pools->page);
         pools->page = NULL;
     }
-    for (int kind = 0; kind < FY_MEMORY_KINDS; kind++)
-        shed(&pools->memory[kind], keep_within_limits ? pools->memory[kind].limit : 0, &surplus);
+    for (fy_memory_kind kind = 0; kind < FY_MEMORY_KINDS; kind++)
+        shed(pools, kind, keep_within_limits ? pools->memory[kind].limit : 0);
+    fy_allocation *surplus = take_surplus(pools);
     fy_pools_unlock(device, FERRY_OK);
     bool any = surplus != NULL;
     destroy_list(device, surplus);
@@ -260,6 +300,15 @@ static bool shed_all(const ferry_device *device, bool keep_within_limits)
 bool fy_allocations_free_idle(const ferry_device *device)
 {
     return shed_all(device, false);
+}
+
+void fy_allocations_free_surplus_if_quiet(const ferry_device *device)
+{
+    if (!device->pools || fy_pools_lock(device) != FERRY_OK)
+        return;
+    fy_allocation *surplus = take_surplus_if_quiet(device);
+    fy_pools_unlock(device, FERRY_OK);
+    destroy_list(device, surplus);
 }
 
 void fy_allocations_keep_to_limits(const ferry_device *device)

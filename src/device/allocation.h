@@ -2,7 +2,11 @@
  *
  * Asking the driver is slow: pinning takes milliseconds, and a free waits for every stream on the
  * card, other libraries' too. So memory that is released lies idle, up to a limit, until it is
- * wanted again. It may be released while queued work uses it, since it remembers that work. */
+ * wanted again. It may be released while queued work uses it, since it remembers that work.
+ *
+ * What a pool has no room for is surplus. So that no release waits for Ferry's own work, surplus
+ * goes back to the driver only when the device is quiet, with every fence passed, or else before
+ * the driver is asked for more. Until then it counts as used. */
 #ifndef FY_ALLOCATION_H
 #define FY_ALLOCATION_H
 
@@ -15,7 +19,10 @@ typedef struct fy_allocation {
     int64_t bytes; /* at least those asked for */
     void *memory;  /* one of these two is set, by the kind */
     fy_pinned pinned;
-    bool is_callers; /* pinned memory that may change as soon as a call returns */
+    /* Held by a caller or an object, and not one call's staging or scratch. If it is pinned, it may
+     * change as soon as a call returns. */
+    bool is_callers;
+    atomic_bool forgoes_pool;
 
     /* Under the pools' lock. */
     struct fy_allocation *next;
@@ -42,5 +49,8 @@ fy_allocation *fy_allocation_find_pinned(const ferry_device *device, const void 
 /* These give idle memory back to the driver. The first tells whether there was any. */
 bool fy_allocations_free_idle(const ferry_device *device);
 void fy_allocations_keep_to_limits(const ferry_device *device);
+
+/* For after a wait, which may have been for the last of the work. */
+void fy_allocations_free_surplus_if_quiet(const ferry_device *device);
 
 #endif

@@ -49,7 +49,9 @@ ferry_status fy_buffer_create_for(ferry_device *device, int64_t bytes, const fer
 
 ferry_status ferry_buffer_create(ferry_device *device, int64_t bytes, ferry_buffer **buffer)
 {
-    return fy_buffer_create_for(device, bytes, NULL, buffer);
+    FY_TRY(fy_buffer_create_for(device, bytes, NULL, buffer));
+    (*buffer)->allocation->is_callers = true;
+    return FERRY_OK;
 }
 
 ferry_status ferry_buffer_wrap(ferry_device *device, void *native, int64_t bytes,
@@ -75,6 +77,12 @@ void ferry_buffer_destroy(ferry_buffer *buffer)
     fy_allocation_release(buffer->device, buffer->allocation);
     ferry_device_destroy(buffer->device);
     fy_free(buffer);
+}
+
+void ferry_buffer_forgo_pool(ferry_buffer *buffer)
+{
+    if (buffer && buffer->allocation)
+        buffer->allocation->forgoes_pool = true;
 }
 
 int64_t ferry_buffer_bytes(const ferry_buffer *buffer)

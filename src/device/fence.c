@@ -14,7 +14,8 @@
 
 /* All but `passed` is under the pools' lock. */
 struct fy_fence {
-    fy_fence *next; /* among the spare ones */
+    fy_fence *next;       /* among all the device's */
+    fy_fence *next_spare; /* while it has no references */
     void *event;
     int64_t references;
     uint64_t queue_id;
@@ -32,8 +33,10 @@ static ferry_status add_spare(const ferry_device *device)
         fy_free(fence);
         return status;
     }
-    fence->next = device->pools->spare_fences;
-    device->pools->spare_fences = fence;
+    fence->passed = true;
+    fence->next = device->pools->fences;
+    fence->next_spare = device->pools->spare_fences;
+    device->pools->fences = device->pools->spare_fences = fence;
     return FERRY_OK;
 }
 
@@ -43,9 +46,15 @@ void fy_fences_free_spare(const ferry_device *device)
         return;
     fy_fence *spare = device->pools->spare_fences;
     device->pools->spare_fences = NULL;
+    for (fy_fence **link = &device->pools->fences; *link;) {
+        if ((*link)->references == 0)
+            *link = (*link)->next;
+        else
+            link = &(*link)->next;
+    }
     fy_pools_unlock(device, FERRY_OK);
     for (fy_fence *next; spare; spare = next) {
-        next = spare->next;
+        next = spare->next_spare;
         FY_RELEASE(device, event_destroy, spare->event);
         fy_free(spare);
     }
@@ -55,7 +64,7 @@ static void release(const ferry_device *device, fy_fence *fence)
 {
     if (--fence->references > 0)
         return;
-    fence->next = device->pools->spare_fences;
+    fence->next_spare = device->pools->spare_fences;
     device->pools->spare_fences = fence;
 }
 
@@ -75,7 +84,7 @@ static ferry_status open_fence(ferry_queue *queue)
     for (int missing = pools->spare_fences ? 0 : FENCES_AT_ONCE; missing > 0; missing--)
         FY_TRY(drain_after_failure(queue, add_spare(queue->device)));
     fy_fence *fence = queue->open_fence = pools->spare_fences;
-    pools->spare_fences = fence->next;
+    pools->spare_fences = fence->next_spare;
     fence->references = 1;
     fence->queue_id = queue->id;
     fence->open_on = queue;
@@ -103,6 +112,14 @@ static bool has_passed(const ferry_device *device, fy_fence *fence)
         FY_CALL(device, event_query, fence->event, &complete) == FERRY_OK && complete)
         fence->passed = true;
     return fence->passed;
+}
+
+bool fy_fences_all_passed(const ferry_device *device)
+{
+    for (fy_fence *fence = device->pools->fences; fence; fence = fence->next)
+        if (!has_passed(device, fence))
+            return false;
+    return true;
 }
 
 static ferry_status order(fy_fence *fence, ferry_queue *queue)

@@ -25,6 +25,9 @@ ferry_status fy_fence_wait(const ferry_device *device, fy_fence *fence, double d
 /* Later work on `queue` waits for the fence. The host does not. */
 ferry_status fy_fence_order(fy_fence *fence, ferry_queue *queue);
 
+/* Whether Ferry has no work on the device, as far as its fences tell. With the pools locked. */
+bool fy_fences_all_passed(const ferry_device *device);
+
 void fy_fences_free_spare(const ferry_device *device);
 
 /* The work that may still be using some memory: the latest fence of each queue that has. */

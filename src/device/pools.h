@@ -34,8 +34,10 @@ typedef struct fy_pools {
     pthread_mutex_t lock; /* for what follows, and for the device's fences and allocations */
     fy_memory_pool memory[FY_MEMORY_KINDS];
     struct fy_allocation *pinned_in_use;
-    struct fy_allocation *page; /* pinned memory that small transfers share */
+    struct fy_allocation *surplus; /* of both kinds; see allocation.h */
+    struct fy_allocation *page;    /* pinned memory that small transfers share */
     int64_t page_used;
+    struct fy_fence *fences; /* all of them */
     struct fy_fence *spare_fences;
     fy_idle_queue idle_queues[FY_MAX_IDLE_QUEUES];
     int64_t idle_queue_count;

@@ -5,9 +5,7 @@
 
 #include "base/memory.h"
 #include "base/thread.h"
-#include "device/backend.h"
-#include "device/fence.h"
-#include "device/pools.h"
+#include "device/allocation.h"
 
 static ferry_status take_native(const ferry_device *device, void **native)
 {
@@ -139,6 +137,8 @@ ferry_status ferry_queue_finish(ferry_queue *queue)
     ferry_status status = fy_fence_wait(queue->device, fence, INFINITY);
     if (status != FERRY_OK) /* nothing may go on using the caller's memory */
         FY_RELEASE_ANY(queue->device, queue_drain, queue->native);
+    else
+        fy_allocations_free_surplus_if_quiet(queue->device);
     fy_fence_release(queue->device, fence);
     return status;
 }

@@ -172,6 +172,84 @@ static void pools_are_emptied_before_an_allocation_fails(void **state)
     ferry_buffer_destroy(buffer);
 }
 
+static ferry_pool_counters pools(void)
+{
+    ferry_pool_counters counters = FERRY_EMPTY(ferry_pool_counters);
+    assert_ok(ferry_device_get_pools(device, &counters));
+    return counters;
+}
+
+static void a_free_beyond_the_limit_does_not_wait_for_queued_work(void **state)
+{
+    (void)state;
+    assert_ok(ferry_device_limit_pools(device, MEGABYTE, MEGABYTE));
+    ferry_buffer *busy;
+    ferry_buffer *unused;
+    ferry_pinned *pinned;
+    assert_ok(ferry_buffer_create(device, 2 * MEGABYTE, &busy));
+    assert_ok(ferry_buffer_create(device, 2 * MEGABYTE, &unused));
+    assert_ok(ferry_pinned_create(device, 2 * MEGABYTE, &pinned));
+    assert_ok(queue_kernel(queue, 1));
+    assert_ok(ferry_queue_fill(queue, busy, 0, 0, 1));
+
+    double start = clock_now();
+    ferry_buffer_destroy(unused);
+    ferry_buffer_destroy(busy);
+    ferry_pinned_destroy(pinned);
+    assert_between(clock_now() - start, 0, 100e-6);
+    assert_int_equal(pools().device_idle_bytes + pools().pinned_idle_bytes, 0);
+    assert_int_equal(pools().device_used_bytes + pools().pinned_used_bytes, 6 * MEGABYTE);
+    assert_ok(ferry_queue_finish(queue));
+    assert_int_equal(pools().device_used_bytes + pools().pinned_used_bytes, 0);
+
+    assert_ok(ferry_buffer_create(device, 2 * MEGABYTE, &unused));
+    ferry_buffer_destroy(unused);
+    assert_int_equal(pools().device_used_bytes, 0);
+}
+
+static void memory_beyond_the_limit_does_not_pile_up_on_a_busy_device(void **state)
+{
+    (void)state;
+    assert_ok(ferry_device_limit_pools(device, MEGABYTE, MEGABYTE));
+    for (int round = 0; round < 3; round++) {
+        ferry_buffer *buffer;
+        assert_ok(ferry_buffer_create(device, 2 * MEGABYTE, &buffer));
+        assert_ok(queue_kernel(queue, 1));
+        assert_ok(ferry_queue_fill(queue, buffer, 0, 0, 1));
+        ferry_buffer_destroy(buffer);
+        assert_int_equal(pools().device_used_bytes, 2 * MEGABYTE);
+    }
+}
+
+/* The array is transposed, so its trips need scratch on the device as well as staging. */
+static void what_a_caller_frees_does_not_push_a_calls_memory_out_of_the_pools(void **state)
+{
+    (void)state;
+    const int64_t limit = 64 * MEGABYTE;
+    assert_ok(ferry_device_limit_pools(device, limit, limit));
+    ferry_array host = {
+        .type = FERRY_UINT8, .rank = 2, .shape = {4096, 4096}, .strides = {1, 4096}};
+    host.data = malloc(16 * MEGABYTE);
+    machine.item_rate = 1e11;
+    ferry_array resident;
+    assert_ok(ferry_array_upload(device, &host, &resident));
+    for (int64_t bytes = limit / 4; bytes <= limit; bytes += limit / 4) {
+        ferry_buffer *buffer;
+        ferry_pinned *pinned;
+        assert_ok(ferry_buffer_create(device, bytes, &buffer));
+        assert_ok(ferry_pinned_create(device, bytes, &pinned));
+        ferry_buffer_destroy(buffer);
+        ferry_pinned_destroy(pinned);
+        ferry_pool_counters before = pools();
+        assert_true(before.device_idle_bytes <= limit && before.pinned_idle_bytes <= limit);
+        assert_ok(ferry_array_copy(&host, &resident));
+        assert_int_equal(pools().device_allocations, before.device_allocations);
+        assert_int_equal(pools().pinned_allocations, before.pinned_allocations);
+    }
+    ferry_buffer_destroy(resident.buffer);
+    free(host.data);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, open_device, close_device)
 
 int main(void)
@@ -183,6 +261,9 @@ int main(void)
         TEST(warm_copies_do_not_wait_for_another_librarys_kernel),
         TEST(pageable_arrays_go_at_the_pools_speed_and_pinned_ones_at_the_buss),
         TEST(pools_are_emptied_before_an_allocation_fails),
+        TEST(a_free_beyond_the_limit_does_not_wait_for_queued_work),
+        TEST(memory_beyond_the_limit_does_not_pile_up_on_a_busy_device),
+        TEST(what_a_caller_frees_does_not_push_a_calls_memory_out_of_the_pools),
     };
     setenv("FERRY_CACHE_DIR", "", 1);
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -163,6 +163,8 @@ def give_dlpack(array: Array, stream: int | None, has_version: bool, is_copy: bo
     element = KIND_CODES[array.dtype.kind], 8 * itemsize
     steps = tuple(stride // itemsize for stride in array.strides)
     tensor = address, device, element, array.shape, steps, offset, memory.read_only
+    if device[0] == OPENCL:  # where only the driver knows of the borrower's queues
+        _native.buffer_forgo_pool(memory.handle)
     owner = memory.lend() if device[0] == CUDA else memory
     return _native.dlpack_give(tensor, owner, has_version, is_copy)
 

@@ -110,6 +110,15 @@ FUNCTION(buffer_wrap)
     return ok ? handle_create(buffer, destroy_buffer, owner) : NULL;
 }
 
+FUNCTION(buffer_forgo_pool)
+{
+    ferry_buffer *buffer;
+    bool ok = PyArg_ParseTuple(arguments, "O&", to_object, &buffer);
+    if (ok)
+        ferry_buffer_forgo_pool(buffer);
+    return none_if(ok);
+}
+
 FUNCTION(buffer_native)
 {
     ferry_buffer *buffer;
@@ -139,11 +148,6 @@ FUNCTION(pinned_create)
 }
 
 PyMethodDef array_functions[] = {
-    ENTRY(array_copy),
-    ENTRY(buffer_create),
-    ENTRY(buffer_wrap),
-    ENTRY(buffer_native),
-    ENTRY(buffer_device),
-    ENTRY(pinned_create),
-    {0},
+    ENTRY(array_copy),    ENTRY(buffer_create), ENTRY(buffer_wrap),   ENTRY(buffer_forgo_pool),
+    ENTRY(buffer_native), ENTRY(buffer_device), ENTRY(pinned_create), {0},
 };

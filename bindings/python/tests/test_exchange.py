@@ -5,6 +5,7 @@ data. The stand-ins for another library queue their work through untracked alias
 the protocol as the only way to know of it.
 """
 
+import ctypes
 import gc
 import sys
 import weakref
@@ -279,6 +280,27 @@ def test_lent_memory_is_not_used_again_while_its_borrower_works(borrow):
     del array
     others = [ferry.upload(np.ones(size, np.uint8), "cuda") for _ in range(8)]
     theirs.finish()
+    assert [other.numpy().max() for other in others] == [1] * 8
+
+
+def test_memory_lent_on_opencl_is_not_used_again_while_its_borrower_works():
+    """The borrower calls OpenCL itself, and its fill is held back by a user event."""
+    cl, pointer, size_t = ctypes.CDLL("libOpenCL.so.1"), ctypes.c_void_p, ctypes.c_size_t
+    cl.clCreateUserEvent.restype = pointer
+    size, theirs = 12345, ferry.Queue("opencl")
+    array = ferry.empty(size, np.uint8, "opencl")
+    array.__dlpack__()
+    gate = pointer(cl.clCreateUserEvent(pointer(array.device.native), None))
+    place = pointer(theirs.native), pointer(address_of(array))
+    pattern = b"\x09", size_t(1), size_t(0), size_t(size)
+    assert cl.clEnqueueFillBuffer(*place, *pattern, 1, ctypes.byref(gate), None) == 0
+    try:
+        del array
+        others = [ferry.upload(np.ones(size, np.uint8), "opencl") for _ in range(8)]
+    finally:
+        cl.clSetUserEventStatus(gate, 0)
+    theirs.finish()
+    cl.clReleaseEvent(gate)
     assert [other.numpy().max() for other in others] == [1] * 8
 
 
