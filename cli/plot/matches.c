@@ -15,6 +15,9 @@ enum {
     MOST_SAMPLES = 8, /* averaged along each side of a reduced pixel */
 };
 
+/* Smaller shifts are noise, and are not magnified to fill the picture. */
+#define LEAST_MEAN_SHIFT 0.25
+
 /* ---- Images ---- */
 
 typedef struct levels {
@@ -179,25 +182,74 @@ static void draw_caption(canvas *panel, int y, colour ink, const char *text)
     canvas_text(panel, 0, y, TEXT_SCALE, ink, "%s%s", ellipsis, text);
 }
 
+/* Starts the next panel with its image. */
+static bool begin_panel(match_sheet *sheet, const ferry_array *pixels, canvas **panel, double *zoom)
+{
+    int width = (SHEET_WIDTH - MARGIN) / sheet_columns(sheet) - MARGIN;
+    *zoom = fitting_zoom(pixels, width, width < 720 ? width : 720);
+    *panel = &sheet->panels[sheet->count];
+    if (!canvas_create(*panel, width, zoomed(pixels, AXIS_Y, *zoom) + CAPTION_HEIGHT))
+        return false;
+    sheet->count++;
+    draw_image(*panel, 0, 0, pixels, *zoom);
+    return true;
+}
+
+static void end_panel(canvas *panel, const char *caption, const char *note)
+{
+    int top = panel->height - 2 * LINE_HEIGHT;
+    draw_caption(panel, top, COLOUR_TEXT, caption);
+    draw_caption(panel, top + LINE_HEIGHT, COLOUR_MUTED, note);
+}
+
 bool match_sheet_add(match_sheet *sheet, const ferry_array *pixels, const char *caption,
                      const match_mark *marks, int mark_count)
 {
-    int width = (SHEET_WIDTH - MARGIN) / sheet_columns(sheet) - MARGIN;
-    double zoom = fitting_zoom(pixels, width, width < 720 ? width : 720);
-    int height = zoomed(pixels, AXIS_Y, zoom);
-    canvas *panel = &sheet->panels[sheet->count];
-    if (!canvas_create(panel, width, height + CAPTION_HEIGHT))
+    canvas *panel;
+    double zoom;
+    if (!begin_panel(sheet, pixels, &panel, &zoom))
         return false;
-    sheet->count++;
-
-    draw_image(panel, 0, 0, pixels, zoom);
     for (int i = mark_count - 1; i >= 0; i--)
         draw_mark(panel, &marks[i], zoom, i < MOST_LABELS);
-
     char best[96];
     snprintf(best, sizeof best, "%.0f,%.0f: %.7g", marks->x, marks->y, marks->score);
-    draw_caption(panel, height + 8, COLOUR_TEXT, caption);
-    draw_caption(panel, height + 8 + LINE_HEIGHT, COLOUR_MUTED, best);
+    end_panel(panel, caption, best);
+    return true;
+}
+
+/* Its head is two strokes back from the tip. A patch that has not moved is a dot. */
+static void draw_arrow(canvas *panel, const match_arrow *arrow, double zoom, double gain)
+{
+    double x = (arrow->x + 0.5) * zoom - 0.5;
+    double y = (arrow->y + 0.5) * zoom - 0.5;
+    double dx = arrow->dx * gain * zoom;
+    double dy = arrow->dy * gain * zoom;
+    canvas_fill(panel, (int)x, (int)y, 2, 2, COLOUR_ACCENT);
+    canvas_line(panel, x, y, x + dx, y + dy, COLOUR_ACCENT);
+    for (int side = -1; side <= 1; side += 2)
+        canvas_line(panel, x + dx, y + dy, x + 0.7 * dx - side * 0.15 * dy,
+                    y + 0.7 * dy + side * 0.15 * dx, COLOUR_ACCENT);
+}
+
+bool match_sheet_add_field(match_sheet *sheet, const ferry_array *pixels, const char *caption,
+                           const match_arrow *arrows, int64_t arrow_count, double spacing)
+{
+    canvas *panel;
+    double zoom;
+    if (!begin_panel(sheet, pixels, &panel, &zoom))
+        return false;
+    for (int at = 0; at < panel->width * panel->height; at++)
+        panel->pixels[at] = colour_mix(panel->pixels[at], COLOUR_BACKGROUND, 0.5);
+
+    double mean = 0;
+    for (int64_t i = 0; i < arrow_count; i++)
+        mean += hypot(arrows[i].dx, arrows[i].dy) / (double)arrow_count;
+    double gain = fmax(1, floor(0.75 * spacing / fmax(mean, LEAST_MEAN_SHIFT)));
+    for (int64_t i = 0; i < arrow_count; i++)
+        draw_arrow(panel, &arrows[i], zoom, gain);
+    char note[96];
+    snprintf(note, sizeof note, "mean %.2f px, drawn x%.0f", mean, gain);
+    end_panel(panel, caption, note);
     return true;
 }
 

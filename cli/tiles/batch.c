@@ -4,6 +4,7 @@
 #include "failure.h"
 #include "plan/explain.h"
 #include "smaller.h"
+#include "tiles/run.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -15,11 +16,6 @@ enum {
     PROGRESS_STEPS = 1000,
 };
 
-typedef struct image_origin {
-    int64_t file;
-    int64_t image;
-} image_origin;
-
 struct image_batch {
     tile_search *search;
     ferry_image_set *set; /* made for the first search */
@@ -27,7 +23,6 @@ struct image_batch {
     int64_t capacity;     /* of pixels.data, in bytes */
     image_origin origins[BATCH_IMAGES];
     int64_t searched; /* images, before these */
-    ferry_tiles_query *queries;
 
     /* The share of the list that is done before and after this batch. */
     double progress_from;
@@ -41,8 +36,7 @@ bool batch_create(tile_search *search, image_batch **created)
     if (!batch)
         return FAIL("out of memory");
     batch->search = search;
-    batch->queries = calloc(search->queries.count, sizeof *batch->queries);
-    return batch->queries || FAIL("out of memory");
+    return true;
 }
 
 void batch_destroy(image_batch *batch)
@@ -51,7 +45,6 @@ void batch_destroy(image_batch *batch)
         return;
     ferry_image_set_destroy(batch->set);
     free(batch->pixels.data);
-    free(batch->queries);
     free(batch);
 }
 
@@ -66,116 +59,42 @@ static bool report_progress(void *user, int64_t done, int64_t total)
     return true;
 }
 
-/* The most matches that a ranking keeps; 0 if there is no limit. */
-static int64_t limit_of(const ferry_tiles_options *options)
-{
-    return options->per_image ? 0 : options->top ? options->top : !options->has_threshold;
-}
-
-/* Once the ranking is full, a window that scores worse than its last cannot enter, and saying so
- * lets the library prune from the batch's first window on. */
-static ferry_tiles_options batch_options(image_batch *batch)
-{
-    const tile_search *search = batch->search;
-    const match_ranking *ranking = &search->ranking;
-    ferry_tiles_options options = search->options;
-    options.progress = (ferry_progress){report_progress, batch};
-    options.skip_large = true;
-    int64_t limit = limit_of(&options);
-    if ((search->queries.count == 1 || options.joint) && limit > 0 && ranking->count == limit) {
-        options.top = limit;
-        options.threshold = ranking->matches[limit - 1].match.score;
-        options.has_threshold = true;
-    }
-    return options;
-}
-
-/* Gives the first that fits. */
-static const query *choose_queries(image_batch *batch, const ferry_array *pixels)
-{
-    query_set *set = &batch->search->queries;
-    const query *first = set->queries;
-    for (int64_t i = set->count; i-- > 0;) {
-        query *tile = &set->queries[i];
-        batch->queries[i] = query_for_library(tile, pixels->shape[AXIS_CHANNEL] == 1);
-        if (query_fits(tile, &batch->search->options, pixels)) {
-            tile->was_searched = true;
-            first = tile;
-        }
-    }
-    return first;
-}
-
-/* Without angles or scales, a match's box is its window. */
-static ferry_match_box upright_box(const query *tile, const ferry_match *match)
-{
-    double height = (double)tile->original.shape[AXIS_Y];
-    double width = (double)tile->original.shape[AXIS_X];
-    return (ferry_match_box){
-        0,      1,    match->subpixel_y + (height - 1) / 2, match->subpixel_x + (width - 1) / 2,
-        height, width};
-}
-
-static bool rank_matches(const image_batch *batch, const ferry_matches *matches)
-{
-    tile_search *search = batch->search;
-    const ferry_match_box *boxes = ferry_matches_boxes(matches);
-    int64_t count = ferry_matches_count(matches);
-    for (int64_t i = 0; i < count; i++) {
-        ferry_match match = ferry_matches_data(matches)[i];
-        image_origin origin = batch->origins[match.image];
-        ferry_match_box box =
-            boxes ? boxes[i] : upright_box(&search->queries.queries[match.query], &match);
-        match.image += batch->searched;
-        if (!ranking_add(&search->ranking, (ranked_match){origin.file, origin.image, match, box}))
-            return false;
-    }
-    int64_t limit = limit_of(&search->options);
-    bool is_full = limit > 0 && count > 0 && search->ranking.count >= limit;
-    return !is_full || ranking_settle(&search->ranking, &search->options);
-}
-
-static bool find_matches(image_batch *batch)
-{
-    const query_set *set = &batch->search->queries;
-    ferry_tiles_options options = batch_options(batch);
-    ferry_matches *matches = NULL;
-    ferry_status status =
-        ferry_tiles_search(batch->set, batch->queries, set->count, &options, &matches);
-    if (status == FERRY_ERROR_ARGUMENT)
-        return FAIL("%s: %s", set->file.contents.name, ferry_last_error());
-    bool ok = succeeded(status) && rank_matches(batch, matches);
-    ferry_matches_destroy(matches);
-    return ok;
-}
-
-static bool write_map(image_batch *batch, const ferry_array *pixels)
-{
-    tile_search *search = batch->search;
-    const int64_t *tile = search->queries.queries[0].original.shape;
-    return map_append(&search->map, batch->set, batch->queries, &search->options,
-                      pixels->shape[AXIS_Y] - tile[AXIS_Y] + 1,
-                      pixels->shape[AXIS_X] - tile[AXIS_X] + 1);
-}
-
 /* "auto" is told that the rest of the list will be like this first batch. */
-static bool create_set(image_batch *batch, const ferry_array *pixels, const query *typical)
+static ferry_workload describe_work(const image_batch *batch, const ferry_array *pixels)
 {
     const tile_search *search = batch->search;
+    const query *typical = search->queries.queries;
+    while (!query_fits(typical, &search->options, pixels))
+        typical++;
     const int64_t *tile = typical->original.shape;
     int64_t angles = search->options.angles ? search->options.angle_count : 1;
     int64_t scales = search->options.scales ? search->options.scale_count : 1;
     ferry_workload workload = FERRY_INIT(
         ferry_workload, .type = pixels->type, .calls = llround(1 / batch->progress_to),
-        .queries = search->queries.count * angles * scales, .channels = pixels->shape[AXIS_CHANNEL],
-        .images = pixels->shape[AXIS_IMAGE], .height = pixels->shape[AXIS_Y],
-        .width = pixels->shape[AXIS_X],
+        .queries = search->paired ? 1 : search->queries.count * angles * scales,
+        .channels = pixels->shape[AXIS_CHANNEL], .images = pixels->shape[AXIS_IMAGE],
+        .height = pixels->shape[AXIS_Y], .width = pixels->shape[AXIS_X],
         .query_height = smaller(tile[AXIS_Y], pixels->shape[AXIS_Y]),
         .query_width = smaller(tile[AXIS_X], pixels->shape[AXIS_X]),
         .metric = search->options.metric, .maps = search->map_path != NULL, .borrowed = true);
+    if (search_has_grid(search)) {
+        const patch_grid *grid = &search->grid;
+        workload.calls *= workload.images * grid->count[0];
+        workload.images = grid->count[1];
+        workload.height = grid_window(grid, 0);
+        workload.width = grid_window(grid, 1);
+        workload.query_height = grid->patch[0];
+        workload.query_width = grid->patch[1];
+    }
+    return workload;
+}
+
+static bool create_set(image_batch *batch, const ferry_array *pixels)
+{
+    ferry_workload workload = describe_work(batch, pixels);
     ferry_image_set_options options = FERRY_INIT(ferry_image_set_options, .workload = &workload);
     ferry_choice choice = FERRY_EMPTY(ferry_choice);
-    if (!succeeded(ferry_image_set_create(search->device, &options, &batch->set)) ||
+    if (!succeeded(ferry_image_set_create(batch->search->device, &options, &batch->set)) ||
         !succeeded(ferry_image_set_get_choice(batch->set, &choice)))
         return false;
     explain_choice(&choice);
@@ -184,16 +103,19 @@ static bool create_set(image_batch *batch, const ferry_array *pixels, const quer
 
 static bool search_images(image_batch *batch, ferry_array pixels)
 {
-    const tile_search *search = batch->search;
-    const query *typical = choose_queries(batch, &pixels);
-    if (pixels.shape[AXIS_CHANNEL] != search->queries.channels)
+    tile_search *search = batch->search;
+    bool is_grey = pixels.shape[AXIS_CHANNEL] == 1;
+    if (is_grey)
         pixels = repeat_grey(pixels, search->queries.channels);
-
-    if (!batch->set && !create_set(batch, &pixels, typical))
+    if (!batch->set && !create_set(batch, &pixels))
         return false;
-    bool ok = succeeded(ferry_image_set_borrow(batch->set, &pixels)) && find_matches(batch) &&
-              (!search->map.out || write_map(batch, &pixels));
-    ferry_image_set_clear(batch->set);
+    image_run run = {.set = batch->set,
+                     .pixels = pixels,
+                     .is_grey = is_grey,
+                     .origins = batch->origins,
+                     .first = batch->searched,
+                     .progress = {report_progress, batch}};
+    bool ok = (search_is_pairwise(search) ? run_find_pairs : run_find_best)(search, &run);
     batch->searched += pixels.shape[AXIS_IMAGE];
     batch->progress_from = batch->progress_to;
     return ok;

@@ -1,4 +1,4 @@
-/* Gathers consecutive images of one size, and searches them in one call of the library. */
+/* Gathers consecutive images of one size, so that they are searched together. */
 #ifndef CLI_TILES_BATCH_H
 #define CLI_TILES_BATCH_H
 

@@ -80,7 +80,20 @@ bool convert_pixels(const ferry_array *source, working_type working, const ferry
 
 ferry_array repeat_grey(ferry_array grey, int64_t channels)
 {
+    if (channels == 1)
+        return grey;
     grey.shape[AXIS_CHANNEL] = channels;
     grey.strides[AXIS_CHANNEL] = 0;
     return grey;
+}
+
+ferry_array as_query(ferry_array pixels)
+{
+    const int64_t *shape = pixels.shape;
+    const int64_t *strides = pixels.strides;
+    return (ferry_array){.data = pixels.data,
+                         .type = pixels.type,
+                         .rank = 3,
+                         .shape = {shape[AXIS_Y], shape[AXIS_X], shape[AXIS_CHANNEL]},
+                         .strides = {strides[AXIS_Y], strides[AXIS_X], strides[AXIS_CHANNEL]}};
 }

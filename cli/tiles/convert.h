@@ -20,4 +20,7 @@ bool convert_pixels(const ferry_array *source, working_type working, const ferry
 /* A view of grey pixels in which each of `channels` channels is that grey. */
 ferry_array repeat_grey(ferry_array grey, int64_t channels);
 
+/* A view of the first image as [h, w, C], which is how the library takes a query. */
+ferry_array as_query(ferry_array pixels);
+
 #endif

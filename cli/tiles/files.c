@@ -94,10 +94,11 @@ static bool add_named_folder(file_list *list, const char *folder)
     if (!add_folder(list, folder, &passed_over))
         return false;
     if (list->count == before)
-        return FAIL("%s: this folder has no .png, .jpg, .tif or .npy file; name one that has",
+        return FAIL("%s: this folder has no .png, .jpg, .tif, .npy or other image file that can be "
+                    "read; name one that has",
                     folder);
     if (passed_over > 0)
-        console_warn("%s: passed over %lld images that are not PNG, JPEG, TIFF or .npy", folder,
+        console_warn("%s: passed over %lld images in formats that cannot be read", folder,
                      (long long)passed_over);
     return true;
 }

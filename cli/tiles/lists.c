@@ -53,7 +53,7 @@ bool list_parse(const char *option, const char *text, double **values, int64_t *
     }
 }
 
-bool distances_parse(const char *text, ferry_tiles_options *options)
+bool lengths_parse(const char *option, const char *text, int least, int64_t lengths[2])
 {
     char *end;
     errno = 0;
@@ -64,10 +64,11 @@ bool distances_parse(const char *text, ferry_tiles_options *options)
         last = end + 1;
         down = strtoll(last, &end, 10);
     }
-    if (end == last || *end || errno || across < 0 || down < 0)
-        return FAIL_USAGE("--min-distance: '%s' is not R or DX,DY in whole pixels, from 0 up",
-                          text);
-    options->min_distance_x = across;
-    options->min_distance_y = down;
+    if (end == last || *end || errno || across < least || down < least)
+        return FAIL_USAGE("--%s: '%s' is not one length, or two with a comma between, in whole "
+                          "pixels from %d up",
+                          option, text, least);
+    lengths[0] = down;
+    lengths[1] = across;
     return true;
 }

@@ -2,13 +2,14 @@
 #ifndef CLI_TILES_LISTS_H
 #define CLI_TILES_LISTS_H
 
-#include <ferry/tiles.h>
+#include <stdbool.h>
+#include <stdint.h>
 
 /* Numbers and ranges with commas between, such as "0,90" or "-10:10:2.5". A range FIRST:LAST:STEP
  * includes LAST if a step lands on it. The caller frees `values`, even after a failure. */
 bool list_parse(const char *option, const char *text, double **values, int64_t *count);
 
-/* "R", or "DX,DY". */
-bool distances_parse(const char *text, ferry_tiles_options *options);
+/* Whole pixels from `least` up: "N", or "X,Y". `lengths` gets them along y, and then along x. */
+bool lengths_parse(const char *option, const char *text, int least, int64_t lengths[2]);
 
 #endif

@@ -15,9 +15,11 @@ typedef struct score_map {
 /* Starts the file, or starts it again. `map` is zeroed at first. */
 bool map_open(score_map *map, const char *path);
 
-/* Appends the maps of the images in `set`, each of which has `rows` by `columns` windows. */
-bool map_append(score_map *map, ferry_image_set *set, const ferry_tiles_query *tile,
-                const ferry_tiles_options *options, int64_t rows, int64_t columns);
+/* These append the maps of `images`, which the set holds: for one query, or for one each. */
+bool map_append(score_map *map, ferry_image_set *set, const ferry_array *images,
+                const ferry_tiles_query *tile, const ferry_tiles_options *options);
+bool map_append_pairs(score_map *map, ferry_image_set *set, const ferry_array *images,
+                      const ferry_array *queries, const ferry_tiles_options *options);
 
 /* Completes the header. The caller commits and destroys the output. */
 bool map_finish(score_map *map);

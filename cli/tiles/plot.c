@@ -4,8 +4,10 @@
 #include "failure.h"
 #include "formats/io/path.h"
 #include "plot/matches.h"
+#include "smaller.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum {
@@ -26,22 +28,57 @@ static bool same_image(const ranked_match *a, const ranked_match *b)
     return a->file == b->file && a->image == b->image;
 }
 
-static bool draw_panel(const panel_job *job, const ferry_array *pixels)
+/* A pair with nothing to match has a row, but nothing to draw. */
+static bool is_match(const ranked_match *entry)
 {
-    const tile_search *search = job->search;
+    return !isnan(entry->match.score);
+}
+
+static bool draw_boxes(const panel_job *job, const ferry_array *pixels, const char *caption)
+{
+    const match_ranking *ranking = &job->search->ranking;
     match_mark marks[MOST_MARKS];
     int count = 0;
-    for (int64_t i = 0; i < search->ranking.count && count < MOST_MARKS; i++) {
-        const ranked_match *entry = &search->ranking.matches[i];
+    for (int64_t i = 0; i < ranking->count && count < MOST_MARKS; i++) {
+        const ranked_match *entry = &ranking->matches[i];
         if (same_image(entry, job->best))
             marks[count++] = (match_mark){entry->match.subpixel_x, entry->match.subpixel_y,
                                           entry->box, i + 1, entry->match.score};
     }
-    const char *path = search->files.files[job->best->file].path;
+    return match_sheet_add(job->sheet, pixels, caption, marks, count);
+}
+
+/* The rows of one image's patches follow one another. */
+static bool draw_arrows(const panel_job *job, const ferry_array *pixels, const char *caption)
+{
+    const patch_grid *grid = &job->search->grid;
+    const match_ranking *ranking = &job->search->ranking;
+    match_arrow *arrows = calloc(grid->count[0] * grid->count[1], sizeof *arrows);
+    if (!arrows)
+        return FAIL("out of memory for the plot");
+    int64_t count = 0;
+    const ranked_match *end = ranking->matches + ranking->count;
+    for (const ranked_match *entry = job->best; entry < end && same_image(entry, job->best);
+         entry++) {
+        double dx = entry->match.subpixel_x - (double)entry->from_x;
+        double dy = entry->match.subpixel_y - (double)entry->from_y;
+        if (is_match(entry))
+            arrows[count++] =
+                (match_arrow){entry->box.centre_x - dx, entry->box.centre_y - dy, dx, dy};
+    }
+    double spacing = (double)smaller(grid->step[0], grid->step[1]);
+    bool ok = match_sheet_add_field(job->sheet, pixels, caption, arrows, count, spacing);
+    free(arrows);
+    return ok;
+}
+
+static bool draw_panel(const panel_job *job, const ferry_array *pixels)
+{
+    const char *path = job->search->files.files[job->best->file].path;
     char caption[320];
     snprintf(caption, sizeof caption, job->best->image ? "%.256s [%" PRId64 "]" : "%.256s",
              path_base(path), job->best->image);
-    return match_sheet_add(job->sheet, pixels, caption, marks, count);
+    return (search_has_grid(job->search) ? draw_arrows : draw_boxes)(job, pixels, caption);
 }
 
 /* Stops the reading once it has met the image. */
@@ -80,7 +117,7 @@ static int choose_images(const match_ranking *ranking, const ranked_match **chos
         int seen = 0;
         while (seen < count && !same_image(chosen[seen], &ranking->matches[i]))
             seen++;
-        if (seen == count)
+        if (seen == count && is_match(&ranking->matches[i]))
             chosen[count++] = &ranking->matches[i];
     }
     return count;
@@ -95,10 +132,12 @@ bool search_plot(const tile_search *search, output *out)
     for (int i = 0; ok && i < count; i++)
         ok = add_panel(search, chosen[i], &sheet);
 
+    int64_t matches = 0;
+    for (int64_t i = 0; i < search->ranking.count; i++)
+        matches += is_match(&search->ranking.matches[i]);
     char title[64];
-    snprintf(title, sizeof title, "%" PRId64 " %s by %s", search->ranking.count,
-             search->ranking.count == 1 ? "match" : "matches",
-             ferry_metric_name(search->options.metric));
+    snprintf(title, sizeof title, "%" PRId64 " %s by %s", matches,
+             matches == 1 ? "match" : "matches", ferry_metric_name(search->options.metric));
     canvas picture = {0};
     ok = ok && match_sheet_draw(&sheet, &search->queries.queries[0].original, title, &picture) &&
          canvas_write_png(&picture, out) && output_rest(out);

@@ -20,11 +20,11 @@ static bool keep_stack(void *user, image_stack stack)
     return true;
 }
 
-static bool load_file(const char *path, image_file *file)
+static bool load_file(const char *path, int64_t channels, image_file *file)
 {
     image_sink sink = {.take = keep_stack, .user = file};
     return output_protect(path) && input_open(path, &file->contents) &&
-           image_decode(&file->contents, IMAGE_ANY_CHANNELS, &sink);
+           image_decode(&file->contents, channels, &sink);
 }
 
 static void free_file(image_file *file)
@@ -177,14 +177,32 @@ static bool add_queries(query_set *set, const image_file *mask)
     return true;
 }
 
-bool queries_load(const char *path, const char *mask_path, query_set *set)
+bool queries_load(const char *path, const char *mask_path, bool pairwise, query_set *set)
 {
     *set = (query_set){0};
     image_file mask = {0};
-    bool ok = load_file(path, &set->file) && (!mask_path || load_file(mask_path, &mask)) &&
+    bool ok = load_file(path, pairwise ? 1 : IMAGE_ANY_CHANNELS, &set->file) &&
+              (!mask_path || load_file(mask_path, IMAGE_ANY_CHANNELS, &mask)) &&
               add_queries(set, mask_path ? &mask : NULL);
     free_file(&mask);
     return ok;
+}
+
+bool queries_suit_pairs(const query_set *set)
+{
+    const char *name = set->file.contents.name;
+    const int64_t *first = set->queries[0].original.shape;
+    for (int64_t i = 0; i < set->count; i++) {
+        const int64_t *shape = set->queries[i].original.shape;
+        if (shape[AXIS_Y] != first[AXIS_Y] || shape[AXIS_X] != first[AXIS_X])
+            return FAIL("%s: query %" PRId64 " differs in size from the first; pairs need one size",
+                        name, i);
+        if (set->queries[i].mask.data)
+            return FAIL("%s: query %" PRId64 " is partly transparent, and pairs take no mask; "
+                        "save it without alpha",
+                        name, i);
+    }
+    return true;
 }
 
 void queries_free(query_set *set)
@@ -218,30 +236,21 @@ bool queries_convert(query_set *set, working_type *working)
     return true;
 }
 
-static ferry_array without_image_axis(ferry_array pixels)
+ferry_array query_pixels(const query *tile, bool against_grey)
 {
-    if (!pixels.data)
-        return pixels;
-    const int64_t *shape = pixels.shape;
-    const int64_t *strides = pixels.strides;
-    return (ferry_array){.data = pixels.data,
-                         .type = pixels.type,
-                         .rank = 3,
-                         .shape = {shape[AXIS_Y], shape[AXIS_X], shape[AXIS_CHANNEL]},
-                         .strides = {strides[AXIS_Y], strides[AXIS_X], strides[AXIS_CHANNEL]}};
+    return against_grey && tile->luma.data ? repeat_grey(tile->luma, 3) : tile->working;
 }
 
 ferry_tiles_query query_for_library(const query *tile, bool against_grey)
 {
-    ferry_array pixels =
-        against_grey && tile->luma.data ? repeat_grey(tile->luma, 3) : tile->working;
-    return (ferry_tiles_query){without_image_axis(pixels), without_image_axis(tile->mask)};
+    return (ferry_tiles_query){as_query(query_pixels(tile, against_grey)),
+                               tile->mask.data ? as_query(tile->mask) : tile->mask};
 }
 
 bool query_fits(const query *tile, const ferry_tiles_options *options, const ferry_array *pixels)
 {
     double scale = options->scales ? INFINITY : 1;
-    for (int64_t i = 0; i < options->scale_count; i++)
+    for (int64_t i = 0; options->scales && i < options->scale_count; i++)
         scale = fmin(scale, options->scales[i]);
     double height = round((double)tile->original.shape[AXIS_Y] * scale);
     double width = round((double)tile->original.shape[AXIS_X] * scale);

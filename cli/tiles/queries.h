@@ -33,16 +33,22 @@ typedef struct query_set {
     int64_t channels; /* of every query */
 } query_set;
 
-/* The mask is that of `mask_path`, or if that is NULL each query's own alpha. The set must be freed
- * even after a failure. */
-bool queries_load(const char *path, const char *mask_path, query_set *set);
+/* The mask is that of `mask_path`, or if that is NULL each query's own alpha. If they are `paired`,
+ * an array of three axes may be a batch of grey ones. The set must be freed even after a failure.
+ */
+bool queries_load(const char *path, const char *mask_path, bool pairwise, query_set *set);
 void queries_free(query_set *set);
+
+/* Fails unless they are of one size, and have no masks. */
+bool queries_suit_pairs(const query_set *set);
 
 /* Widens `working` to hold the queries, and converts them to it. */
 bool queries_convert(query_set *set, working_type *working);
 
-/* A converted query as the library takes it. Against grey images, a colour query is its luma in
- * all three channels. */
+/* A converted query. Against grey images, a colour query is its luma in all three channels. */
+ferry_array query_pixels(const query *tile, bool against_grey);
+
+/* That and its mask, as the library takes them. */
 ferry_tiles_query query_for_library(const query *tile, bool against_grey);
 
 #endif

@@ -8,6 +8,15 @@
 #include <math.h>
 #include <stdlib.h>
 
+ferry_match_box upright_box(const ferry_match *match, const int64_t size[2])
+{
+    return (ferry_match_box){.scale = 1,
+                             .centre_y = match->subpixel_y + (double)(size[0] - 1) / 2,
+                             .centre_x = match->subpixel_x + (double)(size[1] - 1) / 2,
+                             .height = (double)size[0],
+                             .width = (double)size[1]};
+}
+
 void ranking_free(match_ranking *ranking)
 {
     free(ranking->matches);
@@ -82,6 +91,12 @@ static void list_figures(const ranked_match *entry, ranking_style style,
         *figures++ = (json_member){"width", box->width};
         *figures++ = (json_member){"height", box->height};
     }
+    if (style.shifts) {
+        *figures++ = (json_member){"from_x", (double)entry->from_x};
+        *figures++ = (json_member){"from_y", (double)entry->from_y};
+        *figures++ = (json_member){"dx", to_four_places(match->subpixel_x - (double)entry->from_x)};
+        *figures++ = (json_member){"dy", to_four_places(match->subpixel_y - (double)entry->from_y)};
+    }
     *figures = (json_member){0};
 }
 
@@ -92,7 +107,7 @@ static void print_row(const char *path, const json_member *figures, ranking_styl
     for (const json_member *figure = figures; figure->name; figure++) {
         bool is_coordinate = figure == figures + 1 || figure == figures + 2;
         putchar(',');
-        if (is_coordinate && style.subpixel)
+        if (is_coordinate && style.subpixel && !isnan(figure->value))
             printf("%.4f", figure->value);
         else if (fabs(figure->value) < 1e19 && figure->value == trunc(figure->value))
             printf("%.0f", figure->value + 0.0);

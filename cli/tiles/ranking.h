@@ -1,4 +1,4 @@
-/* The best matches over all files, gathered a batch at a time. */
+/* The matches over all files, gathered a batch at a time. */
 #ifndef CLI_TILES_RANKING_H
 #define CLI_TILES_RANKING_H
 
@@ -11,7 +11,12 @@ typedef struct ranked_match {
     int64_t image;     /* within the file */
     ferry_match match; /* whose `image` counts through the whole run */
     ferry_match_box box;
+    int64_t from_y; /* under --grid, the patch's first pixel in the query */
+    int64_t from_x;
 } ranked_match;
+
+/* Without angles or scales, a match's box is its window, which is `size` high and wide. */
+ferry_match_box upright_box(const ferry_match *match, const int64_t size[2]);
 
 /* It starts as zeroes. */
 typedef struct match_ranking {
@@ -32,6 +37,7 @@ typedef struct ranking_style {
     bool subpixel;
     bool numbers_queries;
     bool boxes;
+    bool shifts;
 } ranking_style;
 
 /* To standard output. */

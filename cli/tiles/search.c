@@ -29,10 +29,13 @@ typedef struct pass {
     int64_t small_size[2]; /* likewise */
 } pass;
 
-/* Names a bad file even under --quiet, as the results lack it. */
+/* Names a bad file even under --quiet, as the results lack it. Pairs cannot go on without it, as
+ * the later images would meet the wrong queries. */
 static bool note_bad_file(pass *state, int64_t file, const char *problem)
 {
     tile_search *search = state->search;
+    if (search->paired)
+        return FAIL("%s", problem);
     if (file <= state->last_bad_file)
         return true;
     state->last_bad_file = file;
@@ -63,6 +66,28 @@ static bool match_channels(const tile_search *search, const feed_item *item, fer
                 search->files.files[item->file].path, stored, wanted);
 }
 
+static bool suits_grid(const tile_search *search, int64_t file, const ferry_array *pixels)
+{
+    const int64_t *size = &pixels->shape[AXIS_Y];
+    const int64_t *wanted = &search->queries.queries[0].original.shape[AXIS_Y];
+    if (!search_has_grid(search) || (size[0] == wanted[0] && size[1] == wanted[1]))
+        return true;
+    return FAIL("%s: is %" PRId64 "x%" PRId64 " and the query is %" PRId64 "x%" PRId64
+                "; --grid needs frames of one size",
+                search->files.files[file].path, size[1], size[0], wanted[1], wanted[0]);
+}
+
+static bool has_partners(const pass *state, int64_t file)
+{
+    const tile_search *search = state->search;
+    if (!search->paired || state->images <= search->queries.count)
+        return true;
+    return FAIL("%s: there are more images than the %" PRId64
+                " in %s; --pairs needs a query for each image",
+                search->files.files[file].path, search->queries.count,
+                search->queries.file.contents.name);
+}
+
 static bool any_query_fits(const tile_search *search, const ferry_array *pixels)
 {
     const query_set *set = &search->queries;
@@ -89,7 +114,7 @@ static bool skip_small(pass *state, int64_t file, const ferry_array *pixels)
         memcpy(state->small_size, &pixels->shape[AXIS_Y], sizeof state->small_size);
     }
     state->small_images += pixels->shape[AXIS_IMAGE];
-    return !state->search->map_path || too_small(state);
+    return (!state->search->map_path && !state->search->paired) || too_small(state);
 }
 
 static bool suits_map(const pass *state, int64_t file, const ferry_array *pixels)
@@ -108,7 +133,8 @@ static bool take_images(pass *state, const feed_item *item)
     tile_search *search = state->search;
     ferry_array pixels;
     int64_t channels;
-    if (!match_channels(search, item, &pixels, &channels))
+    if (!match_channels(search, item, &pixels, &channels) ||
+        !suits_grid(search, item->file, &pixels))
         return note_bad_file(state, item->file, failure_message());
     if (!any_query_fits(search, &pixels))
         return skip_small(state, item->file, &pixels);
@@ -123,7 +149,7 @@ static bool take_images(pass *state, const feed_item *item)
         return true;
     }
     state->images += pixels.shape[AXIS_IMAGE];
-    return suits_map(state, item->file, &pixels) &&
+    return has_partners(state, item->file) && suits_map(state, item->file, &pixels) &&
            batch_add(state->batch, &pixels, channels, item->file, item->first_image);
 }
 
@@ -164,6 +190,18 @@ static bool check_coverage(const pass *state)
     return true;
 }
 
+static bool check_pairs(const pass *state)
+{
+    const tile_search *search = state->search;
+    if (state->images == 0)
+        return search_read_every_file(search);
+    if (!search->paired || state->images == search->queries.count)
+        return true;
+    return FAIL("%s: holds %" PRId64 " queries, but the images number %" PRId64
+                "; --pairs needs an image for each query",
+                search->queries.file.contents.name, search->queries.count, state->images);
+}
+
 bool search_run(tile_search *search)
 {
     pass state = {.last_bad_file = -1};
@@ -172,6 +210,8 @@ bool search_run(tile_search *search)
         if (!run_pass(&state))
             return false;
     } while (state.abandoned);
+    if (search_is_pairwise(search))
+        return check_pairs(&state);
     return ranking_settle(&search->ranking, &search->options) && check_coverage(&state);
 }
 
