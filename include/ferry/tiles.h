@@ -204,8 +204,8 @@ FERRY_API ferry_status ferry_tiles_scores_pairs(ferry_image_set *set, const ferr
                                                 const ferry_tiles_options *options,
                                                 const ferry_array *scores);
 
-/* Gives one match for each pair, in their order, and takes no option of a search but `subpixel`. A
- * pair with nothing to match has NaN for its score and its subpixel position. */
+/* Gives one match for each pair, in their order, so a threshold, `joint` or a `top` above 1 is
+ * an error. A pair with nothing to match has NaN for its score and its subpixel position. */
 FERRY_API ferry_status ferry_tiles_search_pairs(ferry_image_set *set, const ferry_array *queries,
                                                 const ferry_tiles_options *options,
                                                 ferry_matches **matches);

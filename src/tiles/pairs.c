@@ -137,6 +137,11 @@ ferry_status ferry_tiles_search_pairs(ferry_image_set *set, const ferry_array *q
     *matches = NULL;
     pairs_call call = {.set = set};
     FY_TRY(begin_pairs(&call, queries, options, 0));
+    FY_REQUIRE(call.options.top <= 1 && !call.options.has_threshold && !call.options.joint,
+               "%s: pairs do not take it, as they give one match each",
+               call.options.joint           ? "joint"
+               : call.options.has_threshold ? "threshold"
+                                            : "top");
     int64_t count = set->images.image_count;
     ferry_metric metric = call.options.metric;
     bool needs_copies = call.options.subpixel && count > 0 &&

@@ -98,8 +98,11 @@ TEST(tiles_pairs_may_overlap_and_may_have_nothing_to_match)
         else
             CHECK(match->score == 1 && match->subpixel_y == 2 && match->subpixel_x == 3);
     }
-    queries.shape[0] = 8;
     ferry_matches *matches = NULL;
+    ferry_tiles_options sifting = FERRY_INIT(ferry_tiles_options, .has_threshold = true);
+    CHECK_FAILS(ferry_tiles_search_pairs(set, &queries, &sifting, &matches), FERRY_ERROR_ARGUMENT,
+                "threshold: pairs do not take it");
+    queries.shape[0] = 8;
     CHECK_FAILS(ferry_tiles_search_pairs(set, &queries, &options, &matches), FERRY_ERROR_ARGUMENT,
                 "queries: there are 8 for 9 images");
     ferry_image_set_destroy(set);
