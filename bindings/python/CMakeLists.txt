@@ -3,17 +3,34 @@
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 
-file(GLOB sources CONFIGURE_DEPENDS native/*.c)
-Python_add_library(ferry_python MODULE ${sources})
-target_link_libraries(ferry_python PRIVATE ferry)
 set(package ${PROJECT_BINARY_DIR}/python/ferry)
-set_target_properties(ferry_python PROPERTIES OUTPUT_NAME _native INSTALL_RPATH $ORIGIN
-                                              LIBRARY_OUTPUT_DIRECTORY ${package})
 
-# From 3.11 on, the stable ABI has all that is needed, and one wheel serves every later Python.
-if(Python_VERSION VERSION_GREATER_EQUAL 3.11)
-  target_compile_definitions(ferry_python PRIVATE Py_LIMITED_API=0x030B0000)
-  set_target_properties(ferry_python PROPERTIES SUFFIX .abi3.so)
+function(python_module target name library)
+  Python_add_library(${target} MODULE ${ARGN})
+  target_link_libraries(${target} PRIVATE ${library})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} INSTALL_RPATH $ORIGIN
+                                             LIBRARY_OUTPUT_DIRECTORY ${package})
+  # From 3.11 on, the stable ABI has all that is needed, and one wheel serves every later Python.
+  if(Python_VERSION VERSION_GREATER_EQUAL 3.11)
+    target_compile_definitions(${target} PRIVATE Py_LIMITED_API=0x030B0000)
+    set_target_properties(${target} PROPERTIES SUFFIX .abi3.so)
+  endif()
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS native/*.c)
+python_module(ferry_python _native ferry ${sources})
+
+# Dask's workers read images with the program's decoders, where those can be built.
+if(TARGET ferry_cli)
+  python_module(ferry_python_decoders _decoders ferry_cli native/decoders/module.c)
+  add_dependencies(ferry_python ferry_python_decoders)
+  set(formats "BMP PNM")
+  foreach(format PNG JPEG TIFF WEBP)
+    if(cli_${format}_FOUND)
+      string(APPEND formats " ${format}")
+    endif()
+  endforeach()
+  target_compile_definitions(ferry_python_decoders PRIVATE FORMATS="${formats}")
 endif()
 
 if(NOT SKBUILD)
@@ -30,6 +47,7 @@ set_property(TARGET ferry PROPERTY VERSION)
 set_property(TARGET ferry PROPERTY SOVERSION)
 install(TARGETS ferry ferry_python LIBRARY DESTINATION ferry COMPONENT python)
 if(TARGET ferry_program)
+  install(TARGETS ferry_python_decoders LIBRARY DESTINATION ferry COMPONENT python)
   install(TARGETS ferry_program RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
 else()
   install(PROGRAMS no-program RENAME ferry DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)

@@ -10,7 +10,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <tiffio.h>
@@ -110,11 +109,50 @@ static void on_warning(const char *module, const char *format, va_list arguments
     }
 }
 
-static void install_handlers(void)
+/* From version 4.5 on, a file has handlers of its own. The global ones may belong to whatever else
+ * uses libtiff in this process, such as Pillow in a Python worker. */
+#if TIFFLIB_VERSION >= 20221213
+
+static int on_own_error(TIFF *tiff, void *user, const char *module, const char *format,
+                        va_list arguments)
+{
+    (void)tiff, (void)user;
+    on_error(module, format, arguments);
+    return true;
+}
+
+static int on_own_warning(TIFF *tiff, void *user, const char *module, const char *format,
+                          va_list arguments)
+{
+    (void)tiff, (void)user;
+    on_warning(module, format, arguments);
+    return true;
+}
+
+static TIFF *open_tiff(decoder *reader)
+{
+    TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
+    if (!options)
+        return NULL;
+    TIFFOpenOptionsSetErrorHandlerExtR(options, on_own_error, NULL);
+    TIFFOpenOptionsSetWarningHandlerExtR(options, on_own_warning, NULL);
+    TIFF *tiff = TIFFClientOpenExt("TIFF", "rm", reader, read_bytes, refuse_write, seek,
+                                   close_nothing, file_size, NULL, NULL, options);
+    TIFFOpenOptionsFree(options);
+    return tiff;
+}
+
+#else
+
+static TIFF *open_tiff(decoder *reader)
 {
     TIFFSetErrorHandler(on_error);
     TIFFSetWarningHandler(on_warning);
+    return TIFFClientOpen("TIFF", "rm", reader, read_bytes, refuse_write, seek, close_nothing,
+                          file_size, NULL, NULL);
 }
+
+#endif
 
 static void forget_messages(void)
 {
@@ -411,13 +449,10 @@ static bool read_pages(decoder *reader)
 
 bool image_decode_tiff(const input *file, const image_sink *sink)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, install_handlers);
     forget_messages();
 
     decoder reader = {.file = file, .sink = sink};
-    reader.tiff = TIFFClientOpen("TIFF", "rm", &reader, read_bytes, refuse_write, seek,
-                                 close_nothing, file_size, NULL, NULL);
+    reader.tiff = open_tiff(&reader);
     if (!reader.tiff)
         return cannot_decode(&reader);
     bool ok = read_pages(&reader);
