@@ -78,7 +78,7 @@ static bool plan_from(const entries *kept, const ferry_device *host, int job)
 static void make_entries(entries *made)
 {
     ferry_profile *example;
-    REQUIRE(profile_read(EXAMPLES "/imaginary-card.profile", &example));
+    REQUIRE(profile_read(EXAMPLES "/h100.profile", &example));
     memcpy(made->records, example->records, sizeof made->records);
     ferry_profile_destroy(example);
     made->survey = (fy_survey){

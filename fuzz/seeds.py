@@ -225,7 +225,7 @@ def stl() -> Seeds:
 
 
 def profile() -> Seeds:
-    lines = (EXAMPLES / "imaginary-card.profile").read_text().splitlines(keepends=True)
+    lines = (EXAMPLES / "h100.profile").read_text().splitlines(keepends=True)
     jobs = ["tiles.", "channelizer.", "cells."]
     for others in itertools.combinations(jobs, 2):
         yield "".join(line for line in lines if not line.startswith((*others, "#"))).encode()

@@ -24,7 +24,11 @@ static bool parse_request(int argc, char **argv, request *ask)
          .count = &ask->workload.calls},
         {"resident", NULL, "each call's input and results stay on the device",
          .flag = &ask->workload.resident},
-        {"started", NULL, "the program has the devices open already", .flag = &ask->started},
+        {"pinned-input", NULL, "each call's input is in pinned memory",
+         .flag = &ask->workload.pinned_input},
+        {"pinned-output", NULL, "each call's results go into pinned memory",
+         .flag = &ask->workload.pinned_output},
+        {"started", NULL, "the program has used the devices already", .flag = &ask->started},
         {"profile", "FILE", "plan for the machine that 'ferry profile -o FILE' measured",
          .text = &ask->profile},
         {"check", NULL, "also run a call on each device, and print its real time",
@@ -33,6 +37,11 @@ static bool parse_request(int argc, char **argv, request *ask)
     };
     if (!workload_parse(argc, argv, shared, &ask->run, &ask->workload))
         return false;
+    const ferry_workload *workload = &ask->workload;
+    if ((workload->pinned_input || workload->pinned_output) &&
+        (workload->resident || workload->rate > 0))
+        return FAIL_USAGE("--pinned-input and --pinned-output are for host arrays, so they do not "
+                          "go with --resident or --rate");
     if (ask->profile && (ask->check || ask->run.device || ask->run.threads))
         return FAIL_USAGE("a saved profile is of another machine, so --check, --device and "
                           "--threads do not go with --profile");

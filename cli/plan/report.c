@@ -87,7 +87,7 @@ void report_print(const plan_report *report)
         print_cell(true, report->estimates[device].device);
     PRINT_TIMES(report, "compile, then cached", compile_seconds);
     PRINT_TIMES(report, "start-up", start_seconds);
-    if (report->workload->job != FERRY_JOB_CHANNELIZER)
+    if (report->workload->job == FERRY_JOB_TILES || report->workload->job == FERRY_JOB_CELLS)
         PRINT_TIMES(report, "resident data", setup_seconds);
     print_call(report, live);
     print_outcome(report, live);

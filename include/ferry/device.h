@@ -56,7 +56,7 @@ typedef struct ferry_device_info {
  * OpenCL devices are numbered with GPUs first. A device that is not there gives
  * FERRY_ERROR_UNAVAILABLE and the reason, never another device.
  *
- * An image set, channelizer or locator that is created on "auto" chooses its own device (plan.h).
+ * An image set, channelizer, tuner or locator on "auto" chooses its own device (plan.h).
  * For everything else, "auto" is "cpu".
  *
  * GPU drivers do not survive fork(): in the child of a process that has used one, its devices

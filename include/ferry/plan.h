@@ -67,7 +67,11 @@ typedef struct ferry_workload {
     bool resident; /* each call's input and results lie on the device */
 
     ferry_type output_type; /* of a radio job; default FERRY_CF32 */
-    uint8_t reserved[4];
+    /* Each call's host input, or the host array for its results, is pinned for the device that runs
+     * it (buffer.h), and so is not staged. ferry_locator_find keeps its own results. */
+    bool pinned_input;
+    bool pinned_output;
+    uint8_t reserved[2];
 } ferry_workload;
 
 typedef struct ferry_timing {
@@ -122,7 +126,7 @@ typedef struct ferry_device_profile {
     double pinned_download_rate;
     double pageable_upload_rate; /* into a new buffer */
     double pageable_download_rate;
-    double host_copy_rate; /* between the caller's memory and a slot */
+    double host_copy_rate; /* of one thread, between the caller's memory and a slot */
     /* How much of the shorter of two steps hides behind the longer, from 0 to 1. */
     double copy_overlap;    /* an upload and a download */
     double compute_overlap; /* a copy and a kernel */
@@ -146,7 +150,7 @@ typedef struct ferry_plan ferry_plan;
 
 typedef struct ferry_plan_options {
     size_t size;
-    bool started; /* the devices are open already, so starting them costs nothing */
+    bool started; /* the devices have run such jobs already, so starting costs nothing */
     uint8_t reserved[7];
 } ferry_plan_options;
 

@@ -17,8 +17,7 @@
 #include "device/loops.h"
 #include "device/transfer.h"
 
-/* Of the larger side of a slot, which is a power of two. Only a live stream goes below the second.
- */
+/* Of a slot's larger side, which is a power of two. Only a live stream goes below the second. */
 #define LEAST_LIVE_SLOT_BYTES 0x1p12
 #define LEAST_SLOT_BYTES 0x1p18
 #define MOST_SLOT_BYTES 0x1p25
@@ -34,6 +33,9 @@ typedef struct problem {
     const fy_record *record;
     const double *costs;
     fy_demand demand;
+    /* Of a call's upload and download, the bytes that go through Ferry's own pinned memory. */
+    double staged_up;
+    double staged_down;
     double work_seconds; /* a call's compute, without what each block adds */
     bool live;
     fy_readiness readiness;
@@ -62,6 +64,11 @@ static double larger_side(const fy_demand *demand)
     return fmax(demand->upload_bytes, demand->download_bytes);
 }
 
+static double larger_staged_side(const problem *given)
+{
+    return fmax(given->staged_up, given->staged_down);
+}
+
 static double copy_time(const ferry_device_profile *link, double bytes, double rate)
 {
     return bytes > 0 ? link->copy_seconds + bytes / rate : 0;
@@ -85,7 +92,8 @@ static steps steps_of(const problem *given, double blocks)
     block.upload = copy_time(link, up, link->pinned_upload_rate);
     block.download = copy_time(link, down, link->pinned_download_rate);
     if (!given->live) /* which is written and read in the slots */
-        block.host = staging_time(given->record, up) + staging_time(given->record, down);
+        block.host = staging_time(given->record, given->staged_up / blocks) +
+                     staging_time(given->record, given->staged_down / blocks);
     return block;
 }
 
@@ -118,7 +126,7 @@ static cut cut_into(const problem *given, double side_bytes)
     way.call_seconds = given->live ? way.blocks * period : trip + (way.blocks - 1) * period;
     way.latency = given->live ? 1 / way.blocks + trip : 0;
     if (given->record->runs_kernels && given->readiness != FY_WARM) {
-        double bytes = (given->demand.upload_bytes + given->demand.download_bytes) / way.blocks;
+        double bytes = (given->staged_up + given->staged_down) / way.blocks;
         way.pin_seconds = (double)way.slots * bytes / link->pin_rate;
     }
     return way;
@@ -134,21 +142,21 @@ static double staged_copy_time(const problem *given, double bytes, double transf
 
 static cut leave_whole(const problem *given)
 {
-    const fy_demand *demand = &given->demand;
     cut way = {.side_bytes = INFINITY, .blocks = 1, .block = steps_of(given, 1)};
-    way.call_seconds = staged_copy_time(given, demand->upload_bytes, way.block.upload) +
+    way.call_seconds = staged_copy_time(given, given->staged_up, way.block.upload) +
                        way.block.compute +
-                       staged_copy_time(given, demand->download_bytes, way.block.download);
+                       staged_copy_time(given, given->staged_down, way.block.download);
     if (given->readiness != FY_WARM)
-        way.pin_seconds =
-            fmin(larger_side(demand), (double)FY_STAGING_BYTES) / given->record->device.pin_rate;
+        way.pin_seconds = fmin(larger_staged_side(given), (double)FY_STAGING_BYTES) /
+                          given->record->device.pin_rate;
     return way;
 }
 
 static bool is_efficient(const problem *given, const cut *way)
 {
     const ferry_device_profile *link = &given->record->device;
-    bool threads_help = !given->live && given->record->staging_rate > link->host_copy_rate;
+    bool threads_help = !given->live && larger_staged_side(given) > 0 &&
+                        given->record->staging_rate > link->host_copy_rate;
     if (threads_help && way->side_bytes < 4 * FY_LARGE_COPY_BYTES)
         return false; /* a smaller copy has only one */
     return period_of(link, steps_of(given, 2 * way->blocks)) * 2 <=
@@ -259,6 +267,8 @@ ferry_estimate fy_estimate(const fy_job_model *model, const ferry_workload *work
     model->demand(workload, record, &given.demand);
     if (workload->resident && !given.live)
         given.demand.upload_bytes = given.demand.download_bytes = 0;
+    given.staged_up = workload->pinned_input && !given.live ? 0 : given.demand.upload_bytes;
+    given.staged_down = workload->pinned_output && !given.live ? 0 : given.demand.download_bytes;
     for (int cost = FY_COST_CALL; cost < FY_MAX_COSTS; cost++)
         given.work_seconds += given.demand.units[cost] * given.costs[cost];
 

@@ -139,8 +139,7 @@ static int64_t repay_start_together(chooser *state)
     return best;
 }
 
-/* The plan that wins, or 0 for "cpu" on any grounds. Each step leaves its reason for stopping.
- */
+/* The plan that wins, or 0 for "cpu" on any grounds. Each step leaves its reason for stopping. */
 static int64_t choose(chooser *state)
 {
     fy_record record;

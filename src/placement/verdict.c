@@ -78,12 +78,18 @@ static int64_t find_break_even(const comparison *compared, const fy_device_plan 
     return wins;
 }
 
-static void explain_loss(const ferry_estimate *host, ferry_estimate *own)
+static void explain_loss(const comparison *compared, fy_device_plan *plan)
 {
-    bool slow_anyway = own->compute_seconds >= host->call_seconds;
+    const ferry_estimate *host = &compared->host->estimate;
+    ferry_estimate *own = &plan->estimate;
+    /* Not its compute_seconds, to which every block of a copied call adds its fixed costs. */
+    ferry_workload resident = *compared->workload;
+    resident.resident = true;
+    double alone = fy_estimate(compared->model, &resident, &plan->record, FY_WARM).call_seconds;
+    bool slow_anyway = alone >= host->call_seconds;
     say(own->verdict, "%s never wins: %s copies a call takes %s, against %s on cpu", own->device,
         slow_anyway ? "even without" : "with its",
-        fy_duration_of(slow_anyway ? own->compute_seconds : own->call_seconds).text,
+        fy_duration_of(slow_anyway ? alone : own->call_seconds).text,
         fy_duration_of(host->call_seconds).text);
 }
 
@@ -97,7 +103,7 @@ static void judge_calls(const comparison *compared, fy_device_plan *plan)
     }
     own->break_even = find_break_even(compared, plan);
     if (own->break_even == 0) {
-        explain_loss(&compared->host->estimate, own);
+        explain_loss(compared, plan);
         return;
     }
     char phrase[128];
@@ -131,12 +137,12 @@ static void judge_stream(const comparison *compared, ferry_estimate *own)
 {
     const ferry_workload *workload = compared->workload;
     if (own->call_seconds >= 1) {
-        say(own->verdict, "%s cannot hold %.4g Msps: its %s limits it to %.3g Msps", own->device,
+        say(own->verdict, "%s cannot hold %.5g Msps: its %s limits it to %.5g Msps", own->device,
             workload->rate / 1e6, ferry_bottleneck_name(own->bottleneck), own->max_rate / 1e6);
         return;
     }
     say(own->verdict,
-        "%s holds %.4g Msps at %.0f%% load, with %" PRId64 " slots of %" PRId64 " samples and %s of"
+        "%s holds %.5g Msps at %.0f%% load, with %" PRId64 " slots of %" PRId64 " samples and %s of"
         " latency",
         own->device, workload->rate / 1e6, 100 * own->call_seconds, own->slots,
         own->slot_bytes / ferry_type_bytes(workload->type), fy_duration_of(own->latency).text);

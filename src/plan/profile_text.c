@@ -272,8 +272,7 @@ static void infer_staging(const scanner *in)
     in->profile->inferred_staging[in->profile->count - 1] = true;
 }
 
-/* A cost that the profile lacks is its guess, scaled as the job's other costs are on this device.
- */
+/* A cost that the profile lacks is its guess, scaled as the job's other costs are there. */
 static void infer_costs(const scanner *in, int job)
 {
     const fy_job_model *model = fy_job_models[job];

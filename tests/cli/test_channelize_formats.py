@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from iq import TAPS, assert_close, channelize, decode, stored
 
-CARD = Path(__file__).resolve().parents[2] / "examples" / "imaginary-card.profile"
+CARD = Path(__file__).resolve().parents[2] / "examples" / "h100.profile"
 EIGHT = ("--channels", 8, "--taps", "taps.npy")
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-IMAGINARY = Path(__file__).resolve().parents[2] / "examples" / "imaginary-card.profile"
+H100 = Path(__file__).resolve().parents[2] / "examples" / "h100.profile"
 TILES = ["tiles", "--size", 32, "--query", 10, "--channels", 3, "--images", "20k"]
 STREAM = ["channelize", "--channels", 64, "--format", "ci16"]
 CELLS = ["cells", "--cells", "1M", "--boxes", "1M"]
 
 
-def plan(ferry, *arguments, profile=IMAGINARY):
+def plan(ferry, *arguments, profile=H100):
     report = json.loads(ferry("plan", *arguments, "--profile", profile, "--json").stdout)
     return report, *report["devices"]
 
@@ -23,7 +23,7 @@ def refusal(ferry, name):
 
 
 def edited(ferry, old, new):
-    text = IMAGINARY.read_text()
+    text = H100.read_text()
     assert old in text
     (ferry.folder / "edited").write_text(text.replace(old, new, 1))
     return "edited"
@@ -42,28 +42,51 @@ def test_the_winner_changes_at_the_break_even_point(ferry, job):
 def test_copies_take_their_bytes_over_the_links_rate(ferry):
     _, _, card = plan(ferry, *TILES, "--type", "float32", "--stream", "--map", "--reuse", 1000)
     blocks = np.ceil(20_000 * 32 * 32 * 3 * 4 / card["slot_bytes"])
-    for step, floats in ("upload", 32 * 32 * 3), ("download", 23 * 23):
-        wanted = 20_000 * floats * 4 / 1.2e10 + blocks * 1e-5
+    for step, floats, rate in ("upload", 32 * 32 * 3, 45.4e9), ("download", 23 * 23, 50.1e9):
+        wanted = 20_000 * floats * 4 / rate + blocks * 58.66e-6
         assert card[f"{step}_seconds"] == pytest.approx(wanted, rel=0.01)
     steps = [card[f"{step}_seconds"] for step in ("host", "upload", "compute", "download")]
-    assert max(steps) < card["call_seconds"] < 1.05 * max(steps)
+    assert max(steps) < card["call_seconds"] < 1.1 * max(steps)
     assert card["bottleneck"] == "host copy"
+
+
+@pytest.mark.parametrize(
+    "job",
+    [[*TILES, "--stream", "--map"], [*STREAM, "--samples", "64M"], [*CELLS[:3], "--points", "1M"]],
+)
+def test_pinned_arrays_are_not_staged(ferry, job):
+    sides = [], ["--pinned-input"], ["--pinned-output"], ["--pinned-input", "--pinned-output"]
+    neither, up, down, both = (plan(ferry, *job, *side)[2] for side in sides)
+    for one in up, down:
+        assert neither["host_seconds"] > one["host_seconds"] > both["host_seconds"] == 0
+    assert both["total_seconds"] < neither["total_seconds"]
+
+
+def test_hits_are_staged_whatever_is_pinned(ferry):
+    assert plan(ferry, *CELLS, "--pinned-output") == plan(ferry, *CELLS)
+
+
+def test_a_card_that_loses_by_its_copies_is_not_called_slow(ferry):
+    job = [*TILES, "--type", "float32", "--stream"]
+    _, host, card = plan(ferry, *job)
+    assert plan(ferry, *job, "--resident")[2]["call_seconds"] < host["call_seconds"]
+    assert "never wins: with its copies" in card["verdict"]
 
 
 def test_a_stream_goes_to_the_card_only_when_the_host_cannot_hold_it(ferry):
     report, host, _ = plan(ferry, *STREAM, "--rate", "50M")
     assert report["winner"] == "cpu"
     assert host["holds_rate"]
-    report, host, card = plan(ferry, *STREAM, "--rate", "1G", "--latency", 0.001)
+    report, host, card = plan(ferry, *STREAM, "--rate", "4500M", "--latency", 0.0015)
     assert report["winner"] == "cuda:0"
-    assert "cannot hold 1000 Msps" in host["verdict"]
-    assert card["slot_bytes"] / 4 / 1e9 < card["latency"] <= 0.001
-    assert not plan(ferry, *STREAM, "--rate", "2G")[2]["holds_rate"]
-    assert plan(ferry, *STREAM, "--rate", "2G", "--outputs", 8)[2]["holds_rate"]
+    assert re.search(r"cannot hold 4500 Msps: .* to 41[\d.]+ Msps", host["verdict"])
+    assert card["slot_bytes"] / 4 / 4.5e9 < card["latency"] <= 0.0015
+    assert not plan(ferry, *STREAM, "--rate", "7G")[2]["holds_rate"]
+    assert plan(ferry, *STREAM, "--rate", "7G", "--outputs", 8)[2]["holds_rate"]
 
 
 def test_a_card_that_cannot_do_the_job_is_ruled_out(ferry):
-    report, _, card = plan(ferry, *TILES[:-1], "20M", "--reuse", 1000)
+    report, _, card = plan(ferry, *TILES[:-1], "40M", "--reuse", 1000)
     assert (report["winner"], card["runs"]) == ("cpu", False)
     assert "would not fit in its memory" in card["verdict"]
     single = edited(ferry, "has_float64 1", "has_float64 0")
@@ -71,7 +94,7 @@ def test_a_card_that_cannot_do_the_job_is_ruled_out(ferry):
 
 
 def test_a_profile_may_be_saved_by_any_editor(ferry):
-    text = IMAGINARY.read_text().replace("pin_rate 2e9", "\n\tpin_rate  2e9  # was 1e9")
+    text = H100.read_text().replace("pin_rate 1.53024e+09", "\n\tpin_rate  1530.24e6  # was 1e9")
     for encoding in "utf-8-sig", "utf-16":
         (ferry.folder / "узел 7.TXT").write_text(text, encoding, newline="\r\n")
         assert plan(ferry, *CELLS, profile="узел 7.TXT") == plan(ferry, *CELLS)
@@ -80,7 +103,7 @@ def test_a_profile_may_be_saved_by_any_editor(ferry):
 def test_costs_of_other_versions_do_not_stop_a_plan(ferry):
     newer = edited(ferry, "is_gpu 1", "is_gpu 1\ntiles.unheard_of 1e-9\nsort.call 2e-6")
     assert plan(ferry, *TILES, profile=newer) == plan(ferry, *TILES)
-    lines = IMAGINARY.read_text().splitlines()
+    lines = H100.read_text().splitlines()
     (ferry.folder / "older").write_text("\n".join(x for x in lines if "tiles.screen " not in x))
     for older, whole in zip(
         plan(ferry, *TILES, profile="older")[1:], plan(ferry, *TILES)[1:], strict=True
@@ -90,27 +113,30 @@ def test_costs_of_other_versions_do_not_stop_a_plan(ferry):
 
 def test_host_copies_take_the_staging_rate_which_an_older_profile_may_lack(ferry):
     job = [*TILES, "--type", "float32", "--stream", "--started"]
-    alone = plan(ferry, *job)[2]
-    faster = edited(ferry, "staging_rate 1e10", "staging_rate 4e10")
-    shared = plan(ferry, *job, profile=faster)[2]
-    assert shared["host_seconds"] == pytest.approx(alone["host_seconds"] / 4)
-    assert shared["start_seconds"] == 0
-    older = edited(ferry, "staging_rate 1e10\nstaging_seconds 0\n", "")
-    inferred = plan(ferry, *job, profile=older)[2]["host_seconds"]
-    assert alone["host_seconds"] / 5.5 < inferred <= alone["host_seconds"] * 1.001
+
+    def staged_at(rate):
+        saved = edited(ferry, "is_gpu 1", f"is_gpu 1\nstaging_rate {rate}\nstaging_seconds 0")
+        return plan(ferry, *job, profile=saved)[2]["host_seconds"]
+
+    for rate in 1e10, 4e10:
+        assert staged_at(rate) == pytest.approx(20_000 * 32 * 32 * 3 * 4 / rate, rel=1e-4)
+    card = plan(ferry, *job)[2]
+    assert card["start_seconds"] == 0
+    # On that host, 16 threads staged 42 GB/s, and one thread 6.
+    assert staged_at(42e9) < card["host_seconds"] < staged_at(3 * 6e9)
 
 
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
         ("ferry-profile 1", "ferry-profile 2", "format is '2'"),
-        ("ferry-profile 1", "x,y,z", "line 3: this is not a profile"),
+        ("ferry-profile 1", "x,y,z", "line 4: this is not a profile"),
         ("\nend\n", "\n", "cut short"),
-        ("pin_rate 2e9", "pin_rate 0", "pin_rate is '0'"),
-        ("pin_rate 2e9", "pin_rate nan", "pin_rate is 'nan'"),
-        ("pin_rate 2e9", "pin_rate 2,5", "pin_rate is '2,5'"),
-        ("pin_rate 2e9", "", "without pin_rate"),
-        ("pin_rate 2e9", "pin_rat 2e9", "does not know 'pin_rat'"),
+        ("pin_rate 1.53024e+09", "pin_rate 0", "pin_rate is '0'"),
+        ("pin_rate 1.53024e+09", "pin_rate nan", "pin_rate is 'nan'"),
+        ("pin_rate 1.53024e+09", "pin_rate 2,5", "pin_rate is '2,5'"),
+        ("pin_rate 1.53024e+09", "", "without pin_rate"),
+        ("pin_rate 1.53024e+09", "pin_rat 2e9", "does not know 'pin_rat'"),
         ("is_gpu 1", "is_gpu 1\nis_gpu 1", "twice"),
         ("device cuda:0", 'device "cuda"', "not a device's name"),
         ("device cpu", "device cuda:1", "must be cpu"),
@@ -145,7 +171,8 @@ def test_a_profile_is_never_overwritten(ferry):
         ([*TILES, "--reuse", "1.5"], "whole number"),
         (STREAM, "either --samples"),
         ([*CELLS, "--points", 5], "either --boxes"),
-        ([*CELLS, "--profile", IMAGINARY, "--check"], "another machine"),
+        ([*CELLS, "--pinned-input", "--resident"], "for host arrays"),
+        ([*CELLS, "--profile", H100, "--check"], "another machine"),
     ],
 )
 def test_bad_usage(ferry, arguments, words):

@@ -172,7 +172,7 @@ def shell(tmp_path):
     for name, text in {**texts, "post.vtk": MESH, "mesh.vtk": MESH}.items():
         (tmp_path / name).write_text(text)
     np.save(tmp_path / "boxes.npy", np.ones((1, 6)))
-    shutil.copy(ROOT / "examples" / "imaginary-card.profile", tmp_path)
+    shutil.copy(ROOT / "examples" / "h100.profile", tmp_path)
     (tmp_path / "build").symlink_to(BUILD)
 
     def run(line):

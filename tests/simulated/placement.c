@@ -283,36 +283,61 @@ static void one_off_calls_start_the_card_once_together_they_repay_it(void **stat
     assert_in_range(first_on_card, expected - 1, expected + 1);
 }
 
-static void a_plan_counts_the_staging_of_a_warm_call(void **state)
+/* Plans a warm call on the H100, and checks the plan against the call's time. */
+static ferry_estimate check_warm_plan(const ferry_workload *workload, int64_t threads)
 {
-    (void)state;
     machine = machine_h100;
     machine.item_rate = ordinary.item_rate;
     machine.host_rate = ordinary.host_rate;
+    ferry_device_options options = FERRY_INIT(ferry_device_options, .threads = threads);
+    ferry_profile *profile;
+    ferry_plan *plan;
+    ferry_device *device;
+    ferry_estimate planned = FERRY_EMPTY(ferry_estimate);
+    ferry_timing timing = FERRY_EMPTY(ferry_timing);
+    assert_ok(ferry_profile_measure(
+        &FERRY_INIT(ferry_profile_options, .device_options = &options, .job = FERRY_JOB_TILES),
+        &profile));
+    assert_ok(ferry_plan_create(profile, workload, &FERRY_INIT(ferry_plan_options, .started = true),
+                                &plan));
+    assert_ok(ferry_plan_get_estimate(plan, 1, &planned));
+    assert_ok(ferry_device_create("sim", &options, &device));
+    assert_ok(ferry_workload_time(device, workload, 3, &timing));
+    assert_near(planned.total_seconds, timing.call_seconds, 0.15);
+    ferry_device_destroy(device);
+    ferry_plan_destroy(plan);
+    ferry_profile_destroy(profile);
+    return planned;
+}
+
+static void a_plan_counts_the_staging_of_what_is_not_pinned(void **state)
+{
+    (void)state;
     ferry_workload streamed = search;
     streamed.borrowed = true;
     streamed.images = 8000;
-    for (int64_t threads = 1; threads <= 16; threads *= 16) {
-        ferry_device_options options = FERRY_INIT(ferry_device_options, .threads = threads);
-        ferry_profile *profile;
-        ferry_plan *plan;
-        ferry_device *device;
-        ferry_estimate planned = FERRY_EMPTY(ferry_estimate);
-        ferry_timing timing = FERRY_EMPTY(ferry_timing);
-        assert_ok(ferry_profile_measure(
-            &FERRY_INIT(ferry_profile_options, .device_options = &options, .job = FERRY_JOB_TILES),
-            &profile));
-        assert_ok(ferry_plan_create(profile, &streamed,
-                                    &FERRY_INIT(ferry_plan_options, .started = true), &plan));
-        assert_ok(ferry_plan_get_estimate(plan, 1, &planned));
-        assert_ok(ferry_device_create("sim", &options, &device));
-        assert_ok(ferry_workload_time(device, &streamed, 1, &timing));
-        assert_near(planned.total_seconds, timing.call_seconds, 0.15);
-        assert_int_equal(planned.bottleneck, FERRY_BOTTLENECK_HOST);
-        ferry_device_destroy(device);
-        ferry_plan_destroy(plan);
-        ferry_profile_destroy(profile);
-    }
+    for (int64_t threads = 1; threads <= 16; threads *= 16)
+        assert_int_equal(check_warm_plan(&streamed, threads).bottleneck, FERRY_BOTTLENECK_HOST);
+
+    ferry_workload mapped = streamed;
+    mapped.maps = mapped.pinned_input = true;
+    assert_int_equal(check_warm_plan(&mapped, 1).bottleneck, FERRY_BOTTLENECK_HOST);
+    mapped.pinned_output = true;
+    ferry_estimate planned = check_warm_plan(&mapped, 1);
+    assert_true(planned.host_seconds == 0);
+    assert_int_equal(planned.bottleneck, FERRY_BOTTLENECK_UPLOAD);
+}
+
+static void auto_takes_the_card_that_only_pinned_arrays_make_the_faster(void **state)
+{
+    (void)state;
+    machine.copy_rate = machine.host_rate / 2;
+    ferry_workload streamed = with_calls(search, 1000);
+    streamed.borrowed = true;
+    measure_link();
+    assert_choice(streamed, "cpu", "never wins: with its copies");
+    streamed.pinned_input = true;
+    assert_choice(streamed, "sim:0", "wins from");
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, start_afresh, clean_up)
@@ -325,7 +350,8 @@ int main(void)
         TEST(the_choice_flips_at_the_predicted_break_even_point),
         TEST(a_plan_names_the_bottleneck_and_predicts_the_time),
         TEST(one_off_calls_start_the_card_once_together_they_repay_it),
-        TEST(a_plan_counts_the_staging_of_a_warm_call),
+        TEST(a_plan_counts_the_staging_of_what_is_not_pinned),
+        TEST(auto_takes_the_card_that_only_pinned_arrays_make_the_faster),
         TEST(auto_takes_the_plans_slots),
         TEST(a_slow_link_never_wins),
         TEST(a_small_job_neither_loads_a_driver_nor_measures),

@@ -13,7 +13,16 @@ import numpy as np
 from . import _exchange, _native
 from ._base import Resource, integer, one_of
 from ._device import Device, DeviceLike, open_device
-from ._memory import TYPE_NUMBERS, Memory, Shape, element_type, extent, packed_strides, window
+from ._memory import (
+    TYPE_NUMBERS,
+    Memory,
+    Pinned,
+    Shape,
+    element_type,
+    extent,
+    packed_strides,
+    window,
+)
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
@@ -209,7 +218,9 @@ def pinned(
         raise TypeError(f"dtype: {dtype} is not a type of plain data")
     lengths, size = _measure(shape, dtype)
     order = one_of("order", order, {"C": "C", "F": "F"})
-    owner, address = _native.pinned_create(open_device(device, threads)._handle, size)
+    opened = open_device(device, threads)
+    handle, address = _native.pinned_create(opened._handle, size)
+    owner = Pinned(handle) if opened.info.runs_kernels else handle
     data = window(address, (size,), np.dtype(np.uint8), owner)
     return np.ndarray(lengths, dtype, data, order=order)
 

@@ -11,7 +11,7 @@ from . import _native
 from ._array import Array, accept, accept_out, device_for, empty, lend, view
 from ._base import Progress, Resource, positive
 from ._device import Device, DeviceLike
-from ._memory import DTYPES, TYPE_NUMBERS, Shape
+from ._memory import DTYPES, TYPE_NUMBERS, Shape, is_pinned
 from ._plan import Choice
 from ._queue import Queue, queued
 from ._tile_matches import ResidentMatches, Search, plain_search, scoring
@@ -71,7 +71,8 @@ def describe_images(parts: Sequence[AnyArray]) -> dict[str, Any]:
     height, width, channels = first.shape[-3:] if first.ndim > 2 else (*first.shape, 1)
     count = sum(part.shape[0] if part.ndim == 4 else 1 for part in parts)
     kind = TYPE_NUMBERS[first.dtype]
-    return {"type": kind, "images": count, "height": height, "width": width, "channels": channels}
+    shape = {"images": count, "height": height, "width": width, "channels": channels}
+    return {**shape, "type": kind, "pinned_input": all(map(is_pinned, parts))}
 
 
 class ImageSet(Resource):

@@ -6,7 +6,7 @@ import threading
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Generic, Protocol
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol
 
 import numpy as np
 
@@ -76,6 +76,19 @@ def window(
     data = (address or _NOWHERE.ctypes.data, read_only)
     layout = {"shape": shape, "strides": strides, "typestr": dtype.str}
     return np.asarray(_Window({"version": 3, "data": data, **layout}, owner))
+
+
+class Pinned(NamedTuple):
+    """The owner of a window on pinned memory."""
+
+    handle: object
+
+
+def is_pinned(array: object) -> bool:
+    """Whether it is an array that `ferry.pinned` made for a GPU, or a view of one."""
+    while isinstance(array, np.ndarray):
+        array = array.base
+    return isinstance(array, _Window) and isinstance(array.owner, Pinned)
 
 
 class PerThread(threading.local, Generic[T]):

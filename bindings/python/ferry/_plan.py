@@ -151,7 +151,7 @@ def plan(
 
     Args:
         profile: of any machine. Default: `Profile.measure(job, device=device, threads=threads)`.
-        started: the devices are open already, so starting them costs nothing.
+        started: the devices have run such jobs already, so starting costs nothing.
         workload: the fields of a `Workload`.
     """
     one_of("job", job, JOBS)

@@ -29,6 +29,10 @@ class Workload(TypedDict, total=False):
     """Of an image, a channelizer or a tuner."""
     resident: bool
     """Each call's input and results lie on the device."""
+    pinned_input: bool
+    """Each call's input is from `ferry.pinned`. The tile search sees this for itself."""
+    pinned_output: bool
+    """So is its `out`."""
 
     images: int
     height: int

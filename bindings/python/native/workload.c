@@ -16,6 +16,8 @@ static const field workload_fields[] = {
     FIELD(ferry_workload, maps),
     FIELD(ferry_workload, borrowed),
     FIELD(ferry_workload, resident),
+    FIELD(ferry_workload, pinned_input),
+    FIELD(ferry_workload, pinned_output),
     FIELD(ferry_workload, output_type),
     FIELD(ferry_workload, samples),
     FIELD(ferry_workload, decimation),

@@ -11,13 +11,13 @@ SEARCH = {"images": 20_000, "height": 32, "width": 32, "query_height": 10, "quer
 
 
 @pytest.fixture
-def imaginary(root):
-    return ferry.Profile((root / "examples" / "imaginary-card.profile").read_text())
+def h100(root):
+    return ferry.Profile((root / "examples" / "h100.profile").read_text())
 
 
-def test_the_winner_changes_at_the_break_even_point(imaginary):
+def test_the_winner_changes_at_the_break_even_point(h100):
     def plan(calls):
-        return ferry.plan("tiles", **SEARCH, dtype=np.float32, calls=calls, profile=imaginary)
+        return ferry.plan("tiles", **SEARCH, dtype=np.float32, calls=calls, profile=h100)
 
     card = plan(1).estimates["cuda:0"]
     assert card.bottleneck == "start-up"
@@ -26,8 +26,28 @@ def test_the_winner_changes_at_the_break_even_point(imaginary):
     assert card.verdict in str(plan(1))
 
 
-def test_a_live_stream(imaginary):
-    plan = ferry.plan("channelizer", channels=64, dtype="ci16", rate=1e9, profile=imaginary)
+def test_pinned_arrays_need_no_host_copy(h100):
+    def host_seconds(**pinned):
+        plan = ferry.plan("channelizer", channels=64, samples=1 << 26, profile=h100, **pinned)
+        return plan.estimates["cuda:0"].host_seconds
+
+    assert host_seconds() > host_seconds(pinned_output=True) > 0
+    assert host_seconds(pinned_input=True, pinned_output=True) == 0
+
+
+def test_the_tile_search_tells_auto_that_its_images_are_pinned(monkeypatch):
+    create, hints = ferry._native.image_set_create, []
+    monkeypatch.setattr(
+        ferry._native, "image_set_create", lambda on, hint: hints.append(hint) or create(on, hint)
+    )
+    pinned, ordinary = (ferry.pinned((2, 8, 8), np.uint8, name) for name in ("opencl", "cpu"))
+    for images in pinned, pinned[1, 2:], ordinary, [pinned[0], ordinary[0]]:
+        ferry.tiles.search(images, np.ones((3, 3), np.uint8), device="auto")
+    assert [hint["pinned_input"] for hint in hints] == [True, True, False, False]
+
+
+def test_a_live_stream(h100):
+    plan = ferry.plan("channelizer", channels=64, dtype="ci16", rate=5e9, profile=h100)
     assert [each.holds_rate for each in plan.estimates.values()] == [False, True]
 
 
@@ -43,13 +63,13 @@ def test_a_measured_profile_travels_as_text():
     assert ferry.plan("channelizer", channels=8, samples=1000, device="cpu").winner == "cpu"
 
 
-def test_bad_requests_say_what_is_wrong(imaginary):
+def test_bad_requests_say_what_is_wrong(h100):
     with pytest.raises(ValueError, match="none of tiles"):
-        ferry.plan("sort", profile=imaginary)
+        ferry.plan("sort", profile=h100)
     with pytest.raises(ValueError, match="height and width"):
-        ferry.plan("tiles", profile=imaginary)
+        ferry.plan("tiles", profile=h100)
     with pytest.raises(TypeError, match="'colour' is not an option"):
-        ferry.plan("cells", cells=5, colour=1, profile=imaginary)
+        ferry.plan("cells", cells=5, colour=1, profile=h100)
     with pytest.raises(ValueError, match="line 1: this is not a profile"):
         ferry.Profile("x,y")
 

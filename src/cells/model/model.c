@@ -32,6 +32,7 @@ static ferry_status complete(ferry_workload *workload)
     FY_REQUIRE(workload->cells >= 1 && workload->cells <= FERRY_MAX_CELLS,
                "cells is %" PRId64 "; it must be from 1 to %d", workload->cells, FERRY_MAX_CELLS);
     workload->queries = workload->queries ? workload->queries : workload->cells;
+    workload->pinned_output &= workload->locates; /* hits are in memory of their own */
     workload->hits =
         fmin(workload->hits > 0 ? workload->hits : DEFAULT_HITS, (double)workload->cells);
     return FERRY_OK;

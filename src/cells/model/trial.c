@@ -9,8 +9,8 @@
 
 typedef struct trial {
     ferry_mesh mesh;
-    ferry_array queries;
-    ferry_locations locations;
+    fy_trial_operand queries;
+    fy_trial_operand found;
     ferry_hits *hits;
     ferry_locator *locator;
 } trial;
@@ -22,8 +22,8 @@ static ferry_status generate_mesh(ferry_mesh *mesh, int64_t cells, int64_t side)
     *mesh = FERRY_INIT(ferry_mesh, .cell_type = FERRY_CELL_TETRA,
                        .points = {.type = FERRY_FLOAT64, .rank = 2, .shape = {row * row * row, 3}},
                        .connectivity = {.type = FERRY_INT32, .rank = 2, .shape = {cells, 4}});
-    FY_TRY(fy_trial_array_create(&mesh->points, NULL));
-    FY_TRY(fy_trial_array_create(&mesh->connectivity, NULL));
+    FY_TRY(fy_trial_array_create(&mesh->points));
+    FY_TRY(fy_trial_array_create(&mesh->connectivity));
     double *number = mesh->points.data;
     for (int64_t point = 0; point < mesh->points.shape[0]; point++) {
         for (int axis = 0; axis < 3; axis++) {
@@ -52,13 +52,13 @@ static ferry_status generate(void *state, const ferry_workload *workload)
     double cubes = ceil((double)workload->cells / 6);
     double side = ceil(cbrt(cubes) - 1e-9);
     FY_TRY(generate_mesh(&run->mesh, workload->cells, (int64_t)side));
-    run->queries = fy_array_packed(NULL, FERRY_FLOAT64, 2,
-                                   (int64_t[]){workload->queries, workload->locates ? 3 : 6});
-    FY_TRY(fy_trial_array_create(&run->queries, NULL));
+    run->queries.array = fy_array_packed(NULL, FERRY_FLOAT64, 2,
+                                         (int64_t[]){workload->queries, workload->locates ? 3 : 6});
+    FY_TRY(fy_trial_array_create(&run->queries.array));
 
     const double extent[3] = {side, side, fmax(1, floor(cubes / side / side))};
     double width = workload->locates ? 0 : fmax(0, cbrt(workload->hits / 6) - 1);
-    double *number = run->queries.data;
+    double *number = run->queries.array.data;
     uint64_t random = 1;
     for (int64_t at = 0; at < 3 * workload->queries; at++) {
         double low = fy_random(&random) * (extent[at % 3] - width);
@@ -83,21 +83,20 @@ static ferry_status create(void *state, const ferry_workload *workload, ferry_de
 static ferry_status stage(void *state, const ferry_workload *workload, ferry_device *placed)
 {
     trial *run = state;
-    if (workload->resident)
-        FY_TRY(fy_trial_array_upload(&run->queries, placed));
+    FY_TRY(fy_trial_place_input(&run->queries, workload, placed));
     if (!workload->locates)
         return ferry_hits_create(&run->hits);
-    run->locations = FERRY_INIT(ferry_locations,
-                                .cells = fy_array_packed(NULL, FERRY_INT32, 1, &workload->queries));
-    return fy_trial_array_create(&run->locations.cells, workload->resident ? placed : NULL);
+    run->found.array = fy_array_packed(NULL, FERRY_INT32, 1, &workload->queries);
+    return fy_trial_place_output(&run->found, workload, placed);
 }
 
 static ferry_status call(void *state, const ferry_workload *workload)
 {
     trial *run = state;
     if (workload->locates)
-        return ferry_locator_locate(run->locator, &run->queries, NULL, &run->locations);
-    return ferry_locator_find(run->locator, FERRY_SHAPE_BOX, &run->queries,
+        return ferry_locator_locate(run->locator, &run->queries.array, NULL,
+                                    &FERRY_INIT(ferry_locations, .cells = run->found.array));
+    return ferry_locator_find(run->locator, FERRY_SHAPE_BOX, &run->queries.array,
                               &FERRY_INIT(ferry_find_options, .resident = workload->resident),
                               run->hits);
 }
@@ -109,8 +108,8 @@ static void end(void *state)
     ferry_locator_destroy(run->locator);
     fy_trial_array_free(&run->mesh.points);
     fy_trial_array_free(&run->mesh.connectivity);
-    fy_trial_array_free(&run->queries);
-    fy_trial_array_free(&run->locations.cells);
+    fy_trial_operand_free(&run->queries);
+    fy_trial_operand_free(&run->found);
 }
 
 const fy_job_trial fy_cells_trial = {

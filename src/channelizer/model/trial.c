@@ -15,8 +15,8 @@ enum {
 typedef struct trial {
     ferry_array taps;
     ferry_array select;
-    ferry_array samples;
-    ferry_array frames;
+    fy_trial_operand samples;
+    fy_trial_operand frames;
     ferry_channelizer *channelizer;
 } trial;
 
@@ -40,12 +40,12 @@ static ferry_status generate(void *state, const ferry_workload *workload)
     trial *run = state;
     run->taps = fy_array_packed(NULL, FERRY_FLOAT32, 1, &workload->tap_count);
     run->select = fy_array_packed(NULL, FERRY_INT64, 1, &workload->outputs);
-    run->samples = fy_array_packed(NULL, workload->type, 1, &workload->samples);
-    FY_TRY(fy_trial_array_create(&run->taps, NULL));
-    FY_TRY(fy_trial_array_create(&run->select, NULL));
-    FY_TRY(fy_trial_array_create(&run->samples, NULL));
+    run->samples.array = fy_array_packed(NULL, workload->type, 1, &workload->samples);
+    FY_TRY(fy_trial_array_create(&run->taps));
+    FY_TRY(fy_trial_array_create(&run->select));
+    FY_TRY(fy_trial_array_create(&run->samples.array));
     fill_with_noise(&run->taps);
-    fill_with_noise(&run->samples);
+    fill_with_noise(&run->samples.array);
     int64_t available = fy_available_channels(workload->channels, workload->type);
     for (int64_t output = 0; output < workload->outputs; output++)
         ((int64_t *)run->select.data)[output] = output * available / workload->outputs;
@@ -72,19 +72,20 @@ static ferry_status stage(void *state, const ferry_workload *workload, ferry_dev
     trial *run = state;
     int64_t frames = workload->samples / workload->decimation + 1;
     int64_t bytes = ferry_type_bytes(workload->output_type);
-    run->frames = (ferry_array){.type = workload->output_type,
-                                .rank = 2,
-                                .shape = {workload->outputs, frames},
-                                .strides = {bytes, bytes * workload->outputs}};
-    FY_TRY(fy_trial_array_create(&run->frames, workload->resident ? placed : NULL));
-    return workload->resident ? fy_trial_array_upload(&run->samples, placed) : FERRY_OK;
+    run->frames.array = (ferry_array){.type = workload->output_type,
+                                      .rank = 2,
+                                      .shape = {workload->outputs, frames},
+                                      .strides = {bytes, bytes * workload->outputs}};
+    FY_TRY(fy_trial_place_output(&run->frames, workload, placed));
+    return fy_trial_place_input(&run->samples, workload, placed);
 }
 
 static ferry_status call(void *state, const ferry_workload *workload)
 {
     (void)workload;
     trial *run = state;
-    return ferry_channelizer_process(run->channelizer, &run->samples, &run->frames, NULL, NULL);
+    return ferry_channelizer_process(run->channelizer, &run->samples.array, &run->frames.array,
+                                     NULL, NULL);
 }
 
 static void end(void *state)
@@ -93,8 +94,8 @@ static void end(void *state)
     ferry_channelizer_destroy(run->channelizer);
     fy_trial_array_free(&run->taps);
     fy_trial_array_free(&run->select);
-    fy_trial_array_free(&run->samples);
-    fy_trial_array_free(&run->frames);
+    fy_trial_operand_free(&run->samples);
+    fy_trial_operand_free(&run->frames);
 }
 
 const fy_job_trial fy_channelizer_trial = {

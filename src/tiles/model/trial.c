@@ -13,9 +13,9 @@
 #define DISTINCT_BYTES (4 << 20)
 
 typedef struct trial {
-    ferry_array images;
+    fy_trial_operand images;
     ferry_array tiles;
-    ferry_array maps; /* [queries, N, rows, columns] */
+    fy_trial_operand maps; /* [queries, N, rows, columns] */
     ferry_tiles_query *queries;
     ferry_array *scores;
     ferry_image_set *set;
@@ -62,7 +62,7 @@ static void paint(const ferry_array *images, int64_t image, uint64_t *random)
 
 static ferry_status generate_images(ferry_array *images, uint64_t seed)
 {
-    FY_TRY(fy_trial_array_create(images, NULL));
+    FY_TRY(fy_trial_array_create(images));
     int64_t bytes = images->strides[FY_AXIS_IMAGE];
     int64_t distinct = fy_ceil_div(DISTINCT_BYTES, bytes);
     char *pixels = images->data;
@@ -93,13 +93,13 @@ static ferry_status generate(void *state, const ferry_workload *workload)
     run->scores = fy_alloc_zeroed(workload->queries, sizeof *run->scores);
     if (!run->queries || !run->scores)
         return FERRY_ERROR_MEMORY;
-    run->images = fy_array_packed(
+    run->images.array = fy_array_packed(
         NULL, workload->type, 4,
         (int64_t[]){workload->images, workload->height, workload->width, workload->channels});
     run->tiles = fy_array_packed(NULL, workload->type, 4,
                                  (int64_t[]){workload->queries, workload->query_height,
                                              workload->query_width, workload->channels});
-    FY_TRY(generate_images(&run->images, 1));
+    FY_TRY(generate_images(&run->images.array, 1));
     FY_TRY(generate_images(&run->tiles, 2));
     for (int64_t query = 0; query < workload->queries; query++)
         run->queries[query].pixels = item_of(&run->tiles, query);
@@ -113,27 +113,27 @@ static ferry_status create(void *state, const ferry_workload *workload, ferry_de
     FY_TRY(ferry_image_set_create(
         device, &FERRY_INIT(ferry_image_set_options, .workload = workload), &run->set));
     *placed = run->set->device;
-    return workload->borrowed ? FERRY_OK : ferry_image_set_add(run->set, &run->images);
+    return workload->borrowed ? FERRY_OK : ferry_image_set_add(run->set, &run->images.array);
 }
 
 static ferry_status stage(void *state, const ferry_workload *workload, ferry_device *placed)
 {
     trial *run = state;
-    if (workload->borrowed && workload->resident)
-        FY_TRY(fy_trial_array_upload(&run->images, placed));
-    if (workload->borrowed)
-        FY_TRY(ferry_image_set_borrow(run->set, &run->images));
+    if (workload->borrowed) {
+        FY_TRY(fy_trial_place_input(&run->images, workload, placed));
+        FY_TRY(ferry_image_set_borrow(run->set, &run->images.array));
+    }
     if (!workload->maps)
         return FERRY_OK;
     ferry_type type;
     FY_TRY(ferry_tiles_score_type(run->queries, workload->metric, &type));
     int64_t rows = workload->height - workload->query_height + 1;
     int64_t columns = workload->width - workload->query_width + 1;
-    run->maps = fy_array_packed(NULL, type, 4,
-                                (int64_t[]){workload->queries, workload->images, rows, columns});
-    FY_TRY(fy_trial_array_create(&run->maps, workload->resident ? placed : NULL));
+    run->maps.array = fy_array_packed(
+        NULL, type, 4, (int64_t[]){workload->queries, workload->images, rows, columns});
+    FY_TRY(fy_trial_place_output(&run->maps, workload, placed));
     for (int64_t index = 0; index < workload->queries; index++)
-        run->scores[index] = item_of(&run->maps, index);
+        run->scores[index] = item_of(&run->maps.array, index);
     return FERRY_OK;
 }
 
@@ -153,9 +153,9 @@ static void end(void *state)
 {
     trial *run = state;
     ferry_image_set_destroy(run->set);
-    fy_trial_array_free(&run->images);
+    fy_trial_operand_free(&run->images);
     fy_trial_array_free(&run->tiles);
-    fy_trial_array_free(&run->maps);
+    fy_trial_operand_free(&run->maps);
     fy_free(run->queries);
     fy_free(run->scores);
 }

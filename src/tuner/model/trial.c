@@ -7,8 +7,8 @@
 
 typedef struct trial {
     ferry_tuner_channel *channels;
-    ferry_array samples;
-    ferry_array output;
+    fy_trial_operand samples;
+    fy_trial_operand output;
     ferry_tuner *tuner;
 } trial;
 
@@ -26,9 +26,9 @@ static ferry_status generate(void *state, const ferry_workload *workload)
         run->channels[i] = channel;
     }
 
-    run->samples = fy_array_packed(NULL, workload->type, 1, &workload->samples);
-    FY_TRY(fy_trial_array_create(&run->samples, NULL));
-    fy_fill_with_noise(&run->samples);
+    run->samples.array = fy_array_packed(NULL, workload->type, 1, &workload->samples);
+    FY_TRY(fy_trial_array_create(&run->samples.array));
+    fy_fill_with_noise(&run->samples.array);
     return FERRY_OK;
 }
 
@@ -50,16 +50,16 @@ static ferry_status stage(void *state, const ferry_workload *workload, ferry_dev
 {
     trial *run = state;
     int64_t outputs = ferry_tuner_count(run->tuner, workload->samples, NULL);
-    run->output = fy_array_packed(NULL, workload->output_type, 1, &outputs);
-    FY_TRY(fy_trial_array_create(&run->output, workload->resident ? placed : NULL));
-    return workload->resident ? fy_trial_array_upload(&run->samples, placed) : FERRY_OK;
+    run->output.array = fy_array_packed(NULL, workload->output_type, 1, &outputs);
+    FY_TRY(fy_trial_place_output(&run->output, workload, placed));
+    return fy_trial_place_input(&run->samples, workload, placed);
 }
 
 static ferry_status call(void *state, const ferry_workload *workload)
 {
     (void)workload;
     trial *run = state;
-    return ferry_tuner_process(run->tuner, &run->samples, &run->output, NULL);
+    return ferry_tuner_process(run->tuner, &run->samples.array, &run->output.array, NULL);
 }
 
 static void end(void *state)
@@ -67,8 +67,8 @@ static void end(void *state)
     trial *run = state;
     ferry_tuner_destroy(run->tuner);
     fy_free(run->channels);
-    fy_trial_array_free(&run->samples);
-    fy_trial_array_free(&run->output);
+    fy_trial_operand_free(&run->samples);
+    fy_trial_operand_free(&run->output);
 }
 
 const fy_job_trial fy_tuner_trial = {
