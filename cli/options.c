@@ -124,7 +124,7 @@ static bool store_number(const option *entry, const char *value)
 
 static bool store_frequency(const option *entry, const char *value)
 {
-    return units_read(value, "Hz", entry->frequency) ||
+    return units_read(value, HERTZ_UNITS, entry->frequency) ||
            FAIL_USAGE("--%s takes hertz, such as 48000, 250k, 2.4M or 1.09G, not '%s'", entry->name,
                       value);
 }

@@ -1,10 +1,12 @@
 #include "units.h"
 
+#include "formats/io/text.h"
+
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 /* `value` is counted in the first prefix, and each is a thousand of the one before. */
 static quantity with_prefix(double value, const char *const *prefix, const char *unit)
@@ -30,21 +32,27 @@ quantity units_scaled(double value, const char *unit)
     return with_prefix(value, prefixes, unit);
 }
 
+int units_exponent(char prefix)
+{
+    static const char prefixes[] = "kmg";
+    const char *found = prefix ? strchr(prefixes, tolower((unsigned char)prefix)) : NULL;
+    return found ? 3 * (int)(found - prefixes + 1) : 0;
+}
+
 /* The suffix becomes an exponent before the conversion, so that "433.92M" is rounded only once. */
-bool units_read(const char *value, const char *unit, double *number)
+bool units_read(const char *value, const char *units, double *number)
 {
     char *end;
     *number = strtod(value, &end);
     int digits = (int)(end - value);
     const char *suffix = end + strspn(end, " ");
-    int exponent = 0;
+    int exponent = units_exponent(*suffix);
     char scaled[80];
-    if (*suffix && strchr("kKMG", *suffix)) {
-        exponent = *suffix == 'G' ? 9 : *suffix == 'M' ? 6 : 3;
+    if (exponent > 0 && (suffix[1] || strchr("kKMG", *suffix))) { /* "2m" is a length */
         suffix++;
         snprintf(scaled, sizeof scaled, "%.*se%d", digits, value, exponent);
         *number = strtod(scaled, &end);
     }
-    return digits > 0 && !(exponent && *end) && (!*suffix || strcasecmp(suffix, unit) == 0) &&
-           isfinite(*number);
+    return digits > 0 && !(exponent && *end) &&
+           (!*suffix || span_is_among(span_of(suffix), units)) && isfinite(*number);
 }

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 
 #define MOST_HERTZ 1e12 /* SigMF's own limit */
+#define HERTZ_UNITS "Hz|sps|S/s"
 
 typedef struct quantity {
     char text[48];
@@ -18,7 +19,11 @@ quantity units_seconds(double seconds);
 /* With k, M, G or T before the unit: "1.20 GB/s". */
 quantity units_scaled(double value, const char *unit);
 
-/* Whether all of `value` is a finite number, with an optional k, M or G and then `unit`. */
-bool units_read(const char *value, const char *unit, double *number);
+/* 3, 6 or 9 for k, M or G in either case; else 0. */
+int units_exponent(char prefix);
+
+/* Whether all of `value` is a finite number, with an optional k, M or G and then perhaps one of
+ * `units`, which are separated by bars. */
+bool units_read(const char *value, const char *units, double *number);
 
 #endif

@@ -56,6 +56,7 @@ def channel_list() -> Seeds:
     yield b"# voice\n+30k:12.5k:25k\n-70001.5:5k\n"
     yield b'Name;Bandwidth (kHz);Offset (MHz);Rate\n"A ""1""";12,5;0,03;25000\nB;5;-0,07;\n'
     yield b"30k,12500\n"
+    yield b"freq_mhz bw rate\nMHz kHz kS/s\n0.03 12.5 25\n"
 
 
 def taps() -> Seeds:

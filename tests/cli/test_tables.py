@@ -23,6 +23,11 @@ def locate(ferry, text):
         ('name,x,y,z\n"#2",.5,.5,.5\n' + REST, [0, 1, 2]),
         ("name,x,y,z\n#1,.5,.5,.5\n%2,.5,.5,.5\n" + REST, [0, 0, 1, 2]),
         ("name,x,y,z\n# A,.5,.5,.5\n#note\n" + REST, [1, 2]),
+        ("#;x;y;z\n#1;0,5;0,5;0,5\n#2;1,5;0,5;0,5\n", [0, 1]),
+        ("colour x y z\n#ff0000 1.5 .5 .5\n", [1]),
+        ("x;y;z\n", []),
+        ("z,y,x,2020,2021,2022,2023\n2.5,.5,.5,0,0,0,0\n", [18]),
+        ("\ufeffx,y,z\n1.5,.5,.5\n" * 2, [1, 1]),
         ("x,y,z\n#.5,.5,.5\n1.5,.5,.5 # or #2\n", [1]),
         ('name,x,y,z\n"two\n# lines, ""1,2""",.5,.5,.5\n' + REST, [0, 1, 2]),
         ('name,x,y,z\n5" pipe,.5,.5,.5\n3" pipe,.5,.5,.5\n' + REST, [0, 0, 1, 2]),
@@ -64,6 +69,9 @@ def test_every_row_is_a_query(ferry, text, cells):
         ("x,y,z\n.5,.5,.5\n#NULL!,.5,.5\n", 'line 3, field 1: "#NULL!"'),
         ("#BEZUG!;#BEZUG!;#BEZUG!\n0,5;0,5;0,5\n", "line 1"),
         (".5,.5,.5\n#Fehler,.5,.5\n", "line 2"),
+        ("x,y,z\n#Error,#Error,#Error\n.5,.5,.5\n", "line 2"),
+        ("name,x,y,z\n#1,NA,NA,NA\n" + REST, "line 2"),
+        ("1.5;.5;.5\n.5,.5,.5\n.5,.5,.5\n", "line 1"),
         (".5 .5 .5\n.5 .5 #N/A\n", "line 2"),
         ('name,x,y,z\n"two\nlines",.5,.5,.5\nB,oops,.5,.5\n', "line 4"),
         ("name,x,y,z\n" + REST + "Total,4,1,1\n", "line 4: this looks like a total"),
@@ -76,6 +84,12 @@ def test_every_row_is_a_query(ferry, text, cells):
 )
 def test_a_row_that_cannot_be_read_is_named(ferry, text, words):
     assert words in ferry.fails("cells", "m.vtk", "--points", "-", input=text.encode())
+
+
+@pytest.mark.parametrize("names", ["x,y,z,width,height,depth", "cx,cy,cz,w,h,d"])
+def test_boxes_of_a_corner_and_a_size_are_not_taken_for_bounds(ferry, names):
+    text = f"{names}\n1,1,1,2,2,2\n".encode()
+    assert "another order" in ferry.fails("cells", "m.vtk", "--boxes", "-", input=text)
 
 
 def test_what_might_have_been_meant_otherwise_gets_a_warning(ferry):

@@ -18,6 +18,7 @@ def taps_refusal(ferry, name):
 
 
 WORDS = [repr(float(tap)) for tap in TAPS]
+BACKSLASH = ", \\"
 
 
 def lines(separator, ending="", style="{}", words=WORDS):
@@ -49,6 +50,17 @@ PASTED = {
     "matlab display": display(),
     "c": "/* Order 38\n   1 section */\n#include <math.h>\nconst int N = 39;\n"
     f"static const float h[39] =\n{{\n{lines(', ', ', // more', '{}f')}\n}};\n",
+    "c body": lines(", ", ",", "{}f"),
+    "python body": lines(", ", ","),
+    "c macro": f"#define N 39\n#define TAPS {{{lines(', ', BACKSLASH)}}}\n",
+    "c++": f"std::vector<float> h{{{lines(', ', ',')}}};",
+    "companion": f"self.taps = taps = [{', '.join(WORDS)}]\nprint(taps)\n",
+    "ipython": f"In [3]: h\nOut[3]: array([{lines(', ', ',')}])  \n\nIn [4]: ",
+    "json": f'{{"rate": 8000, "taps": [{", ".join(WORDS)}]}}',
+    "yaml": f"taps: [{', '.join(WORDS)}]",
+    "matlab single": f">> h\nh =\n  1\u00d739 single row vector\n {' '.join(WORDS)}\n>> ",
+    "octave's save": "# name: h\n# rows: 1\n# columns: 39\n " + " ".join(WORDS),
+    "title with settings": "rate = 48000, order = 38\n" + "\n".join(WORDS),
     "named column": "n,h\n" + "\n".join(f"{n},{word}" for n, word in enumerate(WORDS)),
     "title with the name": "low pass taps (39)\n" + " ".join(WORDS),
 }
@@ -110,6 +122,12 @@ def test_unusable_taps(ferry, taps, words):
         (b"h = [0.1, 0.2,\n 0.3,", "line 1: the bracket here is never closed"),
         (b"b = [0.1, 0.2]\na = [1, 0.5]", "line 2: more follows"),
         (b"h = [1 2 1] / 4", "more follows"),
+        (b"h = np.array([1, 2, 1],\n dtype=float) / 4", "line 2: more follows"),
+        (b"h = [1 2 1];\nh = h / sum(h);", "line 2: more follows"),
+        (b"b = [1 2 1]; a = [1 2];", "more follows"),
+        (b"taps = 0.5 * [\n1\n2\n]", "line 1: this list is part of a formula"),
+        (b"taps = fliplr([1\n2\n3])", "part of a formula"),
+        (b"h = [0.1, sqrt(0.5)]", "is not a number"),
         (b"[[1, 2], [3, 4]]", "rows and columns"),
         (b"float h[4] = {1, 2, 1};", "declares 4 taps and holds 3"),
         ("0.1\n0.2\n".encode("utf-16-le"), "UTF-16 without a byte-order mark"),
@@ -126,6 +144,12 @@ def test_ambiguous_or_damaged_taps(ferry, contents, words):
 def test_too_many_taps_are_refused_before_they_are_converted(ferry):
     name = write_sparse(ferry.folder / "taps.npy", npy_header((2**28,)), 2**28)
     assert "give from 1 to 67108864" in taps_refusal(ferry, name)
+
+
+def test_a_lone_word_among_taps_gets_a_warning(ferry):
+    (ferry.folder / "in.ci16").write_bytes(DATA)
+    (ferry.folder / "taps").write_text("#lowpass\n0.1\n# half\n#0.5\n#Fehler\n0.3\n")
+    assert "line 5 is skipped" in split(ferry, "in.ci16", "--taps", "taps")[1].stderr
 
 
 def test_a_blank_line_among_taps_gets_a_warning(ferry):

@@ -52,6 +52,14 @@ void span_skip_space(span *rest)
         rest->begin++;
 }
 
+span span_trimmed(span text)
+{
+    span_skip_space(&text);
+    while (text.end > text.begin && is_space(text.end[-1]))
+        text.end--;
+    return text;
+}
+
 span span_take_word(span *rest)
 {
     span_skip_space(rest);

@@ -47,6 +47,7 @@ bool span_starts_with(span text, const char *word);
 bool span_is_among(span text, const char *words);
 
 void span_skip_space(span *rest);
+span span_trimmed(span text); /* of the blanks at both ends */
 
 /* These take a piece from the front of `rest`. A word is empty at the end of the text. A line ends
  * at LF, CRLF or CR, which is dropped. */

@@ -2,7 +2,6 @@
 
 #include "failure.h"
 #include "formats/io/output.h"
-#include "formats/io/unicode.h"
 #include "formats/table/table.h"
 #include "units.h"
 
@@ -24,23 +23,15 @@ enum {
 
 #define EXAMPLE "FREQUENCY:BANDWIDTH[:RATE], such as 145.8M:12.5k:48k"
 
-static span trimmed(span text)
-{
-    span_skip_space(&text);
-    while (text.end > text.begin && is_space(text.end[-1]))
-        text.end--;
-    return text;
-}
-
 /* A number with an optional k, M or G and Hz. */
 static bool read_hertz(span text, double *hertz)
 {
     char copy[NUMBER_BYTES];
-    text = trimmed(text);
+    text = span_trimmed(text);
     if (span_size(text) >= sizeof copy || span_holds(text, '\0'))
         return false;
     snprintf(copy, sizeof copy, "%.*s", (int)span_size(text), text.begin);
-    return units_read(copy, "Hz", hertz);
+    return units_read(copy, HERTZ_UNITS, hertz);
 }
 
 static bool has_sign(span number)
@@ -118,37 +109,6 @@ bool channel_list_add(channel_list *list, const char *text)
     return false;
 }
 
-static span take_line_without_comment(span *rest)
-{
-    span line = span_take_line(rest);
-    const char *comment = memchr(line.begin, '#', span_size(line));
-    return trimmed((span){line.begin, comment ? comment : line.end});
-}
-
-/* A table's title or names may hold colons too, but not straight after a number. */
-static bool holds_triples(span text)
-{
-    while (span_size(text) > 0) {
-        span line = take_line_without_comment(&text);
-        const char *colon = memchr(line.begin, ':', span_size(line));
-        if (colon && read_hertz((span){line.begin, colon}, &(double){0}))
-            return true;
-    }
-    return false;
-}
-
-static bool parse_triples(channel_list *list, const char *name, span text)
-{
-    for (int64_t number = 1; span_size(text) > 0; number++) {
-        span line = take_line_without_comment(&text);
-        listed_channel *channel;
-        if (span_size(line) > 0 && !(append(list, &channel, "%s: line %" PRId64, name, number) &&
-                                     parse_triple(line, channel)))
-            return false;
-    }
-    return true;
-}
-
 /* ---- Tables ---- */
 
 typedef struct table_reader {
@@ -164,21 +124,39 @@ static bool mentions(span text, const char *word)
     return false;
 }
 
-/* A field with no unit of its own takes that of its heading, such as "Frequency (MHz)". Printing it
- * again with that unit makes 145.825 MHz exactly what 145.825M is. */
-static double hertz_in(const table_row *row, int column)
+/* That of the unit that a heading such as "Frequency (MHz)" mentions; 0 for hertz, or for none. */
+static int exponent_in(span heading)
 {
-    span field = trimmed(row->fields[column]);
-    span heading = row->headings[column];
-    const char *unit = mentions(heading, "ghz")                                ? "e9"
-                       : mentions(heading, "mhz") || mentions(heading, "msps") ? "e6"
-                       : mentions(heading, "khz") || mentions(heading, "ksps") ? "e3"
-                                                                               : NULL;
-    if (!unit || span_size(field) == 0 || isalpha((unsigned char)field.end[-1]))
-        return row->values[column];
+    for (; span_size(heading) > 1; heading.begin++) {
+        span unit = {heading.begin + 1, heading.end};
+        span_skip_space(&unit);
+        if (units_exponent(*heading.begin) > 0 &&
+            (span_starts_with(unit, "Hz") || span_starts_with(unit, "sps") ||
+             span_starts_with(unit, "S/s")))
+            return units_exponent(*heading.begin);
+    }
+    return 0;
+}
+
+/* A field with no unit of its own takes its column's. Printing it again with that unit makes
+ * 145.825 MHz exactly what 145.825M is. */
+static bool read_column(const table_row *row, int column, const char *origin, double *hertz)
+{
+    span field = row->fields[column];
+    int exponent = exponent_in(row->captions[column]);
+    exponent = exponent ? exponent : exponent_in(row->headings[column]);
+    *hertz = row->values[column];
+    if (span_size(field) == 0 || isalpha((unsigned char)field.end[-1]))
+        return true;
+    if (exponent == 0)
+        return !field_could_group_thousands(field) ||
+               FAIL("%s: \"%.*s\" could have decimals or thousands; write plain hertz, or add a "
+                    "unit such as k",
+                    origin, SPAN_SHOWN(field));
     char text[NUMBER_BYTES];
-    snprintf(text, sizeof text, "%.12f%s", fmax(fmin(row->values[column], 1e15), -1e15), unit);
-    return strtod(text, NULL);
+    snprintf(text, sizeof text, "%.12fe%d", fmax(fmin(*hertz, 1e15), -1e15), exponent);
+    *hertz = strtod(text, NULL);
+    return true;
 }
 
 static bool copy_name(span field, listed_channel *channel)
@@ -204,18 +182,23 @@ static bool take_row(void *user, const table_row *row)
         return false;
     channel->has_sign =
         has_sign(row->fields[FREQUENCY]) || mentions(row->headings[FREQUENCY], "offset");
-    const double hertz[] = {hertz_in(row, FREQUENCY), hertz_in(row, BANDWIDTH),
-                            hertz_in(row, RATE)};
+    double hertz[NAME];
+    for (int column = FREQUENCY; column < NAME; column++)
+        if (!read_column(row, column, channel->origin, &hertz[column]))
+            return false;
     return set_numbers(channel, hertz) && copy_name(row->fields[NAME], channel);
 }
 
 static const table_form form = {
     .row = "channel",
     .columns = 4,
-    .names = {"frequency|freq|frequency_hz|offset|offset_hz|center|centre",
-              "bandwidth|bw|bandwidth_hz|width",
-              "rate|rate_hz|output_rate|output_rate_hz|output rate|sample_rate|sample rate",
-              "name|label|description"},
+    .names = {"frequency|freq|offset|center|centre|centerfrequency|centrefrequency|centerfreq|"
+              "frequencyoffset|freqoffset",
+              "bandwidth|bw|width",
+              "rate|outputrate|outrate|samplerate|samprate|samplingrate|outputsamplerate|fs",
+              "name|label|description|channelname"},
+    .units = "hz|khz|mhz|ghz|sps|ksps|msps|ss|kss|mss",
+    .separators = ":" TABLE_SEPARATORS,
     .optional = 1 << RATE | 1 << NAME,
     .defaults = {[RATE] = NAN},
     .textual = 1 << NAME,
@@ -227,13 +210,7 @@ static const table_form form = {
 bool channel_list_parse(channel_list *list, const input *file)
 {
     int64_t before = list->count;
-    span text;
-    char *storage;
-    bool ok = unicode_text(file, &text, &storage) && unicode_check_text(file->name, text) &&
-              (holds_triples(text)
-                   ? parse_triples(list, file->name, text)
-                   : table_visit(file, &form, take_row, &(table_reader){list, file->name}));
-    free(storage);
+    bool ok = table_visit(file, &form, take_row, &(table_reader){list, file->name});
     for (int64_t i = before; i < list->count; i++)
         list->channels[i].from_file = true;
     return ok && (list->count > before || FAIL("%s: it lists no channels", file->name));

@@ -23,8 +23,8 @@ typedef struct channel_list {
 /* Adds FREQUENCY:BANDWIDTH[:RATE]. */
 bool channel_list_add(channel_list *list, const char *text);
 
-/* Adds a file's channels: a line like that for each, or a table of frequency, bandwidth, and
- * optionally rate and name. */
+/* Adds a file's channels: a table of frequency, bandwidth, and optionally rate and name, whose
+ * fields may also be separated by colons. */
 bool channel_list_parse(channel_list *list, const input *file);
 bool channel_list_read(channel_list *list, const char *path);
 

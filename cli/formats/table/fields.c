@@ -3,11 +3,13 @@
 #include <ctype.h>
 #include <string.h>
 
-static bool could_group_thousands(span number, const char *comma)
+bool field_could_group_thousands(span number)
 {
-    const char *first = number.begin + (*number.begin == '-' || *number.begin == '+');
-    return number.end - comma == 4 && comma > first && comma - first <= 3 && *first != '0' &&
-           is_digit(comma[2]) && is_digit(comma[3]);
+    number.begin += span_starts_with(number, "-") || span_starts_with(number, "+");
+    if (span_size(number) < 5 || span_size(number) > 7 || *number.begin == '0')
+        return false;
+    const char *mark = number.end - 4;
+    return (*mark == ',' || *mark == '.') && is_digit(mark[2]) && is_digit(mark[3]);
 }
 
 bool field_to_number(span field, number_reader read, double *value, decimal_mark *mark)
@@ -18,7 +20,7 @@ bool field_to_number(span field, number_reader read, double *value, decimal_mark
     }
     char copy[128];
     char *end = copy;
-    char *comma = NULL;
+    bool comma = false;
     if (span_size(field) > sizeof copy)
         return false;
     for (; field.begin < field.end; end++) {
@@ -27,14 +29,14 @@ bool field_to_number(span field, number_reader read, double *value, decimal_mark
         field.begin += minus ? 3 : 1;
         if (*end == ',') {
             *end = '.';
-            comma = end;
+            comma = true;
         }
     }
     span number = {copy, end};
     if (!read(number, value))
         return false;
     if (comma)
-        *mark = could_group_thousands(number, comma) ? MARK_DOUBTFUL_COMMA : MARK_COMMA;
+        *mark = field_could_group_thousands(number) ? MARK_DOUBTFUL_COMMA : MARK_COMMA;
     else
         *mark = span_holds(number, '.') ? MARK_POINT : MARK_NONE;
     return true;
@@ -60,7 +62,8 @@ static bool has_full_width_digit(span field)
 
 bool field_is_spoilt(span field)
 {
-    if (field_is_error(field) || has_full_width_digit(field) || span_starts_with(field, "Err:5") ||
+    if ((span_size(field) > 1 && *field.begin == '#') || has_full_width_digit(field) ||
+        span_starts_with(field, "Err:5") ||
         span_is_among(
             field, "na|n/a|n.a.|<na>|null|none|nil|missing|-|--|?|.|\\N|\xe2\x80\x93|\xe2\x80\x94"))
         return true;

@@ -16,11 +16,14 @@ typedef bool (*number_reader)(span text, double *value);
 /* `read` is given the field with a point for a decimal comma, and a hyphen for a typeset minus. */
 bool field_to_number(span field, number_reader read, double *value, decimal_mark *mark);
 
+/* Whether a number's one mark stands where a thousands separator would, as in 12,500 or 12.500. */
+bool field_could_group_thousands(span number);
+
 /* Whether it is a spreadsheet's error value in any language, such as #DIV/0! or #NV. */
 bool field_is_error(span field);
 
-/* Whether it stands where a number was meant: such a value, a mark for a missing one, or a number
- * with a slip in it. */
+/* Whether it stands where a number was meant: anything else that starts as such a value does, a
+ * mark for a missing one, or a number with a slip in it. */
 bool field_is_spoilt(span field);
 
 #endif

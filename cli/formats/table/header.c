@@ -57,6 +57,17 @@ static bool is_member(word given, const family *kin, const char *names)
            span_is_among((span){given.letters + before, given.letters + length - after}, names);
 }
 
+/* Whether it is one of a column's names, alone or with a unit after it, as in freq_mhz. */
+static bool is_name(word given, const table_form *form, int column)
+{
+    span name = span_of(given.letters);
+    for (const char *unit = name.begin + 1; form->units && unit < name.end; unit++)
+        if (span_is_among((span){unit, name.end}, form->units) &&
+            span_is_among((span){name.begin, unit}, form->names[column]))
+            return true;
+    return span_is_among(name, form->names[column]);
+}
+
 static int first_lacking(const header *found, const table_form *form)
 {
     int column = 0;
@@ -73,12 +84,13 @@ static header match(record fields, const table_form *form, const family *kin)
     for (span field; record_next(&fields, &field); found.width++) {
         word given = word_of(field);
         int column = 0;
-        while (column < form->columns && !is_among(given, form->names[column]))
+        while (column < form->columns && !is_name(given, form, column))
             column++;
         for (int other = 0; kin && column == form->columns && other < form->columns; other++)
             if (is_member(given, kin, form->names[other]))
                 column = other;
-        if (column == form->columns)
+        /* Of two labels, such as a name and a description, the first will do. */
+        if (column == form->columns || (found.places[column] >= 0 && form->textual >> column & 1))
             continue;
         if (found.places[column] >= 0) {
             found.kind = HEADER_DOUBLED;
@@ -137,31 +149,48 @@ static char axis_of(span field)
                                                                   : '\0';
 }
 
-/* A record with a field for each column, but without all their names. */
+static bool has_axes(const table_form *form)
+{
+    return form->names[0][0] == 'x';
+}
+
+static bool names_any(const header *found, const table_form *form)
+{
+    for (int column = 0; column < form->columns; column++)
+        if (found->places[column] >= 0)
+            return true;
+    return false;
+}
+
+/* A record with a field for each coordinate, but without all their names. */
 static header_kind judge_order(record fields, const table_form *form, const header *found)
 {
+    enum {
+        X = 1,
+        XYZ = 7
+    };
+    unsigned axes = 0; /* a bit for each that it mentions */
     bool all_axes = true;
     bool shuffled = false;
     bool misplaced = false;
     bool unknown = false;
-    bool any_named = false;
-    bool only_x = true; /* as in X1, X2, X3, which only number the columns */
     int column = 0;
     for (span field; record_next(&fields, &field); column++) {
         const char *names = form->names[column];
         char axis = axis_of(field);
         char usual = axis_of((span){names, names + strcspn(names, "|")});
-        only_x &= axis == 'x';
+        axes |= axis ? 1U << (axis - 'x') : 0;
         all_axes &= axis || !usual;
-        shuffled |= usual && axis != usual;
-        any_named |= found->places[column] >= 0;
+        shuffled |= usual && axis && axis != usual;
         misplaced |= found->places[column] >= 0 ? found->places[column] != column
                                                 : header_field_is(field, labels);
         unknown |= usual && axis != usual && !header_field_is(field, stand_ins);
     }
-    if (all_axes && axis_of(span_of(form->names[0])))
-        return shuffled && !only_x ? HEADER_SHUFFLED : HEADER_NONE;
-    return misplaced || (any_named && unknown) ? HEADER_LACKING : HEADER_NONE;
+    /* X1, X2 and X3 only number the columns. */
+    if (shuffled && (all_axes ? axes != X : axes == XYZ))
+        return HEADER_SHUFFLED;
+    return !all_axes && (misplaced || (unknown && names_any(found, form))) ? HEADER_LACKING
+                                                                           : HEADER_NONE;
 }
 
 header header_read(record fields, const table_form *form)
@@ -180,17 +209,18 @@ header header_read(record fields, const table_form *form)
     found.culprit = first_lacking(&found, form);
     if (families > 1)
         found.kind = HEADER_DOUBLED;
-    else if (found.width == form->columns)
+    else if (has_axes(form) && found.width == form->columns)
         found.kind = judge_order(fields, form, &found);
+    else if (!has_axes(form) && table_allows_width(form, found.width) && names_any(&found, form))
+        found.kind = HEADER_LACKING;
     return found;
 }
 
-static bool is_unit(span field)
+static bool is_unit(span field, const table_form *form)
 {
     while (span_size(field) > 0 && (*field.begin == '(' || (uint8_t)*field.begin >= 0x80))
         field.begin++; /* as of micrometres */
-    return header_field_is(field, lengths) ||
-           header_field_is(field, "hz|khz|mhz|ghz|sps|ksps|msps");
+    return header_field_is(field, form->units ? form->units : lengths);
 }
 
 static bool is_rule(span field)
@@ -211,10 +241,19 @@ bool header_is_continued(const header *above, const table_form *form, record fie
         for (int column = 0; column < form->columns; column++) {
             if (above->places[column] != place || span_size(field) == 0 || span_is(field, "-"))
                 continue;
-            if (!is_unit(field) && !is_rule(field))
+            if (!is_unit(field, form) && !is_rule(field))
                 return false;
             units++;
         }
     }
     return units > 0;
+}
+
+void header_take_captions(header *above, const table_form *form, record fields)
+{
+    int64_t place = 0;
+    for (span field; record_next(&fields, &field); place++)
+        for (int column = 0; column < form->columns; column++)
+            if (above->places[column] == place && !is_rule(field))
+                above->captions[column] = field;
 }

@@ -19,6 +19,7 @@ typedef struct header {
     int64_t width;                     /* in fields */
     int64_t places[TABLE_MAX_COLUMNS]; /* of each column; -1 if it is absent */
     span headings[TABLE_MAX_COLUMNS];
+    span captions[TABLE_MAX_COLUMNS]; /* as in table_row */
 } header;
 
 header header_read(record fields, const table_form *form);
@@ -29,5 +30,8 @@ bool header_field_is(span field, const char *names);
 
 /* Whether the record only gives the columns' units, or rules them off. */
 bool header_is_continued(const header *above, const table_form *form, record fields);
+
+/* Keeps the record's fields as the captions of the columns that they stand over. */
+void header_take_captions(header *above, const table_form *form, record fields);
 
 #endif

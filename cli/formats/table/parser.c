@@ -44,11 +44,21 @@ static bool check_width(const parser *p, int64_t line, int64_t width, unsigned f
                       "%" PRId64 " fields under a header of %" PRId64
                       "; give each column one field",
                       width, p->head.width);
+    int expected = width < p->form.columns ? table_needed_columns(&p->form) : p->form.columns;
     return (whole && width <= p->form.columns) ||
            REJECT(p, line,
                   "%" PRId64
                   " fields where a %s has %d; write %s, or name these columns in a header",
-                  width, p->form.row, p->form.columns, p->layout);
+                  width, p->form.row, expected, p->layout);
+}
+
+/* The form's number of columns if there is none. */
+static int column_at(const parser *p, int64_t place)
+{
+    int column = place < p->form.columns && p->head.places[place] == place ? (int)place : 0;
+    while (column < p->form.columns && p->head.places[column] != place)
+        column++;
+    return column;
 }
 
 static bool read_row(parser *p, record fields, table_row *row)
@@ -56,22 +66,23 @@ static bool read_row(parser *p, record fields, table_row *row)
     const table_form *form = &p->form;
     row->line = fields.line;
     row->headings = p->head.headings;
+    row->captions = p->head.captions;
     for (int column = 0; column < form->columns; column++) {
         row->values[column] = form->defaults[column];
         row->fields[column] = (span){fields.rest.begin, fields.rest.begin};
     }
     unsigned filled = 0;
     int64_t place = 0;
-    for (span field; record_next(&fields, &field); place++) {
-        int column = place < form->columns && p->head.places[place] == place ? (int)place : 0;
-        while (column < form->columns && p->head.places[column] != place)
-            column++;
+    for (span field;; place++) {
+        int column = column_at(p, place);
+        bool is_text = form->textual >> column & 1;
+        if (!(is_text ? record_next_text(&fields, &field) : record_next(&fields, &field)))
+            break;
         if (column == form->columns || (span_size(field) == 0 && form->optional >> column & 1))
             continue;
         row->fields[column] = field;
         filled |= 1U << column;
-        if (!(form->textual >> column & 1) &&
-            !read_number(p, field, fields.line, place, &row->values[column]))
+        if (!is_text && !read_number(p, field, fields.line, place, &row->values[column]))
             return false;
     }
     return check_width(p, fields.line, place, filled);
@@ -107,13 +118,23 @@ static bool take_row(parser *p, record fields)
     return FAIL("%s", failure);
 }
 
+/* With a digit it may hold the first value too, as "taps: [0.1" does. */
+static bool is_bare_name(const parser *p, span field)
+{
+    for (const char *c = field.begin; c < field.end; c++)
+        if (is_digit(*c))
+            return false;
+    return header_field_is(field, p->form.names[0]);
+}
+
 static bool take_list_line(parser *p, record fields)
 {
-    table_row row = {.line = fields.line, .headings = p->head.headings};
+    table_row row = {
+        .line = fields.line, .headings = p->head.headings, .captions = p->head.captions};
     span *field = &row.fields[0];
     record_drop_remark(&fields);
     for (int64_t place = 0; record_next(&fields, field); place++) {
-        if (place == 0 && p->rows == 0 && header_field_is(*field, p->form.names[0]))
+        if (place == 0 && p->rows == 0 && is_bare_name(p, *field))
             continue;
         if (!read_number(p, *field, fields.line, place, &row.values[0]) || !deliver(p, &row))
             return false;
@@ -147,6 +168,9 @@ static bool take_header(parser *p, record fields, bool is_comment)
         p->header_line = fields.line;
         p->header_text = fields.rest;
         p->header_is_comment = is_comment;
+    } else if (is_named(p) ? header_is_continued(&p->head, &p->form, fields)
+                           : !is_comment && table_allows_width(&p->form, found.width)) {
+        header_take_captions(&p->head, &p->form, fields);
     }
     return true;
 }
@@ -215,6 +239,21 @@ static bool is_above_rows(const parser *p, record fields)
 
 /* ---- Comments ---- */
 
+/* In a column, "#Fehler" could as well be an error value that field_is_error does not know. */
+static void warn_of_lone_word(parser *p, record fields, size_t mark)
+{
+    span text = {fields.rest.begin + mark, fields.rest.end};
+    double value;
+    decimal_mark decimal;
+    if (p->warned || p->form.wrapped || (p->lines_read == 0 && !p->header_line) ||
+        span_holds(text, ' ') || field_to_number(text, p->form.read, &value, &decimal))
+        return;
+    console_warn("%s: line %" PRId64 " is skipped, and is no %s; if it is a comment, put a space "
+                 "after its mark",
+                 p->name, fields.line, p->form.row);
+    p->warned = true;
+}
+
 /* A mark with no blank after it may start a label, as in "#2,0.5,0.5,0.5", or a spreadsheet's error
  * value. Then the record is a row. */
 static bool hides_row(parser *p, record fields, size_t mark)
@@ -228,25 +267,28 @@ static bool hides_row(parser *p, record fields, size_t mark)
         return false;
     if (field_is_error(first))
         return true;
-    if (p->is_list)
+    if (p->is_list) {
+        warn_of_lone_word(p, fields, mark);
         return false;
+    }
     bool is_label = is_named(p);
     for (int column = 0; column < p->form.columns; column++)
         is_label &= p->head.places[column] != 0 || p->form.textual >> column & 1;
     census others = survey_record(rest, &p->form);
     int64_t width = is_named(p) ? p->head.width : p->form.columns;
-    if (others.numbers == 0 || others.fields >= width)
+    int64_t values = others.numbers + others.spoilt;
+    if (values == 0 || others.fields >= width)
         return false;
     if (!is_label) /* a row that was commented out still starts with a number */
-        return others.numbers == width - 1 && fields.rest.begin + mark <= first.end &&
+        return values == width - 1 && fields.rest.begin + mark <= first.end &&
                !field_to_number((span){fields.rest.begin + mark, first.end}, p->form.read, &value,
                                 &decimal);
-    if (others.numbers + others.spoilt < p->form.columns - __builtin_popcount(p->form.optional))
+    if (values < table_needed_columns(&p->form))
         return false;
-    if (!p->warned)
-        console_warn("%s: line %" PRId64
-                     " is read as a row; to skip it, put a space after its mark",
-                     p->name, fields.line);
+    if (p->warned || others.numbers == 0) /* such a row is an error, which says the same */
+        return true;
+    console_warn("%s: line %" PRId64 " is read as a row; to skip it, put a space after its mark",
+                 p->name, fields.line);
     p->warned = true;
     return true;
 }
@@ -320,6 +362,7 @@ void parser_start(parser *p, const char *name, const table_form *form, span text
 {
     *p = (parser){.name = name, .form = *form, .rest.rest = text};
     p->form.read = form->read ? form->read : span_to_double;
+    p->form.separators = form->separators ? form->separators : TABLE_SEPARATORS;
     use_usual_order(p);
     for (int column = 0; column < form->columns; column++) {
         size_t used = strlen(p->layout);
@@ -347,11 +390,14 @@ bool parser_read(parser *p, int64_t lines)
     return true;
 }
 
-void parser_merge(parser *p, const parser *later)
+void parser_merge(parser *p, const parser *later, const parser *origin)
 {
     for (int mark = 0; mark <= MARK_DOUBTFUL_COMMA; mark++)
         if (!p->mark_lines[mark])
             p->mark_lines[mark] = later->mark_lines[mark];
+    p->first_gap = p->gaps > 0 ? p->first_gap : later->first_gap;
+    p->gaps += later->gaps - origin->gaps;
+    p->lines_read += later->lines_read - origin->lines_read;
 }
 
 bool parser_finish(const parser *p)

@@ -36,8 +36,8 @@ void parser_start(parser *p, const char *name, const table_form *form, span text
 /* Reads until `lines` more have held rows, or the text ends. */
 bool parser_read(parser *p, int64_t lines);
 
-/* Adds what a copy has seen of the stretch that follows. */
-void parser_merge(parser *p, const parser *later);
+/* Adds what `later`, which began as a copy of `origin`, has seen of the stretch that follows. */
+void parser_merge(parser *p, const parser *later, const parser *origin);
 
 /* The checks that need the whole table. */
 bool parser_finish(const parser *p);

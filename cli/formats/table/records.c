@@ -97,18 +97,28 @@ static const char *field_end(const char *begin, const char *end, char separator)
     return c;
 }
 
+static bool is_filler(char c)
+{
+    return is_space(c) || c == ',' || c == ';' || c == ']' || c == '\x1a';
+}
+
+/* A bracket that ends a field is left to that field. */
 static void drop_empty_fields(record *fields)
 {
     span *text = &fields->rest;
-    while (span_size(*text) > 0 && !is_digit(text->end[-1]) &&
-           (is_space(text->end[-1]) || strchr(",;]\x1a", text->end[-1])))
+    const char *end = text->end;
+    while (span_size(*text) > 0 && is_filler(text->end[-1]))
         text->end--;
+    text->end += span_size(*text) > 0 && text->end < end && *text->end == ']';
 }
 
 bool records_next(records *text, record *next, bool *had_separators)
 {
     if (span_size(text->rest) == 0)
         return false;
+    /* Files that were joined each keep their byte-order mark. */
+    if (*text->rest.begin == '\xef' && span_starts_with(text->rest, "\ufeff"))
+        text->rest.begin += strlen("\ufeff");
     *next = (record){span_take_line(&text->rest), text->separator, ++text->lines};
     if (span_holds(next->rest, '"') && !record_comment_mark(*next)) {
         const char *end = text->rest.end;
@@ -152,6 +162,21 @@ bool record_next(record *fields, span *field)
             return true;
     }
     return false;
+}
+
+bool record_next_text(record *fields, span *field)
+{
+    const char *begin = fields->rest.begin;
+    if (!record_next(fields, field))
+        return false;
+    span whole = {begin, fields->rest.begin};
+    whole.end -= separates(whole.end[-1], fields->separator);
+    whole = span_trimmed(whole);
+    const char *closing = memrchr(whole.begin, '"', span_size(whole));
+    bool quoted = closing && closing > whole.begin && *whole.begin == '"' &&
+                  skip(" ]})", closing + 1, whole.end, fields->separator) == whole.end;
+    *field = quoted ? (span){whole.begin + 1, closing} : whole;
+    return true;
 }
 
 size_t record_comment_mark(record fields)

@@ -23,6 +23,9 @@ bool records_next(records *text, record *next, bool *had_separators);
 /* Takes the next field, without the blanks, quotes and brackets round it. */
 bool record_next(record *fields, span *field);
 
+/* Likewise, but the field is text, and loses only its blanks and a pair of double quotes. */
+bool record_next_text(record *fields, span *field);
+
 /* The length of the #, % or // with which it starts, and the blanks before that; 0 if it does not.
  */
 size_t record_comment_mark(record fields);

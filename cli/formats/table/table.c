@@ -91,14 +91,13 @@ static int64_t count_shares(const parser *reader)
                    1 + (int64_t)span_size(text) / LEAST_SHARE_BYTES);
 }
 
-/* Gives each share a copy of the first one's parser, and some whole lines. */
-static void deal(share *shares, int64_t count)
+/* Gives each share a copy of the parser, and some whole lines. */
+static void deal(const parser *origin, share *shares, int64_t count)
 {
-    parser model = shares[0].reader;
-    records left = model.rest;
+    records left = origin->rest;
     for (int64_t index = 0; index < count; index++) {
         share *part = &shares[index];
-        part->reader = model;
+        part->reader = *origin;
         part->reader.user = part;
         part->reader.rest = left;
         const char *end = left.rest.begin + span_size(left.rest) / (size_t)(count - index);
@@ -113,8 +112,9 @@ static bool read_shares(share *shares)
 {
     if (!parser_read(&shares->reader, 2))
         return false;
-    int64_t count = count_shares(&shares->reader);
-    deal(shares, count);
+    const parser origin = shares->reader;
+    int64_t count = count_shares(&origin);
+    deal(&origin, shares, count);
     for (share *part = shares + 1; part < shares + count; part++)
         part->has_thread = pthread_create(&part->thread, NULL, read_share, part) == 0;
     bool ok = true;
@@ -127,7 +127,7 @@ static bool read_shares(share *shares)
         if (part == shares)
             continue;
         ok = ok && append(shares, part->rows.values, part->rows.rows);
-        parser_merge(&shares->reader, &part->reader);
+        parser_merge(&shares->reader, &part->reader, &origin);
         free(part->rows.values);
     }
     return ok && parser_finish(&shares->reader);
