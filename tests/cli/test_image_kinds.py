@@ -124,6 +124,7 @@ BITMAPS = {
     "text of 4 bits": (b"P2 2 1 15 1 15", [[17, 255]]),
     "text colour": (b"P3 1 1 255\n1 2 3\n", [[[1, 2, 3]]]),
     "a first pixel that is a space": (b"P5 2 1 255\n\n ", [[10, 32]]),
+    "a header from Windows": (b"P5\r\n2 1\r\n255\r\n\1\n", [[1, 10]]),
     "pam": (
         b"P7\nWIDTH 1\nHEIGHT 1\nDEPTH 4\nMAXVAL 255\nTUPLTYPE RGB_ALPHA\nENDHDR\n\1\2\3\4",
         [[[1, 2, 3, 4]]],

@@ -295,6 +295,21 @@ def test_wav_files_that_were_joined_are_read_whole_if_they_are_alike(ferry):
     assert "format changes" in refusal(ferry, "in.wav")
 
 
+def test_joined_wav_files_of_two_frequencies_get_a_warning(ferry):
+    date = struct.pack("<8H", 2024, 4, 1, 8, 18, 30, 5, 250)
+    auxis = [chunk(b"auxi", 2 * date + struct.pack("<I", hertz)) for hertz in (7, 7, 9)]
+    (ferry.folder / "in.wav").write_bytes(b"".join(wav(DATA, before=auxi) for auxi in auxis))
+    result = split(ferry, "in.wav", "--json")[1]
+    assert json.loads(result.stdout)["center"] == 7
+    assert result.stderr.count("\n") == result.stderr.count("retuned to 9 Hz") == 1
+
+
+def test_any_chunk_of_a_finished_wav_is_not_samples(ferry):
+    after = chunk(b"(c) ", bytes(5000)) + chunk(b"id3 ", bytes(17 << 20))
+    (ferry.folder / "in.wav").write_bytes(wav(DATA, after=after))
+    assert_close(split(ferry, "in.wav")[0], EXPECTED)
+
+
 def test_samples_past_a_length_that_was_written_early_are_read(ferry):
     contents = wav(4 * DATA, claimed=400)
     (ferry.folder / "in.wav").write_bytes(contents)
@@ -342,6 +357,9 @@ def test_wav_gives_its_time(ferry, place):
         ("audio_433920000Hz_18-30-05_08-04-2024.wav", 48e3, None, None),
         ("gqrx_20240408_183005_7100000_2000000_fc.raw", 2e6, 7.1e6, "2024-04-08T18:30:05Z"),
         ("g001_433.92M_250k.cu8", 250e3, 433.92e6, None),
+        ("g001_433.92M_250k(1).iq.cu8", 250e3, 433.92e6, None),
+        ("a_gqrx_20240408_183005_0_96000_fc-cut.raw", 96e3, 0, "2024-04-08T18:30:05Z"),
+        ("voice_48kHz.wav", 48e3, None, None),
         ("adsb_1090M_2.4Msps.cu8", 2.4e6, 1090e6, None),
         ("wifi_20Msps.ci16", 20e6, None, None),
         ("40m_2Msps.cu8", 2e6, None, None),

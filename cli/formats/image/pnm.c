@@ -70,6 +70,7 @@ static bool read_header(decoder *reader)
         rest->begin[1] > '7')
         return cannot_decode(reader, "what follows the pixels is not another image");
     int kind = rest->begin[1] - '0';
+    const char *start = rest->begin;
     rest->begin += 2;
     *reader = (decoder){reader->file,
                         *rest,
@@ -84,7 +85,10 @@ static bool read_header(decoder *reader)
     if (!ok || span_size(*rest) == 0 || reader->brightest < 1 || reader->brightest > UINT16_MAX ||
         reader->channels <= reader->has_alpha)
         return cannot_decode(reader, "its header is damaged");
-    rest->begin += !reader->is_text;
+    /* One blank ends the header; or two, from a writer whose every line has ended so. */
+    bool crlf =
+        span_starts_with(*rest, "\r\n") && memmem(start, (size_t)(rest->begin - start), "\r\n", 2);
+    rest->begin += reader->is_text ? 0 : 1 + crlf;
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* A name is read as words between underscores:
+/* A name is read as words between underscores, blanks and brackets:
  *
  *     SDRSharp_20240408_183005Z_7100000Hz_IQ.wav        SDR#, and HDSDR likewise
  *     baseband_7100000Hz_18-30-05_08-04-2024.wav        SDR++, whose time has no zone
@@ -17,6 +17,7 @@
 #include <time.h>
 
 #define MOST_WORDS 128 /* in the 255 bytes of a name */
+#define GQRX_WORDS 6
 
 typedef struct words {
     span word[MOST_WORDS];
@@ -30,15 +31,20 @@ typedef struct finding {
     bool has_unit; /* more than a prefix */
 } finding;
 
+/* A point ends a word unless it is a decimal point. */
+static bool ends_word(const char *c)
+{
+    return strchr("_ ()", *c) || (*c == '.' && !is_digit(c[1]));
+}
+
 static words words_of(const char *name)
 {
-    const char *dot = strrchr(name, '.');
-    const char *end = dot && !is_digit(dot[1]) ? dot : name + strlen(name);
     words found = {0};
-    for (const char *at = name; at < end && found.count < MOST_WORDS; at++) {
+    for (const char *at = name; *at && found.count < MOST_WORDS; at += *at != '\0') {
         const char *begin = at;
-        at += strcspn(at, "_ ");
-        found.word[found.count++] = (span){begin, at < end ? at : end};
+        while (!ends_word(at))
+            at++;
+        found.word[found.count++] = (span){begin, at};
     }
     return found;
 }
@@ -50,10 +56,7 @@ static void read_quantity(span word, finding *center, finding *rate)
     while (number.end < word.end && (is_digit(*number.end) || *number.end == '.'))
         number.end++;
     span unit = {number.end, word.end};
-    int power = span_starts_with(unit, "k")   ? 3
-                : span_starts_with(unit, "M") ? 6
-                : span_starts_with(unit, "G") ? 9
-                                              : 0;
+    int power = span_size(unit) > 0 ? units_exponent(*unit.begin) : 0;
     unit.begin += power > 0;
     bool bare = span_size(unit) == 0;
     if (bare && power > 0 && unit.begin[-1] == 'm') /* a band, such as 40m */
@@ -77,27 +80,28 @@ static void read_time(const span *word, const char *pattern, recording_info *inf
         strftime(info->time, sizeof info->time, "%FT%TZ", &time);
 }
 
-static bool read_gqrx(const words *name, recording_info *info)
+static bool read_gqrx(const span word[GQRX_WORDS], recording_info *info)
 {
     int64_t center;
     int64_t rate;
-    if (name->count < 6 || !span_is(name->word[0], "gqrx") || !span_is(name->word[5], "fc") ||
-        !span_to_integer(name->word[3], &center) || !span_to_integer(name->word[4], &rate) ||
+    if (!span_is(word[0], "gqrx") || !span_starts_with(word[5], "fc") ||
+        !span_to_integer(word[3], &center) || !span_to_integer(word[4], &rate) ||
         fabs((double)center) > MOST_HERTZ || rate < 1 || (double)rate > MOST_HERTZ)
         return false;
     if (!info->format.kind)
         sample_format_find("cf32", &info->format);
     info->rate = info->rate ? info->rate : (double)rate;
     info->center = isnan(info->center) ? (double)center : info->center;
-    read_time(name->word + 1, "%Y%m%d_%H%M%S", info);
+    read_time(word + 1, "%Y%m%d_%H%M%S", info);
     return true;
 }
 
 void recording_name_read(const char *path, recording_info *info)
 {
     words name = words_of(path_base(path));
-    if (read_gqrx(&name, info))
-        return;
+    for (int i = 0; i + GQRX_WORDS <= name.count; i++)
+        if (read_gqrx(name.word + i, info))
+            return;
     finding center = {0};
     finding rate = {0};
     bool demodulated = false; /* such audio is named after the frequency that it came from */
@@ -111,12 +115,13 @@ void recording_name_read(const char *path, recording_info *info)
         console_warn("%s: its name has two frequencies or rates, so neither is used", path);
         return;
     }
-    /* Alone, "250k" or "2.4M" could be either, and so could "2.4MHz" unless a header has the rate.
-     */
+    /* Alone, "250k" or "2.4M" could be either, and so could "2.4MHz" unless a header has another
+     * rate. */
     bool paired = rate.count == 1 && center.count == 1;
     bool header_has_rate = info->rate > 0;
     if (!header_has_rate && (paired || rate.has_unit))
         info->rate = rate.value;
-    if (isnan(info->center) && !demodulated && (paired || (center.has_unit && header_has_rate)))
+    if (isnan(info->center) && !demodulated &&
+        (paired || (center.has_unit && header_has_rate && center.value != info->rate)))
         info->center = center.value;
 }

@@ -81,9 +81,23 @@ static bool read_format(wav_reader *wav, const uint8_t *body)
     return true;
 }
 
+/* Files that were joined may each have their own. */
+static void note_center(wav_reader *wav, double hertz)
+{
+    if (hertz == 0)
+        return;
+    if (wav->center == 0)
+        wav->info->center = hertz;
+    else if (hertz != wav->center && !wav->quiet)
+        console_warn("%s: byte %" PRId64 ": it is retuned to %.0f Hz, but is read as if it were "
+                     "not; save each part on its own",
+                     wav->from->name, wav->from->position, hertz);
+    wav->center = hertz;
+}
+
 /* Two times of eight 16-bit numbers each, for the start and the end, and then the centre frequency.
  * Some programs put XML there instead, which has no such month. */
-static void read_auxi(const wav_reader *wav, const uint8_t *body)
+static void read_auxi(wav_reader *wav, const uint8_t *body)
 {
     enum {
         YEAR,
@@ -101,11 +115,9 @@ static void read_auxi(const wav_reader *wav, const uint8_t *body)
         time[part] = (int)unsigned_from_bytes(body + 2 * part, 2, false);
     if (time[MONTH] < 1 || time[MONTH] > 12)
         return;
-    uint64_t hertz = unsigned_from_bytes(body + 32, 4, false);
-    if (hertz > 0)
-        wav->info->center = (double)hertz;
-    if (time[YEAR] <= 9999 && time[DAY] >= 1 && time[DAY] <= 31 && time[HOUR] < 24 &&
-        time[MINUTE] < 60 && time[SECOND] <= 60 && time[MILLISECOND] < 1000)
+    note_center(wav, (double)unsigned_from_bytes(body + 32, 4, false));
+    if (!wav->info->time[0] && time[YEAR] <= 9999 && time[DAY] >= 1 && time[DAY] <= 31 &&
+        time[HOUR] < 24 && time[MINUTE] < 60 && time[SECOND] <= 60 && time[MILLISECOND] < 1000)
         snprintf(wav->info->time, sizeof wav->info->time, "%04d-%02d-%02dT%02d:%02d:%02d.%03dZ",
                  time[YEAR], time[MONTH], time[DAY], time[HOUR], time[MINUTE], time[SECOND],
                  time[MILLISECOND]);
@@ -121,7 +133,7 @@ static bool read_body(wav_reader *wav, chunk heading)
         return false;
     if (is(heading, "ds64"))
         wav->long_length = number_at(wav, body + 8, 8);
-    if (is(heading, "auxi") && filled >= 36 && !wav->info->time[0])
+    if (is(heading, "auxi") && filled >= 36)
         read_auxi(wav, body);
     if (!is(heading, "fmt ") || filled < wanted)
         return true;
@@ -139,6 +151,17 @@ static bool read_body(wav_reader *wav, chunk heading)
 
 /* ---- The list of chunks ---- */
 
+/* After a run of samples there may be more, which the header does not count. Only in a finished
+ * file can any chunk be believed. */
+static bool could_be_samples(const wav_reader *wav, const uint8_t *name, chunk heading)
+{
+    bool believed = wav->finished && heading.length <= bytes_left(wav->from) - HEADING_BYTES;
+    for (int i = 0; i < 4; i++)
+        if (believed ? !isprint(name[i]) : !isalnum(name[i]) && name[i] != ' ' && name[i] != '_')
+            return true;
+    return !believed && !is(heading, "data") && heading.length > LONGEST_TAGS;
+}
+
 /* Looks at the next heading. Its name is empty if there is none, or if those bytes are no name. */
 static bool peek_heading(wav_reader *wav, chunk *heading, input *next)
 {
@@ -149,15 +172,12 @@ static bool peek_heading(wav_reader *wav, chunk *heading, input *next)
     if (next->size < (size_t)HEADING_BYTES + padded)
         return true;
     const uint8_t *bytes = next->bytes + padded;
-    for (int i = 0; i < 4; i++)
-        if (wav->runs > 0 && !isalnum(bytes[i]) && bytes[i] != ' ' && bytes[i] != '_')
-            return true;
     memcpy(heading->name, bytes, 4);
     heading->name[0] = heading->name[0] ? heading->name[0] : '?';
     heading->length = number_at(wav, bytes + 4, 4);
     if (is(*heading, "RIFF")) /* files that were joined end to end */
         heading->length = 4;
-    if (wav->runs > 0 && !is(*heading, "data") && heading->length > LONGEST_TAGS) {
+    if (wav->runs > 0 && could_be_samples(wav, bytes, *heading)) {
         *heading = (chunk){0};
         return true;
     }
@@ -262,10 +282,12 @@ bool wav_open(source *from, recording_info *info, wav_reader *wav)
         return FAIL("%s: it has no WAV header; if it holds raw samples, give --format", from->name);
     *wav =
         (wav_reader){.from = from, .info = info, .big_endian = input_starts_with(&start, "RIFX")};
+    wav->finished = HEADING_BYTES + number_at(wav, start.bytes + 4, 4) == from->size;
     if (!source_skip(from, WAV_MAGIC_BYTES) || !find_run(wav, &wav->first_run))
         return false;
     if (wav->first_run < 0 || !info->format.kind)
-        return FAIL("%s: its WAV header is cut short; record or export it again", from->name);
+        return FAIL("%s: its WAV header is cut short or out of order; record or export it again",
+                    from->name);
     info->bytes = -1;
     return !source_can_rewind(from) || measure_file(*wav);
 }

@@ -12,10 +12,12 @@ typedef struct wav_reader {
     source *from;
     recording_info *info;
     bool big_endian;
+    bool finished;       /* its first heading has the length of the whole file */
     bool quiet;          /* while a file is being measured */
     int64_t long_length; /* of the samples, from RF64's ds64 chunk; 0 without one */
     int64_t runs;        /* of samples so far */
     int64_t first_run;   /* its bytes, until it has been given out; then -1 */
+    double center;       /* in the latest auxi chunk; 0 before one */
     bool has_samples;
     bool odd; /* the last chunk's length, so that a byte of padding may follow */
 } wav_reader;
