@@ -40,15 +40,11 @@ static bool check_request(channelize_request *ask, const words *given)
         return FAIL_USAGE("--channels is missing: say how many channels to make");
     if (!ask->output.path)
         return FAIL_USAGE("-o is missing: name X.npy, X.cf32, a folder as X/, or -");
-    if (given->format && !sample_format_find(given->format, &ask->format))
-        return FAIL_USAGE("--format takes cf32, ci16, ci8, cu8, or for real samples rf32, ri16, "
-                          "ri8 or ru8, not '%s'",
-                          given->format);
-    if (ask->rate < 1 / MOST_HERTZ || ask->rate > MOST_HERTZ)
+    if (!radio_request_check(&ask->input, given->format))
+        return false;
+    if (ask->input.rate < 1 / MOST_HERTZ || ask->input.rate > MOST_HERTZ)
         return FAIL_USAGE("--rate must be above 0 and at most 1000G");
-    if (fabs(ask->center) > MOST_HERTZ)
-        return FAIL_USAGE("--center must be from -1000G to 1000G");
-    if (ask->taps && strcmp(ask->taps, "-") == 0 && strcmp(ask->input, "-") == 0)
+    if (ask->taps && strcmp(ask->taps, "-") == 0 && strcmp(ask->input.path, "-") == 0)
         return FAIL_USAGE("the samples and the taps cannot both come from standard input");
     if (ask->plot && output_is_standard(ask->plot))
         return FAIL_USAGE("--plot takes the name of a PNG file");
@@ -58,7 +54,7 @@ static bool check_request(channelize_request *ask, const words *given)
 bool channelize_request_parse(int argc, char **argv, channelize_request *ask)
 {
     words given = {0};
-    *ask = (channelize_request){.gain = 1, .rate = NAN, .center = NAN};
+    *ask = (channelize_request){.gain = 1, .input = {.rate = NAN, .center = NAN}};
     const option options[] = {
         {"channels", "M", "how many channels, from 1 to 65536", .integer = &ask->channels,
          .least = 1, .most = FERRY_MAX_CHANNELS},
@@ -83,9 +79,9 @@ bool channelize_request_parse(int argc, char **argv, channelize_request *ask)
         {"flush", NULL, "at the end, also write what the filter still holds", .flag = &ask->flush},
         {"format", "NAME", "of raw samples, such as ci16, cu8 or ri16 (default: the extension)",
          .text = &given.format},
-        {"rate", "HZ", "the input's sample rate, such as 2.4M", .frequency = &ask->rate},
+        {"rate", "HZ", "the input's sample rate, such as 2.4M", .frequency = &ask->input.rate},
         {"center", "HZ", "the input's centre frequency, such as 433.92M",
-         .frequency = &ask->center},
+         .frequency = &ask->input.center},
         {"select", "LIST", "only these channels, in this order, such as 0,4,8-11",
          .text = &ask->select},
         {"plot", "OUT.png", "draw a waterfall of channel power", .text = &ask->plot},
@@ -102,6 +98,6 @@ bool channelize_request_parse(int argc, char **argv, channelize_request *ask)
     };
     if (!options_parse(&syntax, argc, argv, &ask->run))
         return false;
-    ask->input = ask->run.operands[0];
+    ask->input.path = ask->run.operands[0];
     return check_request(ask, &given);
 }

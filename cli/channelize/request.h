@@ -4,22 +4,20 @@
 
 #include "formats/radio/frames.h"
 #include "options.h"
+#include "radio_input.h"
 
 typedef struct channelize_request {
     invocation run;
-    const char *input;
+    radio_request input;
     frames_target output;
     const char *taps;
     const char *select;
     const char *plot;
-    sample_format format;
     int64_t channels;
     int64_t decimation;
     double attenuation;
     double gain;
     double offset;
-    double rate;   /* NaN if not given */
-    double center; /* likewise */
     bool keep_edges;
     bool flush;
 } channelize_request;

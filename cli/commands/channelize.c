@@ -5,7 +5,6 @@
 #include "console.h"
 #include "formats/io/path.h"
 #include "formats/radio/channel_summary.h"
-#include "formats/radio/recording.h"
 #include "formats/table/taps.h"
 #include "plan/explain.h"
 #include "plot/waterfall.h"
@@ -21,14 +20,14 @@
 /* What a slot's tag tells the main thread. */
 enum {
     TAG_NONE,
-    TAG_ZEROS,   /* they are no part of the recording */
-    TAG_CAPTURE, /* plus its index: the frames up to here are to be measured as that one's */
+    TAG_ZEROS,  /* they are no part of the recording */
+    TAG_TUNING, /* plus its index: the frames up to here are to be measured as that one's */
 };
 
 typedef struct job {
     const channelize_request *ask;
     channel_plan plan;
-    recording *source;
+    radio_input in;
     ferry_device *device;
     ferry_channelizer *channelizer;
     frames_writer writer;
@@ -36,7 +35,6 @@ typedef struct job {
     output *plot_file;
     channel_summary summary;
     int64_t tap_count;
-    int64_t expected_samples;              /* 0 for an endless stream */
     char read_failure[CONSOLE_LINE_BYTES]; /* from the reading thread; empty if it had none */
 } job;
 
@@ -44,23 +42,22 @@ static bool open_source(job *work)
 {
     const channelize_request *ask = work->ask;
     channel_plan *plan = &work->plan;
-    plan->channels = ask->channels;
-    plan->decimation = ask->decimation;
-    plan->offset = ask->offset;
-    if (!recording_open(ask->input, ask->format, &work->source))
+    if (!radio_input_open(&ask->input, &work->in))
         return false;
-    signals_defer();
-
-    const recording_info *info = recording_get_info(work->source);
-    plan->real = info->format.real;
-    work->expected_samples = info->bytes < 0 ? 0 : info->bytes / sample_bytes(info->format);
-    plan->rate = isnan(ask->rate) ? info->rate : ask->rate;
-    plan->center = isnan(ask->center) ? info->center : ask->center;
-    if (plan->rate == 0 && !isnan(ask->center))
+    if (work->in.rate == 0 && !isnan(ask->input.center))
         return FAIL_USAGE("--center needs the sample rate, which %s does not hold; add --rate",
-                          ask->input);
-    work->summary = (channel_summary){.input = ask->input, .plan = plan};
-    return channels_select(ask->select, plan) && channel_summary_start(&work->summary, info);
+                          ask->input.path);
+    *plan = (channel_plan){
+        .channels = ask->channels,
+        .decimation = ask->decimation,
+        .rate = work->in.rate,
+        .center = work->in.center,
+        .offset = ask->offset,
+        .real = work->in.info->format.real,
+    };
+    work->summary =
+        (channel_summary){.input = work->in.path, .plan = plan, .tunings = &work->in.tunings};
+    return channels_select(ask->select, plan) && channel_summary_start(&work->summary);
 }
 
 /* Neither side of a slot passes 2 MB, however much is selected or oversampled, so that the ring
@@ -79,16 +76,14 @@ static bool create_channelizer(job *work)
     const channelize_request *ask = work->ask;
     const channel_plan *plan = &work->plan;
     float *taps = NULL;
-    /* A stream of no known length may be live. */
-    ferry_workload workload = FERRY_INIT(ferry_workload, .samples = work->expected_samples,
-                                         .rate = work->expected_samples ? 0 : plan->rate);
+    ferry_workload workload = radio_input_workload(&work->in);
     ferry_choice choice = FERRY_EMPTY(ferry_choice);
     ferry_channelizer_info info = FERRY_EMPTY(ferry_channelizer_info);
     ferry_channelizer_options options = FERRY_INIT(
         ferry_channelizer_options, .channels = plan->channels, .decimation = plan->decimation,
         .attenuation = ask->attenuation, .select = ask->select ? plan->select : NULL,
         .select_count = ask->select ? plan->outputs : 0, .slot_samples = choose_slot_samples(plan),
-        .format = sample_format_type(recording_get_info(work->source)->format),
+        .format = sample_format_type(work->in.info->format),
         .order = frames_order(ask->output.format), .measure_power = true, .workload = &workload,
         .gain = ask->gain, .output_format = ask->output.type, .keep_edges = ask->keep_edges,
         .offset = ask->offset);
@@ -110,28 +105,28 @@ static bool create_channelizer(job *work)
 static bool open_outputs(job *work)
 {
     const channelize_request *ask = work->ask;
-    return frames_open(ask->output, &work->plan, recording_get_info(work->source), &work->writer) &&
+    return frames_open(ask->output, &work->plan, work->in.info, &work->writer) &&
            (!ask->plot || (output_open(ask->plot, &work->plot_file) &&
                            waterfall_create(&work->plan, &work->plot)));
 }
 
 /* ---- The reading thread ---- */
 
-/* Submits a capture's samples from *position up to `end`, or as many as there are. */
-static bool feed_until(job *work, int64_t end, int64_t capture, int64_t *position, bool *ended)
+/* Submits a tuning's samples from *position up to `end`, or as many as there are. */
+static bool feed_until(job *work, int64_t end, int64_t tuning, int64_t *position, bool *ended)
 {
-    ferry_type type = sample_format_type(recording_get_info(work->source)->format);
+    ferry_type type = sample_format_type(work->in.info->format);
     while (*position < end && !*ended) {
         ferry_slot slot;
         if (!succeeded(ferry_channelizer_acquire(work->channelizer, FERRY_FOREVER, &slot)))
             return false;
         int64_t room = smaller(slot.bytes / ferry_type_bytes(type), end - *position);
         int64_t count;
-        if (!recording_read(work->source, slot.data, room, &count))
+        if (!recording_read(work->in.source, slot.data, room, &count))
             return false;
         *position += count;
         *ended = count == 0;
-        uint64_t tag = *position == end || *ended ? (uint64_t)capture + TAG_CAPTURE : TAG_NONE;
+        uint64_t tag = *position == end || *ended ? (uint64_t)tuning + TAG_TUNING : TAG_NONE;
         if (!succeeded(ferry_channelizer_submit(work->channelizer, count, tag)))
             return false;
     }
@@ -155,14 +150,14 @@ static bool feed_zeros(job *work)
 }
 
 /* After a retune the filter still holds the old band for a while. Those frames are measured apart,
- * and stand for the capture only if it has no others. */
+ * and stand for the tuning only if it has no others. */
 static bool feed_slots(job *work)
 {
-    const channel_summary *summary = &work->summary;
+    const tunings *list = &work->in.tunings;
     int64_t position = 0;
     bool ended = false;
-    for (int64_t i = 0; i < summary->capture_count && !ended; i++) {
-        int64_t end = i + 1 < summary->capture_count ? summary->captures[i + 1].start : INT64_MAX;
+    for (int64_t i = 0; i < list->count && !ended; i++) {
+        int64_t end = i + 1 < list->count ? list->each[i + 1].start : INT64_MAX;
         int64_t settled = i > 0 ? smaller(position + work->tap_count - 1, end) : 0;
         if (!feed_until(work, settled, i, &position, &ended) ||
             !feed_until(work, end, i, &position, &ended))
@@ -197,10 +192,10 @@ static bool drain_slots(job *work)
         if (work->plot)
             waterfall_add(work->plot, &result, ask->output.type, ask->gain);
         work->summary.samples += result.tag == TAG_ZEROS ? 0 : result.samples;
-        if (result.tag >= TAG_CAPTURE &&
-            !channel_summary_measure(&work->summary, (int64_t)result.tag - TAG_CAPTURE))
+        if (result.tag >= TAG_TUNING &&
+            !channel_summary_measure(&work->summary, (int64_t)result.tag - TAG_TUNING))
             return false;
-        console_progress("samples", work->summary.samples, work->expected_samples);
+        console_progress("samples", work->summary.samples, work->in.expected_samples);
         if (!succeeded(ferry_channelizer_release(work->channelizer)))
             return false;
     }
@@ -228,8 +223,8 @@ static bool stream(job *work)
 
 static bool commit_outputs(job *work)
 {
-    const channelize_request *ask = work->ask;
-    const char *title = strcmp(ask->input, "-") == 0 ? "Standard input" : path_base(ask->input);
+    const char *path = work->in.path;
+    const char *title = strcmp(path, "-") == 0 ? "Standard input" : path_base(path);
     if (work->plot &&
         !(waterfall_write(work->plot, title, work->plot_file) && output_rest(work->plot_file)))
         return false;
@@ -241,18 +236,16 @@ static void warn_of_surprises(const job *work)
     const channelize_request *ask = work->ask;
     const channel_summary *summary = &work->summary;
     if (summary->frames == 0)
-        console_warn("%s: its %" PRId64 " samples make no frame, which takes %" PRId64, ask->input,
-                     summary->samples, work->plan.decimation);
+        console_warn("%s: its %" PRId64 " samples make no frame, which takes %" PRId64,
+                     summary->input, summary->samples, work->plan.decimation);
     else if (summary->samples < work->tap_count)
         console_warn("%s: its %" PRId64 " samples are fewer than the filter's %" PRId64
                      " taps, so the power reads low; use fewer channels or less --attenuation%s",
-                     ask->input, summary->samples, work->tap_count,
+                     summary->input, summary->samples, work->tap_count,
                      ask->flush ? "" : ", or --flush for the frames that are still in the filter");
-    bool finite = true;
-    for (int64_t i = 0; i < summary->capture_count; i++)
-        finite = finite && (!summary->captures[i].power || isfinite(summary->captures[i].power[0]));
-    if (!finite)
-        console_warn("%s: some samples are huge or not numbers; is the format right?", ask->input);
+    if (!channel_summary_is_finite(summary))
+        console_warn("%s: some samples are huge or not numbers; is the format right?",
+                     summary->input);
     if (summary->clipped > 0)
         console_warn("%" PRId64 " of %" PRId64 " output samples clipped; lower --gain",
                      summary->clipped, summary->frames * work->plan.outputs);
@@ -277,29 +270,21 @@ static bool summarise(job *work)
     return true;
 }
 
-/* Ctrl-C is how an endless stream ends, but a script must not take part of a file for the whole. */
-static bool check_complete(const job *work)
-{
-    const channelize_request *ask = work->ask;
-    return !signals_stop_requested() || work->summary.samples >= work->expected_samples ||
-           FAIL("%s: interrupted; the output holds the first %" PRId64 " of %" PRId64 " samples",
-                ask->input, work->summary.samples, work->expected_samples);
-}
-
 bool command_channelize(int argc, char **argv)
 {
     channelize_request ask;
     job work = {.ask = &ask};
     bool ok = channelize_request_parse(argc, argv, &ask) && open_source(&work) &&
               create_channelizer(&work) && open_outputs(&work) && stream(&work) &&
-              commit_outputs(&work) && summarise(&work) && check_complete(&work);
+              commit_outputs(&work) && summarise(&work) &&
+              radio_input_check_complete(&work.in, work.summary.samples);
     output_destroy(work.plot_file);
     waterfall_destroy(work.plot);
     frames_close(&work.writer);
     ferry_channelizer_destroy(work.channelizer);
     ferry_device_destroy(work.device);
-    recording_close(work.source);
-    channel_summary_free(&work.summary);
+    radio_input_close(&work.in);
+    free(work.summary.power);
     free(work.plan.select);
     return ok;
 }

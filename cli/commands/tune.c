@@ -2,7 +2,6 @@
 #include "commands/commands.h"
 #include "console.h"
 #include "formats/io/output.h"
-#include "formats/radio/recording.h"
 #include "formats/radio/sigmf_folder.h"
 #include "formats/radio/tuner_summary.h"
 #include "plan/explain.h"
@@ -19,10 +18,7 @@
 
 typedef struct job {
     const tune_request *ask;
-    recording *source;
-    const recording_info *info;
-    double rate;
-    int64_t expected_samples; /* 0 for an endless stream */
+    radio_input in;
     ferry_device *device;
     ferry_tuner *tuner;
     tuner_summary summary;
@@ -37,29 +33,38 @@ typedef struct job {
 static bool open_source(job *work)
 {
     const tune_request *ask = work->ask;
-    if (!recording_open(ask->input, ask->format, &work->source))
+    const radio_input *in = &work->in;
+    if (!radio_input_open(&ask->input, &work->in))
         return false;
-    signals_defer();
-
-    const recording_info *info = work->info = recording_get_info(work->source);
-    work->expected_samples = info->bytes < 0 ? 0 : info->bytes / sample_bytes(info->format);
-    work->rate = isnan(ask->rate) ? info->rate : ask->rate;
-    work->summary.center = isnan(ask->center) ? info->center : ask->center;
-    if (work->rate == 0)
-        return FAIL_USAGE("%s: it does not hold its sample rate; add --rate", ask->input);
-    return (work->rate >= 1 && work->rate <= 1e11) ||
-           FAIL("%s: its rate of %g is not from 1 to 100G; give --rate", ask->input, work->rate);
+    if (in->rate == 0)
+        return FAIL_USAGE("%s: it does not hold its sample rate; add --rate", in->path);
+    if (in->rate < 1 || in->rate > 1e11)
+        return FAIL("%s: its rate of %g is not from 1 to 100G; give --rate", in->path, in->rate);
+    work->summary = (tuner_summary){
+        .input = in->path,
+        .tunings = &in->tunings,
+        .rate = in->rate,
+        .type = ask->output_format,
+        .gain = ask->gain,
+        .count = ask->list.count,
+    };
+    return tuner_summary_start(&work->summary);
 }
 
 /* ---- The channels ---- */
+
+static double center_or_zero(const job *work)
+{
+    return isnan(work->in.center) ? 0 : work->in.center;
+}
 
 /* The library would give the mirror image of a real input's band, which nobody means by a frequency
  * below it. */
 static bool check_channel(const job *work, const ferry_tuner_options *options,
                           const listed_channel *listed, const ferry_tuner_channel *channel)
 {
-    double top = work->rate / 2;
-    double bottom = work->info->format.real ? 0 : -top;
+    double top = work->in.rate / 2;
+    double bottom = work->in.info->format.real ? 0 : -top;
     bool inside = channel->offset >= bottom && channel->offset <= top;
     if (inside && ferry_tuner_check_channel(options, channel) == FERRY_OK)
         return true;
@@ -68,8 +73,8 @@ static bool check_channel(const job *work, const ferry_tuner_options *options,
     if (inside)
         return FAIL("%s: %s", listed->origin, ferry_last_error());
 
-    bool has_center = !isnan(work->summary.center);
-    double center = has_center && !listed->has_sign ? work->summary.center : 0;
+    bool has_center = !isnan(work->in.center);
+    double center = listed->has_sign ? 0 : center_or_zero(work);
     const char *remedy = listed->has_sign ? ""
                          : has_center     ? "; for an offset from its centre, write + or - first"
                                           : " about a centre that is not known; add --center";
@@ -80,16 +85,14 @@ static bool check_channel(const job *work, const ferry_tuner_options *options,
 static bool place_channels(const job *work, const ferry_tuner_options *options,
                            ferry_tuner_channel *channels)
 {
-    double center = isnan(work->summary.center) ? 0 : work->summary.center;
     for (int64_t i = 0; i < options->channel_count; i++) {
         const listed_channel *listed = &work->ask->list.channels[i];
-        double offset = listed->frequency - (listed->has_sign ? 0 : center);
+        double offset = listed->frequency - (listed->has_sign ? 0 : center_or_zero(work));
         channels[i] = (ferry_tuner_channel){offset, listed->bandwidth, listed->rate};
         if (!check_channel(work, options, listed, &channels[i]))
             return false;
-        work->summary.channels[i] = (tuned_channel){.name = listed->name,
-                                                    .frequency = center + offset,
-                                                    .info = FERRY_EMPTY(ferry_tuner_channel_info)};
+        work->summary.channels[i] =
+            (tuned_channel){.name = listed->name, .info = FERRY_EMPTY(ferry_tuner_channel_info)};
     }
     return true;
 }
@@ -97,20 +100,17 @@ static bool place_channels(const job *work, const ferry_tuner_options *options,
 static bool create_tuner(job *work)
 {
     const tune_request *ask = work->ask;
-    int64_t count = work->summary.count = ask->list.count;
+    int64_t count = ask->list.count;
     ferry_tuner_channel *channels = calloc((size_t)count, sizeof *channels);
-    work->summary.channels = calloc((size_t)count, sizeof *work->summary.channels);
     work->counts = calloc((size_t)count, sizeof *work->counts);
 
-    /* A stream of no known length may be live. */
-    ferry_workload workload = FERRY_INIT(ferry_workload, .samples = work->expected_samples,
-                                         .rate = work->expected_samples ? 0 : work->rate);
+    ferry_workload workload = radio_input_workload(&work->in);
     ferry_tuner_options options = FERRY_INIT(
-        ferry_tuner_options, .rate = work->rate, .channels = channels, .channel_count = count,
-        .attenuation = ask->attenuation, .format = sample_format_type(work->info->format),
+        ferry_tuner_options, .rate = work->in.rate, .channels = channels, .channel_count = count,
+        .attenuation = ask->attenuation, .format = sample_format_type(work->in.info->format),
         .output_format = ask->output_format, .gain = ask->gain, .workload = &workload);
     ferry_choice choice = FERRY_EMPTY(ferry_choice);
-    bool ok = ((channels && work->summary.channels && work->counts) || FAIL("out of memory")) &&
+    bool ok = ((channels && work->counts) || FAIL("out of memory")) &&
               place_channels(work, &options, channels) &&
               options_open_device(&ask->run, &work->device) &&
               succeeded(ferry_tuner_create(work->device, &options, &work->tuner)) &&
@@ -131,7 +131,8 @@ static folder_channel describe(const void *user, int64_t index)
     const job *work = user;
     const tuned_channel *channel = &work->summary.channels[index];
     double rate = (double)channel->info.channel.rate;
-    return (folder_channel){index, channel->name, work->rate / rate, rate, channel->frequency};
+    double frequency = center_or_zero(work) + channel->info.channel.offset;
+    return (folder_channel){index, channel->name, work->in.rate / rate, rate, frequency};
 }
 
 static bool open_outputs(job *work)
@@ -142,8 +143,8 @@ static bool open_outputs(job *work)
     folder_plan plan = {
         .path = ask->output,
         .type = ask->output_format,
-        .source = work->info,
-        .center = work->summary.center,
+        .source = work->in.info,
+        .center = work->in.center,
         .numbers = ask->list.count,
         .count = ask->list.count,
         .describe = describe,
@@ -162,7 +163,7 @@ static bool write_file(job *work, const void *samples, int64_t count)
 static void keep_live_file(const job *work)
 {
     int64_t samples;
-    if (work->file && work->info->bytes < 0 &&
+    if (work->file && work->in.info->bytes < 0 &&
         output_cut_short(work->file, 0, ferry_type_bytes(work->ask->output_format), &samples) &&
         samples > 0 && output_commit(work->file))
         failure_record("%s; what was written is kept", failure_message());
@@ -176,8 +177,7 @@ static bool write_outputs(job *work)
         if (!(work->folder ? sigmf_folder_write(work->folder, i, next, count)
                            : write_file(work, next, count)))
             return false;
-        tuned_channel_add(&work->summary.channels[i], work->outputs.type, work->ask->gain, next,
-                          count);
+        tuner_summary_add(&work->summary, i, next, count);
         next += count * ferry_type_bytes(work->outputs.type);
     }
     return true;
@@ -220,25 +220,25 @@ static int64_t call_samples(const job *work, ferry_type type)
     for (int64_t i = 0; i < work->summary.count; i++)
         bytes += (double)(ferry_type_bytes(work->ask->output_format) *
                           work->summary.channels[i].info.channel.rate) /
-                 work->rate;
+                 work->in.rate;
     return (int64_t)ceil((device.is_gpu ? CARD_CALL_BYTES : HOST_CALL_BYTES) / bytes);
 }
 
 static bool stream(job *work)
 {
-    ferry_type type = sample_format_type(work->info->format);
+    ferry_type type = sample_format_type(work->in.info->format);
     if (!reserve(&work->samples, type, call_samples(work, type)))
         return false;
     for (;;) {
         int64_t count;
-        if (!recording_read(work->source, work->samples.data, work->samples.shape[0], &count))
+        if (!recording_read(work->in.source, work->samples.data, work->samples.shape[0], &count))
             return false;
         if (count == 0)
             break;
         if (!tune(work, count))
             return false;
         work->summary.samples += count;
-        console_progress("samples", work->summary.samples, work->expected_samples);
+        console_progress("samples", work->summary.samples, work->in.expected_samples);
     }
     console_clear();
     if (signals_stop_requested() && work->summary.samples == 0)
@@ -248,18 +248,10 @@ static bool stream(job *work)
 
 /* ---- The end ---- */
 
-static bool is_retuned(const recording_info *info)
-{
-    for (size_t i = 1; i < recording_capture_count(info); i++)
-        if (fabs(recording_capture_at(info, i).center - info->center) > 0)
-            return true;
-    return false;
-}
-
 static void warn_of_surprises(const job *work)
 {
     const tuner_summary *summary = &work->summary;
-    double seconds = (double)summary->samples / work->rate;
+    double seconds = (double)summary->samples / work->in.rate;
     int64_t slowest = 0;
     for (int64_t i = 0; i < summary->count; i++)
         if (summary->channels[i].info.delay > summary->channels[slowest].info.delay)
@@ -270,12 +262,12 @@ static void warn_of_surprises(const job *work)
                      ", whose level may read low%s",
                      summary->input, summary->samples, slowest,
                      work->ask->flush ? "" : "; --flush writes what the filter still holds");
-    if (!isfinite(summary->channels[0].energy))
+    if (!tuner_summary_is_finite(summary))
         console_warn("%s: some samples are huge or not numbers; is the format right?",
                      summary->input);
     if (summary->clipped > 0)
         console_warn("%" PRId64 " samples clipped; lower --gain", summary->clipped);
-    if (is_retuned(work->info))
+    if (work->in.tunings.count > 1)
         console_warn("%s: the radio is retuned partway, and each channel moves with it",
                      summary->input);
 }
@@ -295,31 +287,23 @@ static bool summarise(job *work)
     return true;
 }
 
-/* Ctrl-C is how an endless stream ends, but a script must not take part of a file for the whole. */
-static bool check_complete(const job *work)
-{
-    return !signals_stop_requested() || work->summary.samples >= work->expected_samples ||
-           FAIL("%s: interrupted; the output holds the first %" PRId64 " of %" PRId64 " samples",
-                work->ask->input, work->summary.samples, work->expected_samples);
-}
-
 bool command_tune(int argc, char **argv)
 {
     tune_request ask;
     bool ok = tune_request_parse(argc, argv, &ask);
-    job work = {.ask = &ask, .summary.input = ask.input};
+    job work = {.ask = &ask};
     ok = ok && open_source(&work) && create_tuner(&work) && open_outputs(&work) && stream(&work) &&
          (work.folder ? sigmf_folder_commit(work.folder) : output_commit(work.file)) &&
-         summarise(&work) && check_complete(&work);
+         summarise(&work) && radio_input_check_complete(&work.in, work.summary.samples);
     if (!ok)
         keep_live_file(&work);
     sigmf_folder_destroy(work.folder);
     output_destroy(work.file);
     ferry_tuner_destroy(work.tuner);
     ferry_device_destroy(work.device);
-    recording_close(work.source);
+    radio_input_close(&work.in);
     channel_list_free(&ask.list);
-    free(work.summary.channels);
+    tuner_summary_free(&work.summary);
     free(work.counts);
     free(work.samples.data);
     free(work.outputs.data);

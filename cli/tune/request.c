@@ -3,7 +3,6 @@
 #include "formats/io/output.h"
 #include "formats/io/path.h"
 #include "formats/radio/output_type.h"
-#include "units.h"
 
 #include <math.h>
 #include <string.h>
@@ -57,26 +56,22 @@ static bool check_request(tune_request *ask, const words *given)
                           "--channels-from FILE");
     if (!ask->output)
         return FAIL_USAGE("-o is missing: name a folder as X/, or for one channel X.cf32 or -");
-    if (given->format && !sample_format_find(given->format, &ask->format))
-        return FAIL_USAGE("--format takes cf32, ci16, ci8, cu8, or for real samples rf32, ri16, "
-                          "ri8 or ru8, not '%s'",
-                          given->format);
-    if (ask->rate < 1 || ask->rate > 1e11)
+    if (!radio_request_check(&ask->input, given->format))
+        return false;
+    if (ask->input.rate < 1 || ask->input.rate > 1e11)
         return FAIL_USAGE("--rate must be from 1 to 100G");
-    if (fabs(ask->center) > MOST_HERTZ)
-        return FAIL_USAGE("--center must be from -1000G to 1000G");
     if (given->has_attenuation && (ask->attenuation < 10 || ask->attenuation > 130))
         return FAIL_USAGE("--attenuation takes 10 to 130 dB");
     if (ask->gain <= 0)
         return FAIL_USAGE("--gain takes a factor above 0");
-    if (given->reads_standard_input && strcmp(ask->input, "-") == 0)
+    if (given->reads_standard_input && strcmp(ask->input.path, "-") == 0)
         return FAIL_USAGE("the samples and the channels cannot both come from standard input");
     return choose_output(ask, given->output_format);
 }
 
 bool tune_request_parse(int argc, char **argv, tune_request *ask)
 {
-    *ask = (tune_request){.gain = 1, .rate = NAN, .center = NAN};
+    *ask = (tune_request){.gain = 1, .input = {.rate = NAN, .center = NAN}};
     words given = {.list = &ask->list};
     const option options[] = {
         {"channel", "CHANNEL",
@@ -99,9 +94,9 @@ bool tune_request_parse(int argc, char **argv, tune_request *ask)
         {"flush", NULL, "at the end, also write what the filters still hold", .flag = &ask->flush},
         {"format", "NAME", "of raw samples, such as ci16, cu8 or ri16 (default: the extension)",
          .text = &given.format},
-        {"rate", "HZ", "the input's sample rate, such as 2.4M", .frequency = &ask->rate},
+        {"rate", "HZ", "the input's sample rate, such as 2.4M", .frequency = &ask->input.rate},
         {"center", "HZ", "the input's centre frequency, such as 433.92M",
-         .frequency = &ask->center},
+         .frequency = &ask->input.center},
         {0},
     };
     const command_syntax syntax = {
@@ -116,6 +111,6 @@ bool tune_request_parse(int argc, char **argv, tune_request *ask)
     };
     if (!options_parse(&syntax, argc, argv, &ask->run))
         return false;
-    ask->input = ask->run.operands[0];
+    ask->input.path = ask->run.operands[0];
     return check_request(ask, &given);
 }

@@ -3,21 +3,18 @@
 #define CLI_TUNE_REQUEST_H
 
 #include "formats/radio/channel_list.h"
-#include "formats/radio/samples.h"
 #include "options.h"
+#include "radio_input.h"
 
 typedef struct tune_request {
     invocation run;
-    const char *input;
+    radio_request input;
     const char *output;
     bool to_folder; /* or else the one channel's samples go to a file or a stream */
     channel_list list;
-    sample_format format;
     ferry_type output_format;
     double gain;
     double attenuation; /* 0 if not given */
-    double rate;        /* NaN if not given */
-    double center;      /* likewise */
     bool flush;
 } tune_request;
 

@@ -146,6 +146,11 @@ def test_a_full_disk_keeps_the_one_file_of_a_live_stream(ferry, noise):
         "145030000,12500,25000\n144929998.5,5000,\n",
         "\ufeffName;Bandwidth (kHz);Frequency (MHz);Rate\nA;12,5;145,03;25000\nB;5;144,9299985;\n",
         "offset\tbw\trate\n30k\t12.5 kHz\t25k\n-70001.5\t5k\t10k\n",
+        "My list\nfrequency:bandwidth:rate\n// two\n145,03M:12,5k:25k\n\u221270001,5:5k\n",
+        "bw_khz,freq_mhz,Sample Rate\n12.5,145.03,25 ksps\n5,144.9299985,10000\n",
+        "Frequency,Bandwidth,output_rate\nMHz,kHz,kS/s\n145.03,12.5,25\n144.9299985,5,10\n",
+        "Frequenz (MHz);Bandbreite (K Hz)\n145,03;12,5\n144,9299985;5\n",
+        "name,description,freq,bw\n12:30,,145.03mhz,12.5khz\n13:00,,144929998.5,5000\n",
     ],
 )
 def test_lists_of_channels_read_as_people_save_them(ferry, noise, text):
@@ -154,6 +159,35 @@ def test_lists_of_channels_read_as_people_save_them(ferry, noise, text):
     summary, _ = tune(ferry, "in.ci16", *options)
     found = [(c["offset"], c["bandwidth"], c["rate"]) for c in summary["outputs"]]
     assert found == [(30000, 12500, 25000), (-70001.5, 5000, 10000)]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("1k:5k\n\n145M:5k\n", "line 3: 145000000 Hz is outside the input's band"),
+        ("1k:5k\n1k:12.5k:15k\n", "line 2: a bandwidth of 12500 Hz is too wide"),
+        ("1k:5k\n1k:5k:11025.5\n", "line 2: the rate is 11025.5 Hz"),
+        ("1k:5k\n1k:wide\n", 'line 2, field 2: "wide"'),
+        ("1k:5k\n1k\n", "line 2: 1 fields where a channel has 2"),
+        ("1x:5k\n1k:5k\n", 'line 1, field 1: "1x"'),
+        ("2k,5k\n1k:5k\n3k:5k\n", "line 1"),
+        ("frequency,rate\n1k,48k\n", "line 1: the header has no column named bandwidth"),
+        ("freq;bw;rate\n1000;12.500;48.000\n", 'line 2: "12.500" could have decimals or thousands'),
+    ],
+)
+def test_a_bad_line_of_a_list_is_named(ferry, noise, text, words):
+    (ferry.folder / "list").write_text(text)
+    message = ferry.fails("tune", "in.ci16", "--rate", RATE, "--channels-from", "list", "-o", "o/")
+    assert message.startswith(f"ferry: list: {words}")
+
+
+def test_the_summary_reads_back_as_a_list(ferry, noise):
+    names = ["[A] 'b'", "Tower [N]", "(1", "Ch #2"]
+    rows = "".join(f"{1000 * i},5k,11025,{name}\n" for i, name in enumerate(names))
+    command = ("tune", "in.ci16", "--rate", RATE, "--channels-from", "-", "-o", "out/")
+    summary = ferry(*command, input=rows.encode()).stdout
+    assert [row["name"] for row in csv.DictReader(io.StringIO(summary))] == names
+    assert ferry(*command, input=summary.encode()).stdout == summary
 
 
 def test_names_stay_text(ferry, noise):
@@ -186,10 +220,6 @@ def test_a_bad_channel_is_refused_by_name_before_any_output(ferry, noise, channe
     message = ferry.fails(*command, "--channel", channel, status=2)
     assert message.startswith(f"ferry: --channel {channel}: ")
     assert cause in message
-    (ferry.folder / "list.txt").write_text(f"145M:5k\n\n{channel}\n")
-    message = ferry.fails(*command, "--channels-from", "list.txt")
-    assert message.startswith("ferry: list.txt: line 3: ")
-    assert cause in message
 
 
 @pytest.mark.parametrize(
@@ -216,12 +246,19 @@ def test_a_recording_shorter_than_the_filter_is_warned_of(ferry, noise):
     assert "shorter than the filter of channel 2" in ferry(*command, "--channel", "0:50").stderr
 
 
-def test_a_retune_moves_the_channels_and_says_so(ferry):
-    captures = [{"sample_start": 0, "frequency": 1e8}, {"sample_start": 5000, "frequency": 2e8}]
-    data = iq.stored("<i2", 10_000).tobytes()
+def test_a_retune_moves_the_channels_and_each_capture_has_its_own_power(ferry):
+    captures = [{"sample_start": 5000 * i, "frequency": 1e8 * (i + 1)} for i in range(3)]
+    tone = np.exp(2j * np.pi * 10e3 / RATE * np.arange(15_000)) * np.repeat([0, 1, 0.1], 5000)
+    data = np.rint(32767 * tone.view(float)).astype("<i2").tobytes()
     iq.write_sigmf(ferry.folder / "in", data, captures=captures, sample_rate=RATE)
-    result = ferry("tune", "in.sigmf-meta", "--channel", "100.01M:5k", "-o", "out/")
+    command = ("tune", "in.sigmf-meta", "--channel", "100.01M:5k", "-o", "out/")
+    result = ferry(*command)
     assert "retuned" in result.stderr
+    rows = list(csv.DictReader(io.StringIO(result.stdout)))
+    assert [float(row["frequency_hz"]) for row in rows] == [100.01e6, 200.01e6, 300.01e6]
+    assert [float(row["power_db"]) for row in rows] == pytest.approx([-np.inf, 0, -20], abs=0.1)
+    last = json.loads(ferry(*command, "--json").stdout)["captures"][2]
+    assert (last["sample_start"], last["outputs"][0]["frequency"]) == (10_000, 300.01e6)
     metadata = json.loads((ferry.folder / "out/channel_0.sigmf-meta").read_text())
     assert metadata["captures"][1] == {"core:sample_start": 200, "core:frequency": 200.01e6}
 

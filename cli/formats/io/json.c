@@ -30,11 +30,15 @@ static json_t *unless_failed(json_t *value, int error)
     return NULL;
 }
 
+json_t *json_with_member(json_t *object, const char *name, json_t *value)
+{
+    return unless_failed(object, json_object_set_new(object, name, value));
+}
+
 json_t *json_with_figures(json_t *object, const json_member *members)
 {
     for (; members->name; members++)
-        object = unless_failed(
-            object, json_object_set_new(object, members->name, json_figure(members->value)));
+        object = json_with_member(object, members->name, json_figure(members->value));
     return object;
 }
 

@@ -18,8 +18,9 @@ typedef struct json_member {
     double value;
 } json_member;
 
-/* These give their first argument back with more in it, and take over `item`. */
+/* These give their first argument back with more in it, and take over `item` or `value`. */
 json_t *json_with_figures(json_t *object, const json_member *members);
+json_t *json_with_member(json_t *object, const char *name, json_t *value);
 json_t *json_with_item(json_t *array, json_t *item);
 
 /* These write a value and release it; the caller checks the stream for errors. A list that is too

@@ -1,32 +1,47 @@
-/* What ferry tune prints at its end. The caller checks the stream for errors. */
+/* What ferry tune prints at its end: each channel's frequency and power, for each stretch of the
+ * recording that has one centre frequency. The caller checks the stream for errors. */
 #ifndef CLI_FORMATS_RADIO_TUNER_SUMMARY_H
 #define CLI_FORMATS_RADIO_TUNER_SUMMARY_H
 
-#include <ferry/tuner.h>
+#include "formats/radio/tunings.h"
 
-#include <stdio.h>
+#include <ferry/tuner.h>
 
 typedef struct tuned_channel {
     const char *name; /* may be NULL */
-    double frequency;
     ferry_tuner_channel_info info;
     int64_t samples;
-    double energy; /* the sum of their |y|^2, before the gain */
+    int64_t tuning; /* in which the next of those lies */
 } tuned_channel;
+
+typedef struct tuned_level {
+    double energy; /* the sum of |y|^2, before the gain */
+    int64_t samples;
+} tuned_level;
 
 typedef struct tuner_summary {
     const char *input;
+    const tunings *tunings;
+    double rate; /* of the input */
+    ferry_type type;
+    double gain;
+    int64_t count; /* of channels */
+
     const ferry_tuner *tuner;
-    double center; /* NaN if not known */
     int64_t samples;
     int64_t clipped;
     tuned_channel *channels;
-    int64_t count;
+    tuned_level *levels; /* [tunings, channels] */
 } tuner_summary;
 
-/* Counts outputs of this type, which have been multiplied by `gain`. */
-void tuned_channel_add(tuned_channel *channel, ferry_type type, double gain, const void *samples,
-                       int64_t count);
+/* The summary, which has its first group of members, is to be freed even after a failure. */
+bool tuner_summary_start(tuner_summary *summary);
+void tuner_summary_free(tuner_summary *summary);
+
+/* Measures a channel's next outputs. */
+void tuner_summary_add(tuner_summary *summary, int64_t index, const void *samples, int64_t count);
+
+bool tuner_summary_is_finite(const tuner_summary *summary);
 
 void tuner_summary_write_csv(FILE *stream, const tuner_summary *summary);
 bool tuner_summary_write_json(FILE *stream, const tuner_summary *summary);
