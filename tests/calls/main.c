@@ -1,7 +1,7 @@
 /* ferry-calls DEVICE [WORD]: counts what each job's warm calls ask of the back end.
  *
- * None may allocate, free, compile, or make a queue or a thread. One on resident arrays waits once,
- * and one on the caller's queue not at all. */
+ * None may allocate, free, compile, or make a queue or a thread. One on the caller's queue does not
+ * wait, and any other waits once. */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
@@ -146,7 +146,8 @@ static bool run_case(const call_case *each, call_kind kind, ferry_device *device
     ferry_device_trim_pools(device);
     ferry_status status = make_calls(each, &state);
     forbid_stalls(false);
-    bool right_waits = kind == FROM_HOST || made.waits == (kind == RESIDENT ? WARM_CALLS : 0);
+    bool is_several_calls = each->kinds == 1U << FROM_HOST; /* it makes an object too */
+    bool right_waits = is_several_calls || made.waits == (kind == ON_QUEUE ? 0 : WARM_CALLS);
     bool ok = status == FERRY_OK && right_waits && made.launches >= WARM_CALLS &&
               made.allocations + made.queues + made.threads + made.programs == 0;
     printf("%s %s, %s: in %d calls, %ld allocations and frees, %ld queues, %ld threads, %ld "

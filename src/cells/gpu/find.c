@@ -11,7 +11,9 @@ enum {
     RECORD_BYTES = RECORDS * 8,
     FEW_HITS = 32,                  /* for a query, on average */
     MOST_PASSING_BYTES = 256 << 20, /* of ids on their way to the host */
-    LONG_LIST_GROUPS = 16,          /* for each compute unit */
+    LEAST_EARLY_IDS = 4096,
+    MOST_EARLY_IDS = 1 << 18, /* beyond which a wrong guess would cost more than a wait */
+    LONG_LIST_GROUPS = 16,    /* for each compute unit */
 };
 
 static ferry_status run_batch(const fy_request *request, int64_t row_bytes,
@@ -110,7 +112,36 @@ static ferry_status list(const fy_gpu_block *block, const struct found *found,
     return block->request->ascending ? sort_lists(block, found, listing, ids) : FERRY_OK;
 }
 
-/* Finding, for the host. It reads the offsets, and then the ids, in runs of whole lists. */
+/* As many as last time, or fewer for fewer queries. */
+static int64_t likely_hits(const fy_cells_gpu *gpu, int64_t queries)
+{
+    if (queries >= gpu->latest_queries)
+        return gpu->latest_hits;
+    return (int64_t)((double)gpu->latest_hits * (double)queries / (double)gpu->latest_queries);
+}
+
+/* Finding, for the host. Where few ids are likely, they come with the offsets, so that it waits
+ * once. Otherwise it reads the offsets, and then the ids, in runs of whole lists. */
+
+/* Reads ids before their number is known. `room` gets how many, which may be none. */
+static ferry_status bring_early_ids(fy_gpu_block *block, const struct found *found,
+                                    ferry_hits *hits, int64_t *room)
+{
+    fy_call *call = &block->call;
+    int64_t likely = likely_hits(block->gpu, block->count);
+    *room = fy_min(fy_max(likely + likely / 4, LEAST_EARLY_IDS),
+                   call->device->info.max_buffer_bytes / 4);
+    if (*room > MOST_EARLY_IDS) {
+        *room = 0;
+        return FERRY_OK;
+    }
+    ferry_buffer *ids;
+    struct listing listing = {0, hits->total, *room, 0, (uint32_t)block->count};
+    FY_TRY(fy_scratch_reserve(&hits->ids, hits->total + *room, sizeof(int32_t)));
+    FY_TRY(fy_call_scratch(call, 4 * *room, &ids));
+    FY_TRY(list(block, found, listing, likely / block->count, ids));
+    return fy_call_read(call, (int32_t *)hits->ids.data + hits->total, ids, 0, 4 * *room);
+}
 
 /* The end of the longest run of lists from `first` that has at most `room` ids. */
 static int64_t end_of_run(const int64_t *offsets, int64_t first, int64_t count, int64_t room)
@@ -155,9 +186,16 @@ static ferry_status find_block(void *context, fy_gpu_block *block)
     FY_TRY(fy_call_scratch(call, 8 * (block->count + 1), &found.offsets));
     FY_TRY(record(block, hits->total, &found));
     FY_TRY(fy_call_read(call, offsets + 1, found.offsets, 8, 8 * block->count));
+    int64_t room;
+    FY_TRY(bring_early_ids(block, &found, hits, &room));
     FY_TRY(fy_call_wait(call));
 
+    int64_t own_hits = offsets[block->count] - offsets[0];
     hits->total = offsets[block->count];
+    block->gpu->latest_queries = block->count;
+    block->gpu->latest_hits = own_hits;
+    if (own_hits <= room)
+        return FERRY_OK;
     FY_TRY(fy_scratch_reserve(&hits->ids, hits->total, sizeof(int32_t)));
     return bring_ids(block, &found, offsets, hits->ids.data);
 }
@@ -197,14 +235,6 @@ static ferry_status make_room(fy_call *call, const char *what, int64_t bytes, in
         status = ferry_queue_copy(call->queue, *buffer, 0, old, 0, kept);
     ferry_buffer_destroy(old);
     return status;
-}
-
-/* As many as last time, or fewer for fewer queries. */
-static int64_t likely_hits(const fy_cells_gpu *gpu, int64_t queries)
-{
-    if (queries >= gpu->latest_queries)
-        return gpu->latest_hits;
-    return (int64_t)((double)gpu->latest_hits * (double)queries / (double)gpu->latest_queries);
 }
 
 static ferry_status make_first_room(fy_call *call, const fy_request *request, int64_t ids,
