@@ -79,8 +79,11 @@ static void distort(tetra_mesh *mesh, kind how)
 typedef struct course {
     scene where;
     point_batch points;
+    point_batch few; /* for closest points and rays, which take longer */
     double (*boxes)[6];
     int64_t *counts;
+    double (*directions)[3];
+    double *distances;
 } course;
 
 /* Boxes of no size. Those on a pile would measure only its size, so they keep off it. */
@@ -124,14 +127,64 @@ static void run_locate(void *state)
     run_points(&((course *)state)->points);
 }
 
+/* A stray point flattens its few cells, so that they cannot hold the points that were put there. */
+static int64_t most_missed(const point_batch *batch)
+{
+    return batch->count / 1000 + 24 * batch->count / batch->where->mesh.cell_count + 1;
+}
+
 /* Cells overlap in some of the meshes, so any will do. */
+static bool nearly_all_found(const point_batch *batch)
+{
+    int64_t missed = 0;
+    for (int64_t i = 0; i < batch->count; i++)
+        missed += batch->cells[i] < 0;
+    return missed <= most_missed(batch);
+}
+
 static bool check_located(void *state)
 {
+    return nearly_all_found(&((const course *)state)->points);
+}
+
+static ferry_contacts contacts_of(const course *own)
+{
+    ferry_array distances = {
+        .data = own->distances, .type = FERRY_FLOAT64, .rank = 1, .shape = {own->few.count}};
+    return FERRY_INIT(ferry_contacts, .cells = own->few.locations.cells, .distances = distances);
+}
+
+static void run_closest(void *state)
+{
     const course *own = state;
-    int64_t missed = 0;
-    for (int64_t i = 0; i < own->points.count; i++)
-        missed += own->points.cells[i] < 0;
-    return missed <= own->points.count / 1000; /* those of the cells that a stray point flattens */
+    ferry_contacts contacts = contacts_of(own);
+    race_require(ferry_locator_closest(own->where.locator, &own->few.queries, NULL, &contacts));
+}
+
+/* The points are in the mesh, and so their own closest. */
+static bool check_closest(void *state)
+{
+    const course *own = state;
+    int64_t apart = 0;
+    for (int64_t i = 0; i < own->few.count; i++)
+        apart += own->distances[i] != 0;
+    return apart <= most_missed(&own->few);
+}
+
+static void run_rays(void *state)
+{
+    const course *own = state;
+    ferry_contacts contacts = contacts_of(own);
+    ferry_array directions = own->few.queries;
+    directions.data = own->directions;
+    race_require(ferry_locator_intersect(own->where.locator, &own->few.queries, &directions, NULL,
+                                         &contacts));
+}
+
+/* Each starts in a cell, and so must hit something. */
+static bool check_rays(void *state)
+{
+    return nearly_all_found(&((const course *)state)->few);
 }
 
 static void run_course_build(void *state)
@@ -156,6 +209,12 @@ static void open_course(course *own, const race_settings *settings, kind how)
     own->boxes = race_alloc(count, sizeof *own->boxes);
     own->counts = race_alloc(count, sizeof *own->counts);
     place_boxes(own, how);
+    own->few = point_batch_make(&own->where, count / 20, false);
+    own->directions = race_alloc(own->few.count, sizeof *own->directions);
+    own->distances = race_alloc(own->few.count, sizeof *own->distances);
+    rng random = {7};
+    for (int64_t i = 0; i < 3 * own->few.count; i++)
+        own->directions[i / 3][i % 3] = rng_uniform(&random, -1, 1);
 }
 
 static void race_kinds(course *courses, const char *title, double work, const char *unit,
@@ -212,11 +271,17 @@ int main(int argc, char **argv)
                run_course_build, check_build);
     race_kinds(courses, "cells unkind boxes", queries, "M queries/s", run_counts, check_counts);
     race_kinds(courses, "cells unkind points", queries, "M queries/s", run_locate, check_located);
+    double few = (double)courses->few.count;
+    race_kinds(courses, "cells unkind closest", few, "M queries/s", run_closest, check_closest);
+    race_kinds(courses, "cells unkind rays", few, "M queries/s", run_rays, check_rays);
     for (course *own = courses; own < courses + KINDS; own++) {
         point_batch_free(&own->points);
+        point_batch_free(&own->few);
         scene_free(&own->where);
         free(own->boxes);
         free(own->counts);
+        free(own->directions);
+        free(own->distances);
     }
     return race_end();
 }

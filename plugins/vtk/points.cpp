@@ -84,8 +84,8 @@ Evaluation FindClosest(const ferry_locator *tree, vtkDataSet *dataSet, const dou
 bool HasParts(int type)
 {
     return type == VTK_POLY_VERTEX || type == VTK_POLY_LINE || type == VTK_TRIANGLE_STRIP ||
-           type == VTK_POLYGON || type == VTK_PENTAGONAL_PRISM || type == VTK_HEXAGONAL_PRISM ||
-           type == VTK_POLYHEDRON;
+           type == VTK_POLYGON || type == VTK_QUADRATIC_POLYGON || type == VTK_PENTAGONAL_PRISM ||
+           type == VTK_HEXAGONAL_PRISM || type == VTK_POLYHEDRON;
 }
 
 } // namespace

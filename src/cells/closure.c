@@ -4,9 +4,9 @@
  * name an edge that is left over are they listed and sorted. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
+#include "cells/hash.h"
 #include "cells/survey.h"
 
 struct edge {
@@ -25,40 +25,29 @@ struct outline {
     struct edge *edges; /* NULL unless they are listed */
 };
 
-static uint64_t mix(uint64_t bits)
-{
-    bits = (bits ^ bits >> 31) * 0x9e3779b97f4a7c15 + 1;
-    bits = (bits ^ bits >> 29) * 0xd6e8feb86659fd93;
-    return bits ^ bits >> 32;
-}
-
 static uint64_t hash_point(const struct outline *outline, int64_t point)
 {
-    if (!outline->by_place)
-        return mix((uint64_t)point);
-    uint64_t hash = 0;
-    for (int axis = 0; axis < 3; axis++) {
-        double value = outline->geometry->points.xyz[3 * point + axis] + 0.0; /* not minus zero */
-        uint64_t bits;
-        memcpy(&bits, &value, sizeof bits);
-        hash = mix(hash ^ bits);
-    }
-    return hash;
+    return outline->by_place ? fy_hash_place(outline->geometry->points.xyz + 3 * point)
+                             : fy_hash_mix((uint64_t)point);
+}
+
+static void add_edge(struct outline *outline, int64_t cell, int32_t first, int32_t second)
+{
+    uint64_t from = hash_point(outline, first);
+    uint64_t to = hash_point(outline, second);
+    if (from == to)
+        return;
+    uint64_t hash = fy_hash_mix(from + to);
+    if (outline->edges)
+        outline->edges[outline->count] = (struct edge){hash, {first, second}, cell};
+    outline->sum ^= hash;
+    outline->count++;
 }
 
 static void add_loop(struct outline *outline, int64_t cell, const int32_t *points, int64_t count)
 {
-    for (int64_t i = 0, j = count - 1; i < count; j = i++) {
-        uint64_t from = hash_point(outline, points[j]);
-        uint64_t to = hash_point(outline, points[i]);
-        if (from == to)
-            continue;
-        uint64_t hash = mix(from + to);
-        if (outline->edges)
-            outline->edges[outline->count] = (struct edge){hash, {points[j], points[i]}, cell};
-        outline->sum ^= hash;
-        outline->count++;
-    }
+    for (int64_t i = 0, j = count - 1; i < count; j = i++)
+        add_edge(outline, cell, points[j], points[i]);
 }
 
 static void add_cell(struct outline *outline, int64_t cell)
@@ -75,6 +64,10 @@ static void add_cell(struct outline *outline, int64_t cell)
     } else if (type == STRIP) {
         for (int64_t i = 2; i < count; i++)
             add_loop(outline, cell, points + i - 2, 3);
+    } else if (type == QUADRATIC_POLYGON) {
+        for (int64_t i = 0, j = count - 1; i < count; j = i++)
+            add_edge(outline, cell, points[fy_node_round(count, j)],
+                     points[fy_node_round(count, i)]);
     } else if (type == PIXEL && count == 4) {
         add_loop(outline, cell, (int32_t[]){points[0], points[1], points[3], points[2]}, 4);
     } else if (family_of(type, count) & SURFACE_FAMILIES) {

@@ -1,4 +1,4 @@
-/* The shape functions of quadratic cells, which are VTK's, and how far such cells bulge. */
+/* The shape functions of curved cells, which are VTK's, and how far such cells bulge. */
 #include "base/checked.h"
 #include "base/pool.h"
 #include "cells/solvers.h"
@@ -7,20 +7,23 @@
 enum {
     MAX_TASKS = 256,
     TASK_CELLS = 4096,
-    MAX_NODES = 27,
-    APEX = 4,  /* of a pyramid */
-    BUBBLE = 6 /* the node at the centre of a triangle */
+    APEX = 4,         /* of a pyramid... */
+    BASE_CENTRE = 13, /* ...and the first of its nodes that are on no edge */
+    BUBBLE = 6        /* the node at the centre of a triangle */
 };
 
+_Static_assert(sizeof(double[FY_BASES]) == sizeof(double[CURVED_TYPES][NODES][TERMS]),
+               "the survey has room for the bases");
+
 /* Twice the parametric coordinates of a type's nodes, four characters each. A type with fewer nodes
- * has the first of those of its shape. */
+ * has the first of those of its shape. The letters are not halves; see find_node. */
 static const char *places_of(int type)
 {
     switch (shape_of(type)) {
     case LINE:
-        return "000 200 100";
+        return type == CUBIC_LINE ? "000 200 a00 b00" : "000 200 100";
     case TRIANGLE:
-        return "000 200 020 100 110 010 ---";
+        return "000 200 020 100 110 010 aa0";
     case QUAD:
         return type == QUADRATIC_LINEAR_QUAD ? "000 200 220 020 100 120"
                                              : "000 200 220 020 100 210 120 010 110";
@@ -29,10 +32,22 @@ static const char *places_of(int type)
     case WEDGE:
         return "000 200 020 002 202 022 100 110 010 102 112 012 001 201 021 101 111 011";
     case PYRAMID:
-        return "000 200 220 020 002 100 210 120 010 001 201 221 021";
+        return "000 200 220 020 002 100 210 120 010 001 201 221 021 110 10a 21a 12a 01a 11q";
     default:
         return "000 200 220 020 002 202 222 022 100 210 120 010 102 212 122 012 "
                "001 201 221 021 011 211 101 121 110 112 111";
+    }
+}
+
+/* Its parametric coordinates. */
+static void find_node(int type, int node, double at[3])
+{
+    for (int axis = 0; axis < 3; axis++) {
+        char digit = places_of(type)[4 * node + axis];
+        at[axis] = digit == 'a'   ? 1.0 / 3
+                   : digit == 'b' ? 2.0 / 3
+                   : digit == 'q' ? 0.25
+                                  : (digit - '0') / 2.0;
     }
 }
 
@@ -102,6 +117,45 @@ static double pyramid(const int *place, const double *at)
     return weight;
 }
 
+/* For a triquadratic pyramid. It is 1 at its own node and 0 at the earlier ones. */
+static double layered_pyramid(int node, const double *at)
+{
+    const char *digits = places_of(TRIQUADRATIC_PYRAMID) + 4 * node;
+    const int place[2] = {digits[0] - '0', digits[1] - '0'};
+    double up = at[2];
+    double width = 1 - up;
+    double bilinear = linear(place[0], at[0]) * linear(place[1], at[1]);
+    double biquadratic = quadratic(place[0], at[0]) * quadratic(place[1], at[1]);
+    if (node == APEX)
+        return quadratic(2, up);
+    switch (digits[2]) {
+    case '1':
+        return 4 * up * width * bilinear;
+    case 'a':
+        return 27.0 / 4 * up * width * width * biquadratic;
+    case 'q':
+        return 16.0 / 3 * up * width * biquadratic;
+    default:
+        if (node == BASE_CENTRE)
+            return width * width * biquadratic;
+        return width * (width * serendipity(place, at, 2) - (node < APEX ? up * bilinear : 0));
+    }
+}
+
+/* That, less what it has at the later nodes. */
+static double triquadratic_pyramid(int node, const double *at)
+{
+    double weight = layered_pyramid(node, at);
+    for (int later = node < BASE_CENTRE ? BASE_CENTRE : node + 1;
+         later < corner_count(TRIQUADRATIC_PYRAMID); later++) {
+        double place[3];
+        find_node(TRIQUADRATIC_PYRAMID, later, place);
+        double share = layered_pyramid(node, place);
+        weight -= share == 0 ? 0 : share * triquadratic_pyramid(later, at);
+    }
+    return weight;
+}
+
 static double shape_function(int type, int node, const double *at)
 {
     const char *digits = places_of(type) + 4 * node;
@@ -130,6 +184,8 @@ static double shape_function(int type, int node, const double *at)
         return simplex(place, at, 2) * quadratic(place[2], at[2]);
     case QUADRATIC_PYRAMID:
         return node == APEX ? quadratic(2, at[2]) : pyramid(place, at);
+    case TRIQUADRATIC_PYRAMID:
+        return triquadratic_pyramid(node, at);
     case QUADRATIC_HEXAHEDRON:
         return serendipity(place, at, 3);
     case BIQUADRATIC_QUADRATIC_HEXAHEDRON:
@@ -139,26 +195,37 @@ static double shape_function(int type, int node, const double *at)
     }
 }
 
-/* Every shape function is at most quadratic along each axis, so its values on a lattice of 27
- * points give its terms. All of this arithmetic is exact. */
-static void fit_terms(int type, int node, double terms[27])
+/* A shape function's values at x, y and z = -1, 0 and 1 give its quadratic terms, and those at
+ * z = 2 the cubic ones. This arithmetic is exact, but for the triquadratic pyramid's thirds. */
+static void fit_terms(int type, int node, double terms[TERMS])
 {
-    for (int term = 0; term < 27; term++) {
+    int count = term_count(type == TRIQUADRATIC_PYRAMID ? 4 : 3);
+    for (int term = 0; term < count; term++) {
         const int place[3] = {term % 3, term / 3 % 3, term / 9};
         terms[term] =
             shape_function(type, node, (double[]){place[0] / 2.0, place[1] / 2.0, place[2] / 2.0});
     }
-    for (int stride = 1; stride < 27; stride *= 3) {
-        for (int line = 0; line < 9; line++)
-            fit_quadratic(terms + line % stride + line / stride * stride * 3, stride);
+    for (int plane = 0; plane < count; plane += 9) {
+        for (int line = 0; line < 3; line++)
+            fit_quadratic(terms + plane + 3 * line, 1);
+        for (int line = 0; line < 3; line++)
+            fit_quadratic(terms + plane + line, 3);
+    }
+    for (double *line = terms; line < terms + 9; line++) {
+        fit_quadratic(line, 9);
+        if (count == TERMS) { /* add the multiple of z^3 - z that makes up the rest */
+            line[27] = (line[27] - (line[0] + 2 * line[9] + 4 * line[18])) / 6;
+            line[9] -= line[27];
+        }
     }
 }
 
+/* A cubic line needs none: weights.cl has its formula. */
 void fy_cells_make_bases(double bases[FY_BASES])
 {
-    for (int type = QUADRATIC_EDGE; type <= BIQUADRATIC_TRIANGLE; type++) {
-        for (int node = 0; node < corner_count(type); node++)
-            fit_terms(type, node, bases + ((type - QUADRATIC_EDGE) * MAX_NODES + node) * 27);
+    for (int type = QUADRATIC_EDGE; type <= TRIQUADRATIC_PYRAMID; type++) {
+        for (int node = 0; node < corner_count(type) && type != CUBIC_LINE; node++)
+            fit_terms(type, node, bases + ((type - QUADRATIC_EDGE) * NODES + node) * TERMS);
     }
 }
 
@@ -167,56 +234,46 @@ void fy_cells_make_bases(double bases[FY_BASES])
 struct bulging {
     const fy_geometry *geometry;
     int64_t task_cells;
-    uint8_t ends[CURVED_TYPES][MAX_NODES]; /* a mask of the corners whose mean that place is */
+    double shares[CURVED_TYPES][NODES][FERRY_MAX_CORNERS]; /* of the corners, in that place */
     float bulges[MAX_TASKS];
 };
 
 static int linear_corners(int type)
 {
-    return type == QUADRATIC_EDGE ? 2 : corner_count(shape_of(type));
+    return shape_of(type) == LINE ? 2 : corner_count(shape_of(type));
 }
 
-static uint8_t ends_of(int type, int node)
+static void find_shares(int type, int node, double shares[FERRY_MAX_CORNERS])
 {
-    if (type == BIQUADRATIC_TRIANGLE && node == BUBBLE)
-        return 7;
-    const char *place = places_of(type) + 4 * node;
-    int shape = shape_of(type);
-    int slanted = shape == TETRA ? 3 : is_triangular(shape) ? 2 : 0;
-    unsigned ends = 0;
-    for (int corner = 0; corner < linear_corners(type); corner++) {
-        const char *other = places_of(type) + 4 * corner;
-        bool adjacent = true;
-        int rise = 0; /* towards the slanted face, which is one more axis */
-        for (int axis = shape == PYRAMID && corner == APEX ? 2 : 0; axis < 3; axis++) {
-            adjacent = adjacent && (place[axis] == '1' || place[axis] == other[axis]);
-            rise += axis < slanted ? place[axis] - other[axis] : 0;
-        }
-        ends |= (unsigned)(adjacent && rise > -2 && rise < 2) << corner;
-    }
-    return (uint8_t)ends;
+    double at[3];
+    find_node(type, node, at);
+    for (int corner = 0; corner < linear_corners(type); corner++)
+        shares[corner] = linear_weight(shape_of(type), corner, at);
 }
 
 static double bulge_of(const struct bulging *bulging, int type, const int32_t *nodes)
 {
     const double *xyz = bulging->geometry->points.xyz;
+    int count = corner_count(type);
+    int corners = linear_corners(type);
     double longest = 0;
     double farthest = 0;
     for (int axis = 0; axis < 3; axis++) {
-        double offsets[MAX_NODES] = {0};
+        double offsets[NODES] = {0};
         double low = 0;
         double high = 0;
-        for (int node = 0; node < corner_count(type); node++) {
+        for (int node = 0; node < count; node++) {
             offsets[node] =
                 xyz[3 * (int64_t)nodes[node] + axis] - xyz[3 * (int64_t)nodes[0] + axis];
             low = real_min(offsets[node], low);
             high = real_max(offsets[node], high);
-            double sum = 0;
-            int count = 0;
-            for (unsigned ends = bulging->ends[type - QUADRATIC_EDGE][node]; ends != 0;
-                 ends &= ends - 1, count++)
-                sum += offsets[__builtin_ctz(ends)];
-            farthest = real_max(fabs(offsets[node] - sum / count), farthest);
+        }
+        for (int node = corners; node < count; node++) {
+            const double *shares = bulging->shares[type - QUADRATIC_EDGE][node];
+            double place = 0;
+            for (int corner = 0; corner < corners; corner++)
+                place += shares[corner] * offsets[corner];
+            farthest = real_max(fabs(offsets[node] - place), farthest);
         }
         longest = real_max(high - low, longest);
     }
@@ -248,9 +305,9 @@ float fy_cells_bulge(const fy_geometry *geometry, int threads)
         .geometry = geometry,
         .task_cells = fy_max(TASK_CELLS, fy_ceil_div(geometry->cells, MAX_TASKS)),
     };
-    for (int type = QUADRATIC_EDGE; type <= BIQUADRATIC_TRIANGLE; type++) {
+    for (int type = QUADRATIC_EDGE; type <= TRIQUADRATIC_PYRAMID; type++) {
         for (int node = 0; node < corner_count(type); node++)
-            bulging.ends[type - QUADRATIC_EDGE][node] = ends_of(type, node);
+            find_shares(type, node, bulging.shares[type - QUADRATIC_EDGE][node]);
     }
     int64_t tasks = fy_ceil_div(geometry->cells, bulging.task_cells);
     (void)fy_parallel_for(threads, tasks, measure_part, &bulging, NULL); /* no task can fail */

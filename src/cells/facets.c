@@ -32,9 +32,14 @@ static void add_facet(struct cutter *cutter, int32_t a, int32_t b, int32_t c, in
     cutter->next_facet += 4;
 }
 
+static void link_corner(struct corner *ring, int64_t count, int64_t i, int32_t point)
+{
+    ring[i] = (struct corner){0, 0, point, (i + 1) % count, (i + count - 1) % count};
+}
+
 /* The ring starts at the lowest id and goes towards the lower of its neighbours, so two cells cut
- * the face between them alike. It is seen along its normal's largest axis, anticlockwise. */
-static void lay_flat(const double *xyz, const int32_t *points, int64_t count, struct corner *ring)
+ * the face between them alike. */
+static void link_ring(const int32_t *points, int64_t count, struct corner *ring)
 {
     int64_t start = 0;
     for (int64_t i = 1; i < count; i++)
@@ -42,8 +47,20 @@ static void lay_flat(const double *xyz, const int32_t *points, int64_t count, st
     int64_t step =
         points[(start + 1) % count] < points[(start + count - 1) % count] ? 1 : count - 1;
     for (int64_t i = 0, at = start; i < count; i++, at = (at + step) % count)
-        ring[i] = (struct corner){0, 0, points[at], (i + 1) % count, (i + count - 1) % count};
+        link_corner(ring, count, i, points[at]);
+}
 
+/* Its corners get the odd places, which are cut off first. Cutting off the middle of a straight
+ * edge would leave that point no weight. */
+static void link_quadratic_ring(const int32_t *points, int64_t count, struct corner *ring)
+{
+    for (int64_t i = 0; i < count; i++)
+        link_corner(ring, count, i, points[fy_node_round(count, (i + 1) % count)]);
+}
+
+/* The ring is seen along its normal's largest axis, anticlockwise. */
+static void lay_flat(const double *xyz, int64_t count, struct corner *ring)
+{
     const double *first = xyz + 3 * (int64_t)ring[0].point;
     double normal[3] = {0};
     for (int64_t i = 1; i + 1 < count; i++) {
@@ -98,7 +115,7 @@ static bool is_clear(const struct corner *ring, const struct corner *tip)
 
 /* By clipping ears. An outline that crosses itself or has no area may have none: after a whole lap
  * without one, any corner will do. */
-static void cut_polygon(struct cutter *cutter, const int32_t *points, int64_t count)
+static void cut_polygon(struct cutter *cutter, int type, const int32_t *points, int64_t count)
 {
     if (count < 3 || !cutter->next_facet) {
         cutter->count += fy_max(count - 2, 0);
@@ -106,7 +123,8 @@ static void cut_polygon(struct cutter *cutter, const int32_t *points, int64_t co
         return;
     }
     struct corner *ring = cutter->ring;
-    lay_flat(cutter->geometry->points.xyz, points, count, ring);
+    (type == QUADRATIC_POLYGON ? link_quadratic_ring : link_ring)(points, count, ring);
+    lay_flat(cutter->geometry->points.xyz, count, ring);
     bool any = true; /* in a convex polygon every corner is an ear */
     for (int64_t i = 0; i < count && any; i++)
         any = turn_of(&ring[ring[i].previous], &ring[i], &ring[ring[i].next]) > 0;
@@ -138,7 +156,7 @@ static void cut_polyhedron(struct cutter *cutter, int64_t cell)
         const int32_t *points = faces->points + faces->starts[face];
         int64_t count = faces->starts[face + 1] - faces->starts[face];
         if (count != 4) {
-            cut_polygon(cutter, points, count);
+            cut_polygon(cutter, POLYGON, points, count);
             continue;
         }
         /* Both of its cells then interpolate across the same diagonal. */
@@ -153,18 +171,18 @@ static void cut_cell(struct cutter *cutter, int64_t cell)
     const int32_t *points = geometry->corners + fy_first_corner(geometry, cell);
     int64_t count = fy_corner_count(geometry, cell);
     int type = fy_type_of(geometry, cell);
-    if (type == POLYGON) {
-        cut_polygon(cutter, points, count);
-    } else if (type == STRIP) {
+    if (type == STRIP) {
         for (int64_t i = 2; i < count; i++)
             add_facet(cutter, points[i - 2], points[i - 1], points[i], -1);
+    } else if (family_of(type, count) == FAMILY_POLYGON) {
+        cut_polygon(cutter, type, points, count);
     } else if (type == POLYHEDRON) {
         if (geometry->faces.of_cells)
             cut_polyhedron(cutter, cell);
     } else if (family_of(type, count) == FAMILY_POLYHEDRON) { /* a prism */
         int64_t sides = count / 2;
-        cut_polygon(cutter, points, sides);
-        cut_polygon(cutter, points + sides, sides);
+        cut_polygon(cutter, POLYGON, points, sides);
+        cut_polygon(cutter, POLYGON, points + sides, sides);
         for (int64_t i = 0, j = sides - 1; i < sides; j = i++)
             add_facet(cutter, points[j], points[i], points[sides + i], points[sides + j]);
     }

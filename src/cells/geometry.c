@@ -181,7 +181,7 @@ const char *fy_cells_remedy(const fy_geometry *geometry)
     int type = geometry->unlocatable_type;
     if (type == POLYHEDRON)
         return "give the faces of the polyhedra";
-    if (corner_count(type) > 0)
+    if (shape_of(type) != 0)
         return "that one has the wrong number of points for its type";
     return type == 0 ? "give the cells a type" : "split them into linear or quadratic cells";
 }

@@ -63,6 +63,13 @@ static inline int fy_type_of(const fy_geometry *geometry, int64_t cell)
     return geometry->types ? geometry->types[cell] : geometry->type;
 }
 
+/* Which of a quadratic polygon's points is this many steps round it. It lists its corners, and
+ * then the middles of its edges. */
+static inline int64_t fy_node_round(int64_t count, int64_t steps)
+{
+    return steps / 2 + steps % 2 * (count / 2);
+}
+
 void fy_cells_geometry_free(fy_geometry *geometry);
 int64_t fy_cells_geometry_bytes(const fy_geometry *geometry);
 

@@ -10,13 +10,19 @@ static fy_cell_source source_of(const fy_geometry *geometry)
         .geometry = geometry, .cells = geometry->cells, .extent = geometry->points.bounds};
 }
 
+static void accept_tree(ferry_locator *locator)
+{
+    memcpy(locator->bounds, locator->tree.frame.bounds, sizeof locator->bounds);
+    locator->has_piles = locator->tree.has_piles;
+}
+
 static ferry_status build(ferry_locator *locator, const fy_cell_source *source,
                           const ferry_progress *progress)
 {
     const ferry_device *device = locator->device;
     double start = fy_now();
     FY_TRY(fy_cells_tree_build(&locator->tree, source, device->isa, device->threads, progress));
-    memcpy(locator->bounds, locator->tree.frame.bounds, sizeof locator->bounds);
+    accept_tree(locator);
     atomic_store(&locator->on_host, true);
     return fy_device_trace(device, FERRY_LANE_COMPUTE, "build", start, FERRY_OK);
 }
@@ -24,7 +30,7 @@ static ferry_status build(ferry_locator *locator, const fy_cell_source *source,
 static void fit(ferry_locator *locator, const fy_cell_source *source)
 {
     fy_cells_tree_fit(&locator->tree, source, locator->device->isa, locator->device->threads);
-    memcpy(locator->bounds, locator->tree.frame.bounds, sizeof locator->bounds);
+    accept_tree(locator);
 }
 
 /* Checked bounds in host memory. The caller frees `array.copy`, after a failure too. */

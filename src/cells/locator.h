@@ -16,6 +16,7 @@ struct ferry_locator {
     fy_cells_engine *engine;
     bool has_geometry;
     double bounds[6]; /* of all the cells */
+    bool has_piles;   /* as in fy_tree, but from the engine's own tree */
     /* The host's copy. Its counts always hold; its frame and its arrays only if `on_host`. */
     fy_tree tree;
     fy_geometry geometry;

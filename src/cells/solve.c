@@ -83,9 +83,6 @@ static ferry_status solve(const fy_request *request, const ferry_array outputs[F
     FY_TRY(fy_cells_survey(locator, FY_SURVEY_CELLS | (request->is_signed ? FY_SURVEY_CLOSED : 0)));
     if (fy_cells_solves_on_host(locator))
         return fy_cells_solve_on_host(request, outputs, hosts);
-    if (!own)
-        return FY_FAIL(FERRY_ERROR_UNSUPPORTED, "this query does not run on %s",
-                       locator->device->info.name);
     return own(request, outputs);
 }
 

@@ -18,6 +18,14 @@ ferry_status fy_cells_survey_create(fy_survey **survey)
     return FERRY_OK;
 }
 
+static void forget_piles(fy_survey *survey)
+{
+    fy_free(survey->copies);
+    fy_free(survey->sifted.levels[0]);
+    survey->copies = NULL;
+    survey->sifted = (fy_tree){0};
+}
+
 void fy_cells_survey_destroy(fy_survey *survey)
 {
     if (!survey)
@@ -26,6 +34,7 @@ void fy_cells_survey_destroy(fy_survey *survey)
     fy_free(survey->facets);
     fy_free(survey->bases);
     fy_free(survey->leaves);
+    forget_piles(survey);
     pthread_mutex_destroy(&survey->lock);
     fy_free(survey);
 }
@@ -36,27 +45,32 @@ void fy_cells_survey_expire(fy_survey *survey)
         survey->current &= survey->lasting;
 }
 
-static ferry_status survey_cells(const ferry_locator *locator, fy_survey *survey)
+static ferry_status survey_curves(const ferry_locator *locator, fy_survey *survey)
 {
-    const fy_geometry *geometry = &locator->geometry;
-    survey->dimension = dimension_among(geometry->families);
-    survey->version++;
-    if (!(geometry->families & (FACETED_FAMILIES | CURVED_FAMILIES))) {
-        survey->lasting |= FY_SURVEY_CELLS;
-        return FERRY_OK;
-    }
-    FY_TRY(fy_cells_need_host(locator));
-    if (geometry->families & FACETED_FAMILIES)
-        FY_TRY(fy_cells_make_facets(geometry, survey));
-    if (!(geometry->families & CURVED_FAMILIES))
-        return FERRY_OK;
     if (!survey->bases) {
         survey->bases = fy_alloc_zeroed(FY_BASES, sizeof *survey->bases);
         if (!survey->bases)
             return FERRY_ERROR_MEMORY;
         fy_cells_make_bases(survey->bases);
     }
-    survey->bulge = fy_cells_bulge(geometry, locator->device->threads);
+    survey->bulge = fy_cells_bulge(&locator->geometry, locator->device->threads);
+    return FERRY_OK;
+}
+
+static ferry_status survey_cells(const ferry_locator *locator, fy_survey *survey)
+{
+    const fy_geometry *geometry = &locator->geometry;
+    survey->dimension = dimension_among(geometry->families);
+    survey->version++;
+    forget_piles(survey);
+    if (locator->has_piles || geometry->families & (FACETED_FAMILIES | CURVED_FAMILIES))
+        FY_TRY(fy_cells_need_host(locator));
+    if (geometry->families & FACETED_FAMILIES)
+        FY_TRY(fy_cells_make_facets(geometry, survey));
+    if (geometry->families & CURVED_FAMILIES)
+        FY_TRY(survey_curves(locator, survey));
+    if (locator->has_piles)
+        FY_TRY(fy_cells_sift_piles(geometry, &locator->tree, locator->device->threads, survey));
     return FERRY_OK;
 }
 
@@ -116,6 +130,8 @@ static int64_t count_bytes(const ferry_locator *locator, const fy_survey *survey
     if (survey->facets)
         bytes += (size_t)(locator->tree.cells + 1) * sizeof *survey->facet_starts +
                  (size_t)survey->facet_count * 4 * sizeof *survey->facets;
+    if (survey->copies)
+        bytes += (size_t)(locator->tree.cells + fy_cells_tree_node_bytes(&locator->tree));
     if (survey->leaves)
         bytes += (size_t)fy_tree_leaves(&locator->tree) * sizeof *survey->leaves;
     return (int64_t)bytes;

@@ -10,7 +10,7 @@
 #include "cells/tree.h"
 
 enum {
-    FY_SURVEY_CELLS = 1,  /* facets, bases and bulge */
+    FY_SURVEY_CELLS = 1,  /* facets, bases, bulge and piles */
     FY_SURVEY_CLOSED = 2, /* that the mesh is a closed surface */
     FY_SURVEY_LEAVES = 4  /* for "cpu" */
 };
@@ -28,6 +28,8 @@ typedef struct fy_survey {
     double *bases; /* [FY_BASES] */
     float bulge;
     int dimension;
+    uint8_t *copies; /* [cells]: 1 for those that searches leave out; NULL without piles */
+    fy_tree sifted;  /* the tree without those, which owns only its levels */
     int64_t version; /* of those; it is 1 or more, and changes when they do */
 
     fy_leaf_triangles *leaves; /* NULL unless every cell is a triangle */
@@ -38,7 +40,7 @@ typedef struct fy_survey {
     pthread_mutex_t lock;
 } fy_survey;
 
-#define FY_BASES (CURVED_TYPES * 27 * 27)
+#define FY_BASES (CURVED_TYPES * 27 * 36) /* NODES and TERMS of mesh.cl */
 
 ferry_status fy_cells_survey_create(fy_survey **survey);
 
@@ -52,6 +54,10 @@ ferry_status fy_cells_survey(const ferry_locator *locator, unsigned parts);
 /* Cuts polygons, strips and polyhedra into facets. The caller frees the arrays, after a failure
  * too. */
 ferry_status fy_cells_make_facets(const fy_geometry *geometry, fy_survey *survey);
+
+/* Makes `copies` and `sifted`, after the facets. The caller frees them, after a failure too. */
+ferry_status fy_cells_sift_piles(const fy_geometry *geometry, const fy_tree *tree, int threads,
+                                 fy_survey *survey);
 
 void fy_cells_make_bases(double bases[FY_BASES]);
 float fy_cells_bulge(const fy_geometry *geometry, int threads);

@@ -51,12 +51,21 @@ static void fit_parent(const fy_tree *tree, int level, int64_t parent)
     }
 }
 
+static void fit_levels(const fy_tree *tree, int lowest)
+{
+    for (int level = lowest; level >= 0; level--) {
+        for (int64_t parent = 0; parent < tree->level_sizes[level]; parent++)
+            fit_parent(tree, level, parent);
+    }
+}
+
 struct fitting {
     const fy_cells_build_kernels *kernels;
     const fy_tree *tree;
     const fy_cell_source *source;
     int64_t task_leaves;
     double bounds[MAX_TASKS][6];
+    bool has_piles[MAX_TASKS];
 };
 
 static ferry_status fit_part(void *context, int64_t task, int worker)
@@ -65,8 +74,8 @@ static ferry_status fit_part(void *context, int64_t task, int worker)
     struct fitting *fitting = context;
     int64_t first = task * fitting->task_leaves;
     int64_t count = fy_min(fitting->task_leaves, fy_tree_leaves(fitting->tree) - first);
-    fitting->kernels->fit_leaves(fitting->tree, fitting->source, first, count,
-                                 fitting->bounds[task]);
+    fitting->has_piles[task] = fitting->kernels->fit_leaves(fitting->tree, fitting->source, first,
+                                                            count, fitting->bounds[task]);
     return FERRY_OK;
 }
 
@@ -84,14 +93,14 @@ void fy_cells_tree_fit(fy_tree *tree, const fy_cell_source *source, fy_isa isa, 
     (void)fy_parallel_for(threads, tasks, fit_part, &fitting, NULL); /* no task can fail */
 
     fy_bounds_clear(tree->frame.bounds);
-    for (int64_t task = 0; task < tasks; task++)
+    tree->has_piles = false;
+    for (int64_t task = 0; task < tasks; task++) {
         fy_bounds_add(tree->frame.bounds, fitting.bounds[task]);
+        tree->has_piles = tree->has_piles || fitting.has_piles[task];
+    }
     tree->has_rim = has_rim(&tree->frame);
     tree->whole = fy_cells_whole_frame(tree->frame.bounds);
-    for (int level = tree->depth - 3; level >= 0; level--) {
-        for (int64_t parent = 0; parent < tree->level_sizes[level]; parent++)
-            fit_parent(tree, level, parent);
-    }
+    fit_levels(tree, tree->depth - 3);
 }
 
 static int64_t count_nodes(const fy_tree *tree)
@@ -100,6 +109,16 @@ static int64_t count_nodes(const fy_tree *tree)
     for (int level = 0; level < tree->depth; level++)
         nodes += tree->level_sizes[level];
     return nodes;
+}
+
+static ferry_status allocate_levels(fy_tree *tree)
+{
+    tree->levels[0] = fy_alloc(count_nodes(tree), sizeof(fy_node));
+    if (!tree->levels[0])
+        return FERRY_ERROR_MEMORY;
+    for (int level = 1; level < tree->depth; level++)
+        tree->levels[level] = tree->levels[level - 1] + tree->level_sizes[level - 1];
+    return FERRY_OK;
 }
 
 /* Even a tree without cells has a leaf. */
@@ -114,14 +133,9 @@ ferry_status fy_cells_tree_allocate(fy_tree *tree, int64_t cells)
         size = fy_ceil_div(size, FY_FANOUT);
         tree->level_sizes[level] = size;
     }
-    tree->levels[0] = fy_alloc(count_nodes(tree), sizeof(fy_node));
     tree->ids = fy_alloc(fy_tree_leaves(tree) * FY_FANOUT, sizeof *tree->ids);
     tree->exact = fy_alloc(cells, sizeof *tree->exact);
-    if (!tree->levels[0] || !tree->ids || !tree->exact)
-        return FERRY_ERROR_MEMORY;
-    for (int level = 1; level < tree->depth; level++)
-        tree->levels[level] = tree->levels[level - 1] + tree->level_sizes[level - 1];
-    return FERRY_OK;
+    return tree->ids && tree->exact ? allocate_levels(tree) : FERRY_ERROR_MEMORY;
 }
 
 ferry_status fy_cells_tree_build(fy_tree *tree, const fy_cell_source *source, fy_isa isa,
@@ -135,6 +149,21 @@ ferry_status fy_cells_tree_build(fy_tree *tree, const fy_cell_source *source, fy
     return fy_progress_report(progress, 4, 4);
 }
 
+ferry_status fy_cells_tree_without(const fy_tree *tree, const uint8_t *left_out, fy_tree *rest)
+{
+    *rest = *tree;
+    FY_TRY(allocate_levels(rest));
+    fy_node *leaves = rest->levels[tree->depth - 1];
+    memcpy(leaves, tree->levels[tree->depth - 1], (size_t)fy_tree_leaves(tree) * sizeof *leaves);
+    for (int64_t slot = 0; slot < tree->cells; slot++) {
+        for (int side = 0; side < 6 && left_out[tree->ids[slot]]; side++)
+            leaves[slot / FY_FANOUT].side[side][slot % FY_FANOUT] =
+                side % 2 == 0 ? LOCAL_EMPTY : -LOCAL_EMPTY;
+    }
+    fit_levels(rest, tree->depth - 2);
+    return FERRY_OK;
+}
+
 void fy_cells_tree_free(fy_tree *tree)
 {
     fy_free(tree->levels[0]);
@@ -142,8 +171,13 @@ void fy_cells_tree_free(fy_tree *tree)
     fy_free(tree->exact);
 }
 
+int64_t fy_cells_tree_node_bytes(const fy_tree *tree)
+{
+    return count_nodes(tree) * (int64_t)sizeof(fy_node);
+}
+
 int64_t fy_cells_tree_bytes(const fy_tree *tree)
 {
-    return count_nodes(tree) * (int64_t)sizeof(fy_node) +
+    return fy_cells_tree_node_bytes(tree) +
            fy_tree_leaves(tree) * FY_FANOUT * (int64_t)sizeof *tree->ids;
 }

@@ -26,6 +26,7 @@ typedef struct fy_tree {
     struct frame frame;
     bool has_rim;       /* then `frame` fits the bulk of the cells... */
     struct frame whole; /* ...and this all of them */
+    bool has_piles;     /* in some leaf, the first and the sixteenth cell have the same bounds */
     int64_t cells;
     int depth;
     fy_node *levels[FY_MAX_DEPTH]; /* from the root down, in one allocation */
@@ -52,11 +53,16 @@ ferry_status fy_cells_tree_allocate(fy_tree *tree, int64_t cells);
 /* Keeps the order of the cells, and works out everything else anew. */
 void fy_cells_tree_fit(fy_tree *tree, const fy_cell_source *source, fy_isa isa, int threads);
 
+/* The same tree, but with empty slots for the cells that `left_out` marks. It shares all but its
+ * levels, which the caller frees through levels[0]. */
+ferry_status fy_cells_tree_without(const fy_tree *tree, const uint8_t *left_out, fy_tree *rest);
+
 /* The local bounds of all the cells. */
 void fy_cells_tree_extent(const fy_tree *tree, float bounds[6]);
 
 void fy_cells_tree_free(fy_tree *tree);
-int64_t fy_cells_tree_bytes(const fy_tree *tree);
+int64_t fy_cells_tree_node_bytes(const fy_tree *tree);
+int64_t fy_cells_tree_bytes(const fy_tree *tree); /* of its nodes and ids */
 
 static inline int64_t fy_tree_leaves(const fy_tree *tree)
 {
@@ -80,8 +86,8 @@ typedef struct fy_cells_build_kernels {
     void (*key_queries)(const fy_grid *grid, const struct frame *frame, int shape,
                         const ferry_array *queries, int64_t first, int64_t count, fy_keyed *items);
     /* Fills in `count` leaves from `first`, a multiple of the fanout, with their exact bounds and
-     * their parents. Gives the bounds of them all. */
-    void (*fit_leaves)(const fy_tree *tree, const fy_cell_source *source, int64_t first,
+     * their parents. Gives the bounds of them all, and true if any is part of a pile. */
+    bool (*fit_leaves)(const fy_tree *tree, const fy_cell_source *source, int64_t first,
                        int64_t count, double bounds[6]);
 } fy_cells_build_kernels;
 

@@ -49,7 +49,8 @@ const CELL_TYPES = (vertex=1, poly_vertex=2, line=3, poly_line=4, triangle=5, tr
     quadratic_quad=23, quadratic_tetra=24, quadratic_hexahedron=25, quadratic_wedge=26,
     quadratic_pyramid=27, biquadratic_quad=28, triquadratic_hexahedron=29, quadratic_linear_quad=30,
     quadratic_linear_wedge=31, biquadratic_quadratic_wedge=32, biquadratic_quadratic_hexahedron=33,
-    biquadratic_triangle=34, polyhedron=42)
+    biquadratic_triangle=34, cubic_line=35, quadratic_polygon=36, triquadratic_pyramid=37,
+    polyhedron=42)
 const SHAPES = (box=1, point=2, segment=3, sphere=4, plane=5)
 
 const Columns = AbstractMatrix{<:Real}

@@ -45,6 +45,9 @@ CELL_TYPES = {
     "wedge18": 32,
     "hexahedron24": 33,
     "triangle7": 34,
+    "line4": 35,
+    "quadratic_polygon": 36,
+    "pyramid19": 37,
     "polyhedron": 42,
 }
 POLYHEDRON = CELL_TYPES["polyhedron"]

@@ -20,15 +20,19 @@ def vtk_weights(cell, at):
     return weights
 
 
-@pytest.mark.parametrize("kind", range(21, 35))
+@pytest.mark.parametrize("kind", [*range(21, 36), 37])
 def test_curved_cells_have_vtks_coordinates_and_weights(rng, kind):
     generic = vtkGenericCell()
     generic.SetCellType(kind)
     cell = generic.GetRepresentativeCell()
     count, dimension = cell.GetNumberOfPoints(), cell.GetCellDimension()
-    nodes = np.reshape(cell.GetParametricCoords(), (count, 3))
-    nodes = nodes + rng.uniform(-0.03, 0.03, nodes.shape)
+    places = np.reshape(cell.GetParametricCoords(), (count, 3))
+    nodes = places + rng.uniform(-0.03, 0.03, places.shape) * (0.2 if kind == 37 else 1)
     at = np.pad(rng.dirichlet([2] * (dimension + 1), 20)[:, 1:], ((0, 0), (0, 3 - dimension)))
+    if kind == 35:  # its coordinate runs from -1
+        at[:, 0] = 2 * at[:, 0] - 1
+    if kind == 37:  # its coordinates fill a pyramid
+        at = rng.dirichlet([1] * 5, 20) @ places[:5]
     weights = np.array([vtk_weights(cell, row) for row in at])
 
     found = CellLocator.from_arrays(nodes, [range(count)], kind).locations(weights @ nodes)
@@ -57,6 +61,25 @@ def test_a_curved_cell_holds_what_bulges_past_its_nodes_but_boxes_keep_to_them()
     locator = CellLocator.from_arrays(nodes, [range(6)], "triangle6")
     assert locator.locate([[1.04, 0, 0], [1.06, 0, 0]]).tolist() == [0, -1]
     assert locator.count("box", [1.01, 2, -1, 1, 0, 0]) == 0
+
+
+def test_a_quadratic_polygon_goes_through_the_middles_of_its_edges():
+    corners = [[0, 0], [2, 0], [2, 2], [0, 2]]
+    nodes = [*corners, [1, -0.5], [2, 1], [1, 1.5], [0, 1]]
+    locator = CellLocator.from_arrays(nodes, [range(8)], "quadratic_polygon")
+    assert locator.locate([[1, -0.4, 0], [1, 1.6, 0], [0.1, 1.9, 0]]).tolist() == [0, -1, 0]
+    assert locator.probe([2, 1, 0], np.arange(8)) == pytest.approx(5)
+    odd = CellLocator.from_arrays(nodes, [range(7)], "quadratic_polygon")
+    with pytest.raises(ferry.UnsupportedError, match="wrong number of points"):
+        odd.locate([1, 1, 0])
+
+
+def test_quadratic_polygons_make_a_closed_surface():
+    points = [*CUBE, *((a + b) / 2 for a in CUBE for b in CUBE)]
+    cells = [[*s, *(8 + 8 * s[i] + s[(i + 1) % 4] for i in range(4))] for s in SIDES]
+    locator = CellLocator.from_arrays(points, cells, "quadratic_polygon")
+    found = locator.closest([[0.5, 0.4, 0.25], [0.5, 0.4, 2]], signed=True)
+    assert found.distances.tolist() == [-0.25, 1]
 
 
 def polyhedra():

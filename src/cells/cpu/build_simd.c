@@ -266,9 +266,18 @@ FY_INLINE void store_side(const struct frame *frame, bool rim, int axis, const d
     }
 }
 
+FY_INLINE bool is_pile(double (*sides)[FY_FANOUT])
+{
+    bool same = sides[0][0] <= sides[1][0];
+    FY_UNROLL
+    for (int side = 0; side < 6; side++)
+        same &= sides[side][0] == sides[side][FY_FANOUT - 1];
+    return same;
+}
+
 /* The bounds of a leaf's cells together. */
 FY_INLINE struct extent fit_leaf(const fy_tree *tree, const fy_cell_source *source, bool rim,
-                                 int64_t leaf)
+                                 int64_t leaf, bool *has_piles)
 {
     enum {
         AHEAD = 128
@@ -291,25 +300,27 @@ FY_INLINE struct extent fit_leaf(const fy_tree *tree, const fy_cell_source *sour
                 pair_stream(tree->exact[slot] + 2 * axis, both);
         }
     }
+    *has_piles |= is_pile(sides);
     fy_node *node = &tree->levels[tree->depth - 1][leaf];
     for (int side = 0; side < 6; side++)
         store_side(&tree->frame, rim, side / 2, sides[side], node->side[side]);
     return all;
 }
 
-static void fit_leaves(const fy_tree *given, const fy_cell_source *given_source, int64_t first,
+static bool fit_leaves(const fy_tree *given, const fy_cell_source *given_source, int64_t first,
                        int64_t count, double bounds[6])
 {
     /* Copies, which the compiler knows that no store can change. */
     const fy_tree tree = *given;
     const fy_cell_source source = *given_source;
     bool rim = has_rim(&tree.frame);
+    bool has_piles = false;
     struct extent all = nothing;
     for (int64_t family = first; family < first + count; family += FY_FANOUT) {
         double sides[6][FY_FANOUT];
         for (int lane = 0; lane < FY_FANOUT; lane++) {
             struct extent extent = family + lane < first + count
-                                       ? fit_leaf(&tree, &source, rim, family + lane)
+                                       ? fit_leaf(&tree, &source, rim, family + lane, &has_piles)
                                        : nothing;
             all = unite(all, extent);
             for (int side = 0; side < 6; side++)
@@ -322,6 +333,7 @@ static void fit_leaves(const fy_tree *given, const fy_cell_source *given_source,
     end_streaming();
     for (int side = 0; side < 6; side++)
         bounds[side] = interval_of(all, side / 2)[side % 2];
+    return has_piles;
 }
 
 const fy_cells_build_kernels FY_ISA_NAME(fy_cells_build_kernels) = {

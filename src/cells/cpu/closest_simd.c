@@ -96,14 +96,20 @@ FY_INLINE void keys_of_triangles(const fy_leaf_triangles *leaf, const struct pro
     *reach = smaller(least_key(uppers)[0], *reach);
 }
 
+FY_INLINE void drop_empty_slots(const fy_node *leaf, float *keys)
+{
+    for (int lane = 0; lane < FY_FANOUT; lane++)
+        keys[lane] = leaf->side[0][lane] == LOCAL_EMPTY ? INFINITY : keys[lane];
+}
+
 FY_INLINE void keys_of_point(const fy_scene *scene, void *context, struct stack *stack, float *keys)
 {
     const struct nearest *nearest = &((struct queries *)context)->nearest[stack->query];
-    if (scene->leaves && stack->level == scene->tree->depth - 1) {
+    const fy_tree *tree = scene->tree;
+    if (scene->leaves && stack->level == tree->depth - 1) {
         keys_of_triangles(&scene->leaves[stack->index], &nearest->probe, &stack->reach, keys);
-        for (int64_t lane = scene->tree->cells - (int64_t)stack->index * FY_FANOUT;
-             lane < FY_FANOUT; lane++)
-            keys[lane] = INFINITY;
+        if (tree->has_piles || stack->index == fy_tree_leaves(tree) - 1)
+            drop_empty_slots(&tree->levels[stack->level][stack->index], keys);
         return;
     }
     FY_UNROLL

@@ -6,7 +6,7 @@
 #include "cells/cpu/batch.h"
 
 _Static_assert(POLYHEDRON == (int)FERRY_CELL_POLYHEDRON &&
-                   BIQUADRATIC_TRIANGLE == (int)FERRY_CELL_BIQUADRATIC_TRIANGLE &&
+                   TRIQUADRATIC_PYRAMID == (int)FERRY_CELL_TRIQUADRATIC_PYRAMID &&
                    HEXAGONAL_PRISM == (int)FERRY_CELL_HEXAGONAL_PRISM &&
                    CELL_OUTSIDE == FERRY_OUTSIDE && CELL_UNDECIDED == FERRY_UNDECIDED,
                "the kernels use the API's numbers");
@@ -35,7 +35,8 @@ static struct job start_job(const ferry_locator *locator, const ferry_array *out
         .bulge = survey->bulge,
         .dimension = survey->dimension,
     };
-    fy_scene scene = {mesh, &locator->tree, geometry->families, NULL, fy_walk_kernels_of(locator)};
+    const fy_tree *tree = survey->copies ? &survey->sifted : &locator->tree;
+    fy_scene scene = {mesh, tree, geometry->families, NULL, fy_walk_kernels_of(locator)};
     return (struct job){scene, locator->device->isa, outputs};
 }
 
@@ -86,12 +87,17 @@ static void write_double(const ferry_array *output, int64_t row, int64_t column,
         *(double *)(fy_row_address(output, row) + column * output->strides[1]) = value;
 }
 
+static void write_vector(const ferry_array *output, int64_t row, const double *vector)
+{
+    for (int axis = 0; axis < 3; axis++)
+        write_double(output, row, axis, vector[axis]);
+}
+
 static void write_contact(const ferry_array *outputs, int64_t row, int32_t cell,
                           const double *point, double distance)
 {
     write_integer(&outputs[FY_CELLS], row, 0, cell);
-    for (int axis = 0; axis < 3; axis++)
-        write_double(&outputs[FY_POINTS], row, axis, point[axis]);
+    write_vector(&outputs[FY_POINTS], row, point);
     write_double(&outputs[FY_DISTANCES], row, 0, distance);
 }
 
@@ -121,7 +127,7 @@ void fy_cells_cpu_locate_one(const ferry_locator *locator, const double *point, 
     load_stencil(&job.scene.mesh, &finding, &stencil);
     location->cell = finding.cell;
     location->corner_count = stencil.count;
-    copy_vector(finding.parametric, location->parametric);
+    parametric_of(&job.scene.mesh, &finding, location->parametric);
     for (int node = 0; node < FERRY_MAX_CORNERS && with_weights; node++) {
         location->weights[node] = node < stencil.count ? weight_at(&stencil, node) : 0;
         location->corners[node] = node < stencil.count ? stencil.nodes[node] : -1;
@@ -154,8 +160,11 @@ static ferry_status locate_group(void *context, const fy_group *group)
         if (room > 0)
             write_weights(job, row, room, &findings[i]);
         write_integer(&outputs[FY_CELLS], row, 0, findings[i].cell);
-        for (int axis = 0; axis < 3; axis++)
-            write_double(&outputs[FY_PARAMETRIC], row, axis, findings[i].parametric[axis]);
+        if (outputs[FY_PARAMETRIC].type != 0) {
+            double parametric[3];
+            parametric_of(&job->scene.mesh, &findings[i], parametric);
+            write_vector(&outputs[FY_PARAMETRIC], row, parametric);
+        }
     }
     return FERRY_OK;
 }

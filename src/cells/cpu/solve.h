@@ -8,7 +8,7 @@
 
 typedef struct fy_scene {
     struct mesh mesh;
-    const fy_tree *tree;
+    const fy_tree *tree; /* sifted, if it has piles */
     uint32_t families;
     const fy_leaf_triangles *leaves; /* or NULL */
     const fy_cells_walk_kernels *walker;

@@ -52,6 +52,7 @@ static ferry_status accept_tree(fy_cells_gpu *gpu, const struct rows *rows)
     if (gpu->header.status.faulty)
         return explain_fault(locator, rows);
     memcpy(locator->bounds, gpu->header.status.bounds, sizeof locator->bounds);
+    locator->has_piles = gpu->header.status.has_piles;
     atomic_store(&locator->on_host, false);
     return FERRY_OK;
 }

@@ -48,6 +48,7 @@ enum {
     FY_BUFFER_FACET_STARTS,
     FY_BUFFER_FACETS,
     FY_BUFFER_BASES,
+    FY_BUFFER_SIFTED_BOXES,
     FY_BUFFERS,
 };
 
@@ -62,7 +63,7 @@ typedef struct fy_cells_gpu {
     ferry_buffer *buffers[FY_BUFFERS];
     fy_kernels kernels[FY_PROGRAMS];
     int64_t survey_version; /* of the buffers; 0 for none */
-    /* The latest resident find, from which the next one guesses how much room its ids need. */
+    /* The latest find, from which the next one guesses how much room its ids need. */
     int64_t latest_queries;
     int64_t latest_hits;
 

@@ -3,6 +3,7 @@
 #include "cells/gpu/mesh.h"
 
 #include "base/memory.h"
+#include "cells/gpu/tree.h"
 #include "job/arrays.h"
 
 enum {
@@ -58,6 +59,7 @@ ferry_status fy_cells_gpu_mesh_follow(fy_cells_gpu *gpu, fy_call *call, const fy
         {FY_BUFFER_BASES, survey->bases, (int64_t)FY_BASES * 8},
     };
     FY_TRY(send_parts(gpu, call, parts));
+    FY_TRY(fy_cells_gpu_tree_sift(gpu, call, survey->copies));
     gpu->survey_version = survey->version;
     return FERRY_OK;
 }

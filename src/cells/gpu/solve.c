@@ -12,6 +12,11 @@ struct solving {
     ferry_buffer *first_undecided; /* NULL if that is no failure */
 };
 
+/* For TREE_PARAMETERS. */
+#define TREE(block)                                                      \
+    FY_KEPT((block)->gpu, HEADER), FERRY_BUFFER(boxes_of((block)->gpu)), \
+        FY_KEPT((block)->gpu, SLOT_CELLS), FY_KEPT((block)->gpu, EXACT)
+
 /* For MESH_PARAMETERS. */
 #define MESH(block)                                                                               \
     FY_KEPT((block)->gpu, POINTS), FY_KEPT((block)->gpu, CORNERS), FY_KEPT((block)->gpu, STARTS), \
@@ -22,6 +27,12 @@ struct solving {
 /* For CONTACT_PARAMETERS. */
 #define CONTACTS(outputs) \
     FY_ROWS(&(outputs)[FY_CELLS]), FY_ROWS(&(outputs)[FY_POINTS]), FY_ROWS(&(outputs)[FY_DISTANCES])
+
+static const ferry_buffer *boxes_of(const fy_cells_gpu *gpu)
+{
+    const ferry_buffer *sifted = gpu->buffers[FY_BUFFER_SIFTED_BOXES];
+    return sifted ? sifted : gpu->buffers[FY_BUFFER_BOXES];
+}
 
 static struct mesh_numbers numbers_of(const fy_request *request)
 {
@@ -69,7 +80,7 @@ static ferry_status locate(const struct solving *solving, const ferry_array *poi
     int64_t room = fy_max(outputs[FY_WEIGHTS].shape[1], outputs[FY_CORNERS].shape[1]);
     struct batch batch = fy_batch_of(block);
     batch.at = fy_row_layout_of(points);
-    return FY_RUN(block->kernels, &block->call, "locate_points", block->count, FY_TREE(block->gpu),
+    return FY_RUN(block->kernels, &block->call, "locate_points", block->count, TREE(block),
                   MESH(block), FERRY_BUFFER(points->buffer), FY_STRUCT(struct batch, batch),
                   FERRY_BUFFER(block->order), FY_ROWS(&outputs[FY_CELLS]),
                   FY_ROWS(&outputs[FY_PARAMETRIC]), FY_ROWS(&outputs[FY_WEIGHTS]),
@@ -83,7 +94,7 @@ static ferry_status find_closest(const struct solving *solving, const ferry_arra
     const fy_gpu_block *block = solving->block;
     FY_TRY(fy_cells_gpu_prepare(block->gpu, FY_PROGRAM_CLOSEST));
     return FY_RUN(&block->gpu->kernels[FY_PROGRAM_CLOSEST], &block->call, "find_closest",
-                  block->count, FY_TREE(block->gpu), MESH(block), FY_QUERIES(block),
+                  block->count, TREE(block), MESH(block), FY_QUERIES(block),
                   FERRY_BUFFER(block->order), FERRY_VALUE(double, block->request->limit),
                   FERRY_BUFFER(solving->findings), CONTACTS(contacts));
 }
@@ -106,7 +117,7 @@ static ferry_status closest_block(void *context, fy_gpu_block *block)
         return FERRY_OK;
     FY_TRY(fy_cells_gpu_prepare(block->gpu, FY_PROGRAM_SIGNS));
     return FY_RUN(&block->gpu->kernels[FY_PROGRAM_SIGNS], &block->call, "sign_distances",
-                  block->count, FY_TREE(block->gpu), MESH(block), FY_QUERIES(block),
+                  block->count, TREE(block), MESH(block), FY_QUERIES(block),
                   FERRY_BUFFER(block->order), FY_ROWS(distances));
 }
 
@@ -116,8 +127,8 @@ static ferry_status intersect_block(void *context, fy_gpu_block *block)
     ferry_array directions;
     FY_TRY(start(block, context, &solving));
     FY_TRY(fy_cells_gpu_block_input(block, &block->request->directions, &directions));
-    return FY_RUN(block->kernels, &block->call, "cast_rays", block->count, FY_TREE(block->gpu),
-                  MESH(block), FY_QUERIES(block), FY_ROWS(&directions),
+    return FY_RUN(block->kernels, &block->call, "cast_rays", block->count, TREE(block), MESH(block),
+                  FY_QUERIES(block), FY_ROWS(&directions),
                   FERRY_VALUE(double, block->request->limit), CONTACTS(solving.outputs));
 }
 

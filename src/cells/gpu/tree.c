@@ -112,18 +112,19 @@ static ferry_status start(fy_cells_gpu *gpu, fy_call *call, const ferry_array *r
 }
 
 /* A launch goes up as many levels as its groups can, to one that the tree keeps. */
-static ferry_status fit_levels(const struct job *job)
+static ferry_status fit_levels(const fy_cells_gpu *gpu, const fy_call *call, int boxes)
 {
-    const struct tree_header *header = &job->gpu->header;
+    const fy_kernels *kernels = &gpu->kernels[FY_PROGRAM_BUILD];
+    const struct tree_header *header = &gpu->header;
     int64_t top = fy_max(header->narrow_top, header->wide_top);
-    int most = fy_bits_for(job->kernels->group) - 1;
+    int most = fy_bits_for(kernels->group) - 1;
     most -= most == WIDE_STEP ? 0 : most % NARROW_STEP;
     for (int level = 0; level < top; level += most) {
         int64_t steps = fy_min(most, top - level);
         int64_t groups = boxes_of_level(header, level + (int)steps);
-        FY_TRY(FY_RUN(job->kernels, job->call, "fit_levels", groups * job->kernels->group,
-                      FY_KEPT(job->gpu, HEADER), FY_KEPT(job->gpu, BOXES),
-                      FERRY_VALUE(uint32_t, level), FERRY_VALUE(uint32_t, steps)));
+        FY_TRY(FY_RUN(kernels, call, "fit_levels", groups * kernels->group, FY_KEPT(gpu, HEADER),
+                      FERRY_BUFFER(gpu->buffers[boxes]), FERRY_VALUE(uint32_t, level),
+                      FERRY_VALUE(uint32_t, steps)));
     }
     return FERRY_OK;
 }
@@ -138,7 +139,7 @@ static ferry_status fit(const struct job *job)
     const ferry_buffer *reaches = job->reaches;
     FY_TRY(FY_RUN(job->kernels, call, "fit_leaves", slots, FY_TREE(gpu), SOURCE(job),
                   FERRY_BUFFER(reaches)));
-    FY_TRY(fit_levels(job));
+    FY_TRY(fit_levels(gpu, call, FY_BUFFER_BOXES));
     FY_TRY(FY_RUN(job->kernels, call, "set_bounds", 1, FY_KEPT(gpu, HEADER), FERRY_BUFFER(reaches),
                   FERRY_VALUE(uint32_t, groups)));
     FY_TRY(fy_call_read(call, job->status, gpu->buffers[FY_BUFFER_HEADER],
@@ -153,6 +154,21 @@ ferry_status fy_cells_gpu_tree_refit(fy_cells_gpu *gpu, fy_call *call, const fer
     struct job job;
     FY_TRY(start(gpu, call, rows, &job));
     return fit(&job);
+}
+
+ferry_status fy_cells_gpu_tree_sift(fy_cells_gpu *gpu, fy_call *call, const uint8_t *copies)
+{
+    fy_cells_gpu_drop(gpu, FY_BUFFER_SIFTED_BOXES);
+    if (!copies)
+        return FERRY_OK;
+    ferry_buffer *marks;
+    FY_TRY(fy_call_constant(call, copies, gpu->header.cells, &marks));
+    FY_TRY(fy_cells_gpu_keep(gpu, call, FY_BUFFER_SIFTED_BOXES,
+                             ferry_buffer_bytes(gpu->buffers[FY_BUFFER_BOXES])));
+    FY_TRY(FY_RUN(&gpu->kernels[FY_PROGRAM_BUILD], call, "sift_leaves", gpu->header.starts[1],
+                  FY_KEPT(gpu, HEADER), FY_KEPT(gpu, BOXES), FY_KEPT(gpu, SLOT_CELLS),
+                  FERRY_BUFFER(marks), FY_KEPT(gpu, SIFTED_BOXES)));
+    return fit_levels(gpu, call, FY_BUFFER_SIFTED_BOXES);
 }
 
 /* Ordering. build.cl says what these buffers hold. */

@@ -13,4 +13,8 @@ ferry_status fy_cells_gpu_tree_build(fy_cells_gpu *gpu, fy_call *call, const fer
                                      const ferry_progress *progress);
 ferry_status fy_cells_gpu_tree_refit(fy_cells_gpu *gpu, fy_call *call, const ferry_array *rows);
 
+/* Makes FY_BUFFER_SIFTED_BOXES: the tree without the cells that `copies` marks. If that is NULL,
+ * it only frees them. */
+ferry_status fy_cells_gpu_tree_sift(fy_cells_gpu *gpu, fy_call *call, const uint8_t *copies);
+
 #endif

@@ -51,10 +51,9 @@ DEVICE_NOINLINE void approach_curved_faces(const struct mesh *mesh, const struct
                                            const coordinate *point, struct spot *spot)
 {
     struct map map;
-    load_curved(mesh, cell, point, &map);
     for (int index = 0; index < 6; index++) {
         struct patch patch;
-        if (patch_of_map(&map, index, &patch))
+        if (load_patch(mesh, cell, index, point, &map, &patch))
             approach_patch(&patch, spot);
     }
 }
@@ -63,7 +62,6 @@ DEVICE_NOINLINE void approach_curved_faces(const struct mesh *mesh, const struct
 DEVICE i32 approach_cell(const struct mesh *mesh, const struct cell *cell, const coordinate *point,
                          struct spot *spot)
 {
-    const u32 lines = FAMILY_VERTICES | FAMILY_LINES | FAMILY_CURVED_LINE;
     if (MESH_HAS(FAMILY_TRIANGLE) && cell->family == FAMILY_TRIANGLE) {
         real corners[3][3];
         UNROLL
@@ -85,7 +83,7 @@ DEVICE i32 approach_cell(const struct mesh *mesh, const struct cell *cell, const
         approach_straight_faces(mesh, cell, point, spot);
     } else if (MESH_HAS(CURVED_FACES) && (cell->family & CURVED_FACES)) {
         approach_curved_faces(mesh, cell, point, spot);
-    } else if (MESH_HAS(lines) && (cell->family & lines)) {
+    } else if (MESH_HAS(LINE_FAMILIES) && (cell->family & LINE_FAMILIES)) {
         real length;
         i32 part = approach_lines(mesh, cell, point, spot, &length);
         return part >= 0 && cell->family == FAMILY_VERTICES ? cell->corners[part] : -1;
@@ -97,6 +95,8 @@ DEVICE i32 approach_cell(const struct mesh *mesh, const struct cell *cell, const
 DEVICE void try_nearest(const struct mesh *mesh, i32 id, const coordinate *point,
                         struct nearest *nearest)
 {
+    if (nearest->limit == 0 && nearest->cell >= 0 && id > nearest->cell)
+        return;
     struct cell cell;
     struct spot spot;
     load_cell(mesh, id, &cell);

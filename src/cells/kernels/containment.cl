@@ -133,7 +133,7 @@ DEVICE void solve_map(const struct mesh *mesh, struct map *map, int side, const 
     real grain[3];
     load_grain(mesh, point, grain);
     measure_map(map, side, grain);
-    if (dimension_of(map->shape) == 2) {
+    if (side < 4 && dimension_of(map->shape) == 2) {
         real middle = is_triangular(map->shape) ? -0.375 : 0;
         const real x[3] = {middle, middle, 0};
         struct tangent tangent;
@@ -167,12 +167,24 @@ DEVICE_NOINLINE void solve_trilinear(const struct mesh *mesh, const struct cell 
     solve_map(mesh, &map, 2, point, found);
 }
 
-DEVICE_NOINLINE void solve_curved(const struct mesh *mesh, const struct cell *cell,
-                                  const coordinate *point, struct finding *found)
+DEVICE_NOINLINE void solve_quadratic(const struct mesh *mesh, const struct cell *cell,
+                                     const coordinate *point, struct finding *found)
 {
+    i32 points[NODES];
     struct map map;
-    load_curved(mesh, cell, point, &map);
+    list_nodes(cell, points);
+    load_quadratic(mesh, cell->type, points, point, &map);
     solve_map(mesh, &map, 3, point, found);
+}
+
+DEVICE_NOINLINE void solve_cubic(const struct mesh *mesh, const struct cell *cell,
+                                 const coordinate *point, struct finding *found)
+{
+    i32 points[NODES];
+    struct map map;
+    list_nodes(cell, points);
+    load_curved(mesh, TRIQUADRATIC_PYRAMID, 4, points, point, &map);
+    solve_map(mesh, &map, 4, point, found);
 }
 
 DEVICE_NOINLINE void solve_polygon(const struct mesh *mesh, const struct cell *cell,
@@ -297,7 +309,6 @@ DEVICE void clear_finding(struct finding *finding, real tolerance)
 DEVICE void solve_cell(const struct mesh *mesh, const struct cell *cell, const coordinate *point,
                        real tolerance, struct finding *found)
 {
-    const u32 lines = FAMILY_VERTICES | FAMILY_LINES | FAMILY_CURVED_LINE;
     u32 family = cell->family;
     clear_finding(found, tolerance);
     found->cell = cell->id;
@@ -309,13 +320,15 @@ DEVICE void solve_cell(const struct mesh *mesh, const struct cell *cell, const c
     else if (MESH_HAS(FAMILY_QUAD | FAMILY_TRILINEAR) &&
              (family & (FAMILY_QUAD | FAMILY_TRILINEAR)))
         solve_trilinear(mesh, cell, point, found);
-    else if (MESH_HAS(CURVED_FACES) && (family & CURVED_FACES))
-        solve_curved(mesh, cell, point, found);
+    else if (MESH_HAS(FAMILY_CUBIC_SOLID) && family == FAMILY_CUBIC_SOLID)
+        solve_cubic(mesh, cell, point, found);
+    else if (MESH_HAS(CURVED_FACES & ~FAMILY_CUBIC_SOLID) && (family & CURVED_FACES))
+        solve_quadratic(mesh, cell, point, found);
     else if (MESH_HAS(FAMILY_POLYGON) && family == FAMILY_POLYGON)
         solve_polygon(mesh, cell, point, found);
     else if (MESH_HAS(FAMILY_POLYHEDRON) && family == FAMILY_POLYHEDRON)
         solve_polyhedron(mesh, cell, point, found);
-    else if (MESH_HAS(lines) && (family & lines))
+    else if (MESH_HAS(LINE_FAMILIES) && (family & LINE_FAMILIES))
         solve_lines(mesh, cell, point, found);
 }
 

@@ -104,6 +104,69 @@ DEVICE_NOINLINE void approach_curve(const real *fixed, const real *linear, const
     }
 }
 
+/* A curve in x, which runs from -1 to 1. Vector k goes with x^k. */
+struct cubic {
+    real of[4][3];
+};
+
+/* Gives the term of this order in its squared length about x, which has that derivative's sign. */
+DEVICE real squared_term(const struct cubic *cubic, int order, real x)
+{
+    real sum = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        real terms[4];
+        for (int power = 0; power < 4; power++)
+            terms[power] = cubic->of[power][axis];
+        shift_along(terms, 1, 4, x, 1);
+        for (int power = order > 3 ? order - 3 : 0; power <= order && power < 4; power++)
+            sum += terms[power] * terms[order - power];
+    }
+    return sum;
+}
+
+/* Where that term changes its sign between `low` and `high`, by bisection; or else `high`. */
+DEVICE real sign_change(const struct cubic *cubic, int order, real low, real high)
+{
+    bool starts_negative = squared_term(cubic, order, low) < 0;
+    if (starts_negative == (squared_term(cubic, order, high) < 0))
+        return high;
+    while (high - low > REAL_EPSILON) {
+        real middle = (low + high) / 2;
+        if (starts_negative == (squared_term(cubic, order, middle) < 0))
+            low = middle;
+        else
+            high = middle;
+    }
+    return high;
+}
+
+/* Each derivative of the squared distance has at most one root between two of the next one's. So
+ * going down from the fifth, which is linear, finds every minimum. */
+DEVICE_NOINLINE void approach_cubic(const struct cubic *cubic, struct spot *spot)
+{
+    real cuts[7] = {-1, 1, 1, 1, 1, 1, 1};
+    for (int order = 5; order >= 1; order--) {
+        real low = -1;
+        for (int cut = 1; cut <= 6 - order; cut++) {
+            real high = cuts[cut];
+            cuts[cut] = sign_change(cubic, order, low, high);
+            low = high;
+        }
+    }
+    real size = 0;
+    for (int power = 0; power < 4; power++)
+        size += largest_of(cubic->of[power]);
+    for (int cut = 0; cut < 7; cut++) {
+        real x = cuts[cut];
+        real offset[3];
+        for (int axis = 0; axis < 3; axis++)
+            offset[axis] =
+                cubic->of[0][axis] +
+                x * (cubic->of[1][axis] + x * (cubic->of[2][axis] + x * cubic->of[3][axis]));
+        offer_spot(spot, offset, (x + 1) / 2, size);
+    }
+}
+
 /* A patch's value at a point, and its derivatives: by x, y, xx, xy and yy. */
 DEVICE void evaluate_patch(const struct patch *patch, real x, real y, real (*derivatives)[3])
 {
@@ -256,28 +319,46 @@ DEVICE_NOINLINE void approach_straight_faces(const struct mesh *mesh, const stru
     }
 }
 
+/* The ends of a curved line are at x = -1 and 1, and its other points at 0, or at -1/3 and 1/3.
+ * Gives the cell's size. */
+DEVICE real approach_curved_line(const struct mesh *mesh, const struct cell *cell,
+                                 const coordinate *point, struct spot *spot)
+{
+    bool is_cubic = cell->type == CUBIC_LINE;
+    real nodes[4][3];
+    for (int node = 0; node < 4; node++)
+        load_corner(mesh, cell->corners[node < 3 || is_cubic ? node : 2], point, nodes[node]);
+    struct cubic curve;
+    for (int axis = 0; axis < 3; axis++) {
+        real middle = (nodes[2][axis] + nodes[3][axis]) / 2;
+        real bend = ((nodes[1][axis] - middle) + (nodes[0][axis] - middle)) / 2;
+        real slope = (nodes[1][axis] - nodes[0][axis]) / 2;
+        real twist = is_cubic ? slope - 1.5 * (nodes[3][axis] - nodes[2][axis]) : 0;
+        curve.of[0][axis] = is_cubic ? middle - bend / 8 : middle;
+        curve.of[1][axis] = slope - 1.125 * twist;
+        curve.of[2][axis] = is_cubic ? 1.125 * bend : bend;
+        curve.of[3][axis] = 1.125 * twist;
+    }
+    if (is_cubic)
+        approach_cubic(&curve, spot);
+    else
+        approach_curve(curve.of[0], curve.of[1], curve.of[2], spot);
+    real longest = real_max(largest_of(curve.of[2]), largest_of(curve.of[3]));
+    return 2 * real_max(largest_of(curve.of[1]), longest);
+}
+
 /* For vertices, lines and curved lines. Gives the vertex or segment that brought the spot closer,
  * or -1, and the cell's size there. */
 DEVICE_NOINLINE i32 approach_lines(const struct mesh *mesh, const struct cell *cell,
                                    const coordinate *point, struct spot *spot, real *length)
 {
+    if (MESH_HAS(FAMILY_CURVED_LINE) && cell->family == FAMILY_CURVED_LINE) {
+        *length = approach_curved_line(mesh, cell, point, spot);
+        return spot->size < 0 ? -1 : 0;
+    }
     real a[3];
     real b[3];
     real edge[3];
-    if (cell->family == FAMILY_CURVED_LINE) {
-        real middle[3];
-        real square[3];
-        load_corner(mesh, cell->corners[0], point, a);
-        load_corner(mesh, cell->corners[1], point, b);
-        load_corner(mesh, cell->corners[2], point, middle);
-        for (int axis = 0; axis < 3; axis++) {
-            edge[axis] = (b[axis] - a[axis]) / 2;
-            square[axis] = ((b[axis] - middle[axis]) + (a[axis] - middle[axis])) / 2;
-        }
-        approach_curve(middle, edge, square, spot);
-        *length = 2 * real_max(largest_of(edge), largest_of(square));
-        return spot->size < 0 ? -1 : 0;
-    }
     int step = cell->family == FAMILY_LINES && cell->count > 1;
     i32 part = -1;
     for (i32 first = 0; first + step < cell->count; first++) {

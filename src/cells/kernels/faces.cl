@@ -1,6 +1,6 @@
 /* The faces of cells, as seen from a query. A surface cell is its own face. */
 
-#define CURVED_FACES (FAMILY_CURVED_SURFACE | FAMILY_CURVED_SOLID)
+#define CURVED_FACES (FAMILY_CURVED_SURFACE | CURVED_SOLIDS)
 #define QUAD_FACES (FAMILY_QUAD | FAMILY_TRILINEAR | FAMILY_POLYHEDRON)
 #define STRAIGHT_FACES (QUAD_FACES | FAMILY_TRIANGLE | FAMILY_POLYGON | FAMILY_TETRA)
 
@@ -162,4 +162,38 @@ DEVICE_NOINLINE bool patch_of_map(const struct map *map, int index, struct patch
             fit_quadratic(patch->of[axis] + line, 3);
     }
     return true;
+}
+
+/* The faces of a triquadratic pyramid are a biquadratic quad and four biquadratic triangles. This
+ * lists the points of one, and gives its type. */
+DEVICE int list_pyramid_face(const struct cell *cell, int index, i32 *points)
+{
+    if (index == 4) {
+        for (int node = 0; node < 9; node++)
+            points[node] = cell->corners[node < 4 ? node : node < 8 ? node + 1 : 13];
+        return BIQUADRATIC_QUAD;
+    }
+    int next = (index + 1) % 4;
+    const int nodes[7] = {index, next, 4, 5 + index, 9 + next, 9 + index, 14 + index};
+    for (int node = 0; node < 7; node++)
+        points[node] = cell->corners[nodes[node]];
+    return BIQUADRATIC_TRIANGLE;
+}
+
+/* Call it for each index from 0 to 5 in turn, with the same `map`. False where there is no face. */
+DEVICE bool load_patch(const struct mesh *mesh, const struct cell *cell, int index,
+                       const coordinate *origin, struct map *map, struct patch *patch)
+{
+    i32 points[NODES];
+    if (MESH_HAS(FAMILY_CUBIC_SOLID) && cell->family == FAMILY_CUBIC_SOLID) {
+        if (index == 5)
+            return false;
+        load_quadratic(mesh, list_pyramid_face(cell, index, points), points, origin, map);
+        return patch_of_map(map, 4, patch);
+    }
+    if (index == 0) {
+        list_nodes(cell, points);
+        load_quadratic(mesh, cell->type, points, origin, map);
+    }
+    return patch_of_map(map, index, patch);
 }

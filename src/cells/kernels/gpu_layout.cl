@@ -12,6 +12,7 @@ enum {
 
     CROWD = 16,       /* more cells than this with one key are sorted again */
     HEAP = 256,       /* more than this defeat the sorting of queries */
+    PILE = 16,        /* slots, as in a leaf of the host's */
     MARK_SPACING = 4, /* slots from one mark to the next */
 
     RECORDS = 32,    /* of one query; see find.cl */
@@ -28,10 +29,12 @@ enum {
 /* All that the host reads of a build or a refit. */
 struct tree_status {
     coordinate bounds[6];
-    u32 faulty;  /* a coordinate is not finite, and the tree has been left as it was */
-    u32 crowded; /* some cells are still to be sorted again */
-    u32 heaps;   /* runs of HEAP cells with one key */
-    u32 has_rim; /* see frame.cl */
+    u32 faulty;    /* a coordinate is not finite, and the tree has been left as it was */
+    u32 crowded;   /* some cells are still to be sorted again */
+    u32 heaps;     /* runs of HEAP cells with one key */
+    u32 has_rim;   /* see frame.cl */
+    u32 has_piles; /* the first and the last of some PILE slots have the same bounds */
+    u32 unused;
 };
 
 struct tree_header {

@@ -52,7 +52,9 @@ KERNEL GROUP_SIZE(GROUP) void locate_points(
         }
     }
     store_integer(cells, cells_at, row, 0, best.cell);
-    store_vector(parametric, parametric_at, row, best.parametric);
+    real at[3];
+    parametric_of(&mesh, &best, at);
+    store_vector(parametric, parametric_at, row, at);
     if (findings)
         findings[row] = best;
     if (first_undecided && best.cell == CELL_UNDECIDED)

@@ -12,7 +12,9 @@ enum {
 };
 
 /* A polynomial in x = 2r - 1, y = 2s - 1 and z = 2t - 1. Functions are given its `side`, which is
- * 2 if it is linear in each and 3 if quadratic. Term i + side * (j + side * k) is x^i y^j z^k.
+ * its number of terms along z: 2 if it is linear in each variable, 3 if quadratic, and 4 if it is
+ * cubic in z and quadratic in the others. With the `width` along those others, term
+ * i + width * (j + width * k) is x^i y^j z^k.
  *
  * A surface has one term in z: a vector across it, of which z and t are both the multiple. */
 struct map {
@@ -22,6 +24,22 @@ struct map {
     int shape;
 };
 
+DEVICE int width_of(int side)
+{
+    return side < 3 ? side : 3;
+}
+
+DEVICE int term_count(int side)
+{
+    return width_of(side) * width_of(side) * side;
+}
+
+/* The highest sum of a term's three powers. */
+DEVICE int degree_of(int side)
+{
+    return 2 * width_of(side) + side - 3;
+}
+
 /* Call it before a surface gets its term in z. */
 DEVICE void measure_map(struct map *map, int side, const real *grain)
 {
@@ -29,7 +47,7 @@ DEVICE void measure_map(struct map *map, int side, const real *grain)
     for (int axis = 0; axis < 3; axis++) {
         real size = 0;
         UNROLL
-        for (int term = 0; term < side * side * side; term++)
+        for (int term = 0; term < term_count(side); term++)
             size += fabs(map->of[axis][term]);
         map->rounding[axis] = rounding_of(size) * (side - 1);
         map->noise[axis] = map->rounding[axis] + grain[axis];
@@ -71,39 +89,74 @@ DEVICE void load_trilinear(const struct mesh *mesh, const struct cell *cell,
     }
 }
 
-/* Nodes are summed as seen from the first, so that a distant origin costs no digits. */
-DEVICE_NOINLINE void load_curved(const struct mesh *mesh, const struct cell *cell,
-                                 const coordinate *origin, struct map *map)
+/* The map of a curved type on these points. They are summed as seen from the first, so that a
+ * distant origin costs no digits. */
+DEVICE void load_curved(const struct mesh *mesh, int type, int side, const i32 *points,
+                        const coordinate *origin, struct map *map)
 {
-    GLOBAL const real *basis = basis_of(mesh, cell->type);
+    GLOBAL const real *basis = basis_of(mesh, type);
     coordinate first[3];
     for (int axis = 0; axis < 3; axis++) {
-        first[axis] = mesh->points[3 * (i64)cell->corners[0] + axis];
-        for (int term = 1; term < TERMS; term++)
+        first[axis] = mesh->points[3 * (i64)points[0] + axis];
+        for (int term = 1; term < term_count(side); term++)
             map->of[axis][term] = 0;
         map->of[axis][0] = scaled_difference(mesh->frame, first[axis], origin[axis]);
     }
-    for (int node = 1; node < cell->count; node++) {
+    for (int node = 1; node < corner_count(type); node++) {
         real offset[3];
-        load_corner(mesh, cell->corners[node], first, offset);
+        load_corner(mesh, points[node], first, offset);
         for (int axis = 0; axis < 3; axis++) {
-            for (int term = 0; term < TERMS; term++)
+            for (int term = 0; term < term_count(side); term++)
                 map->of[axis][term] += offset[axis] * basis[node * TERMS + term];
         }
     }
-    map->shape = shape_of(cell->type);
+    map->shape = shape_of(type);
+}
+
+DEVICE void list_nodes(const struct cell *cell, i32 *points)
+{
+    for (int node = 0; node < cell->count; node++)
+        points[node] = cell->corners[node];
+}
+
+DEVICE_NOINLINE void load_quadratic(const struct mesh *mesh, int type, const i32 *points,
+                                    const coordinate *origin, struct map *map)
+{
+    load_curved(mesh, type, 3, points, origin, map);
 }
 
 /* A polynomial in one variable, and its slope. */
 
 DEVICE real value_along(const real *terms, int side, real x)
 {
-    return terms[0] + x * (side == 3 ? terms[1] + x * terms[2] : terms[1]);
+    real value = terms[side - 1];
+    UNROLL
+    for (int power = side - 2; power >= 0; power--)
+        value = terms[power] + x * value;
+    return value;
 }
 
 DEVICE real slope_along(const real *terms, int side, real x)
 {
-    return side == 3 ? terms[1] + 2 * x * terms[2] : terms[1];
+    real slope = (side - 1) * terms[side - 1];
+    UNROLL
+    for (int power = side - 2; power >= 1; power--)
+        slope = power * terms[power] + x * slope;
+    return slope;
+}
+
+/* Rewrites it for a variable that is 0 at `centre`, and 1 at `radius` from there. */
+DEVICE void shift_along(real *terms, int stride, int side, real centre, real radius)
+{
+    real scale = 1;
+    UNROLL
+    for (int done = 0; done < side; done++) {
+        UNROLL
+        for (int power = side - 2; power >= done; power--)
+            terms[power * stride] += centre * terms[(power + 1) * stride];
+        terms[done * stride] *= scale;
+        scale *= radius;
+    }
 }
 
 /* A map's value at a point, and its slopes along x, y and z. */
@@ -114,21 +167,22 @@ struct tangent {
 
 DEVICE void evaluate(const struct map *map, int side, const real *x, struct tangent *tangent)
 {
+    int width = width_of(side);
     UNROLL
     for (int axis = 0; axis < 3; axis++) {
-        real planes[3][3]; /* the value and the slopes along x and y, as polynomials in z */
+        real planes[3][4]; /* the value and the slopes along x and y, as polynomials in z */
         UNROLL
         for (int k = 0; k < side; k++) {
             real values[3];
             real slopes[3];
             UNROLL
-            for (int j = 0; j < side; j++) {
-                values[j] = value_along(map->of[axis] + side * (j + side * k), side, x[0]);
-                slopes[j] = slope_along(map->of[axis] + side * (j + side * k), side, x[0]);
+            for (int j = 0; j < width; j++) {
+                values[j] = value_along(map->of[axis] + width * (j + width * k), width, x[0]);
+                slopes[j] = slope_along(map->of[axis] + width * (j + width * k), width, x[0]);
             }
-            planes[0][k] = value_along(values, side, x[1]);
-            planes[1][k] = value_along(slopes, side, x[1]);
-            planes[2][k] = slope_along(values, side, x[1]);
+            planes[0][k] = value_along(values, width, x[1]);
+            planes[1][k] = value_along(slopes, width, x[1]);
+            planes[2][k] = slope_along(values, width, x[1]);
         }
         tangent->value[axis] = value_along(planes[0], side, x[2]);
         tangent->slopes[0][axis] = value_along(planes[1], side, x[2]);
@@ -292,20 +346,16 @@ DEVICE bool guess_in(int shape, const struct box *box, real tolerance, real *x)
 /* Rewrites a polynomial for variables that run from -1 to 1 across the box. */
 DEVICE void recentre(real *terms, int side, int axes, const struct box *box)
 {
+    int width = width_of(side);
     UNROLL
     for (int axis = 0; axis < 3; axis++) {
-        int stride = axis == 0 ? 1 : axis == 1 ? side : side * side;
-        real centre = box->centre[axis];
+        int stride = axis == 0 ? 1 : axis == 1 ? width : width * width;
+        int count = axis < 2 ? width : side;
         UNROLL
-        for (int line = 0; line < side * side; line++) {
-            real *term = terms + line + line / stride * stride * (side - 1);
-            if (axis >= axes)
-                continue;
-            real along[3] = {term[0], term[stride], side == 3 ? term[(side - 1) * stride] : 0};
-            term[0] = value_along(along, side, centre);
-            term[stride] = slope_along(along, side, centre) * box->radius;
-            if (side == 3)
-                term[2 * stride] *= box->radius * box->radius;
+        for (int line = 0; line < term_count(side) / count; line++) {
+            if (axis < axes)
+                shift_along(terms + line + line / stride * stride * (count - 1), stride, count,
+                            box->centre[axis], box->radius);
         }
     }
 }
@@ -331,7 +381,8 @@ DEVICE real distortion_in(const struct map *map, int side, const struct box *box
     evaluate(map, side, guess, &tangent);
     invert(tangent.slopes[0], tangent.slopes[1], tangent.slopes[2], &inverse);
     int axes = dimension_of(map->shape);
-    real growth = power_of(1 + 2 * tolerance / box->radius, 3 * (side - 1));
+    int width = width_of(side);
+    real growth = power_of(1 + 2 * tolerance / box->radius, degree_of(side));
     real distortion = 0;
     UNROLL
     for (int row = 0; row < 3; row++) {
@@ -340,20 +391,20 @@ DEVICE real distortion_in(const struct map *map, int side, const struct box *box
         const real *normal = inverse.rows[row];
         real terms[TERMS];
         UNROLL
-        for (int term = 0; term < side * side * side; term++)
+        for (int term = 0; term < term_count(side); term++)
             terms[term] = normal[0] * map->of[0][term] + normal[1] * map->of[1][term] +
                           normal[2] * map->of[2][term];
         if (axes == 2)
-            terms[side * side] = 0; /* the normal is at right angles to it */
+            terms[width * width] = 0; /* the normal is at right angles to it */
         if (box->radius < 1)
             recentre(terms, side, axes, box);
 
-        real own = fabs(terms[row == 0 ? 1 : row == 1 ? side : side * side]);
+        real own = fabs(terms[row == 0 ? 1 : row == 1 ? width : width * width]);
         real values = 0;
         real slopes = 0;
         UNROLL
-        for (int term = 1; term < side * side * side; term++) {
-            int degree = term - (side - 1) * (term / side + term / (side * side));
+        for (int term = 1; term < term_count(side); term++) {
+            int degree = term - (width - 1) * (term / width + term / (width * width));
             values += fabs(terms[term]);
             slopes += fabs(terms[term]) * degree;
         }
@@ -385,7 +436,7 @@ DEVICE bool next_root(const struct map *map, int side, struct search *search, st
                 away = real_max(fabs(root->x[axis] - box.centre[axis]) / box.radius, away);
         }
         bool decided =
-            empty || (found && distortion * power_of(real_max(away, 1), 3 * side - 4) < 1);
+            empty || (found && distortion * power_of(real_max(away, 1), degree_of(side) - 1) < 1);
         bool halve = !decided && search->level < SEARCH_DEPTH;
         search->owns_root = !halve && away <= 1;
         search->proven = search->proven && (decided || halve);

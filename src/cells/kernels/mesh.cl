@@ -15,8 +15,9 @@ enum {
 /* The excess of a point that is nowhere near a cell. */
 #define NOWHERE 0x1p100
 
-/* Terms of a polynomial that is quadratic along each of three axes. */
-#define TERMS 27
+/* The most that a curved cell has: points, and terms of its polynomial (see maps.cl). */
+#define NODES 27
+#define TERMS 36
 
 /* Where all the cells are alike, `starts` and `types` are null. The rest is from survey.h. */
 struct mesh {
@@ -29,7 +30,7 @@ struct mesh {
     i32 type;
     GLOBAL const i64 *facet_starts; /* [cells + 1] */
     GLOBAL const i32 *facets;       /* four points each, of which a triangle's last is -1 */
-    GLOBAL const real *bases;       /* [curved types][TERMS nodes][TERMS] */
+    GLOBAL const real *bases;       /* [curved types][NODES][TERMS] */
     float bulge;   /* how far a cell may reach past its points' bounds, over their longest side */
     i32 dimension; /* the highest */
 };
@@ -50,6 +51,11 @@ DEVICE GLOBAL const i32 *corners_of(const struct mesh *mesh, i32 cell)
     return mesh->corners + (mesh->starts ? mesh->starts[cell] : cell * mesh->corners_per_cell);
 }
 
+DEVICE int type_of(const struct mesh *mesh, i32 cell)
+{
+    return mesh->types ? mesh->types[cell] : mesh->type;
+}
+
 DEVICE i64 facet_count(const struct mesh *mesh, i32 cell)
 {
     return mesh->facet_starts[cell + 1] - mesh->facet_starts[cell];
@@ -65,7 +71,7 @@ DEVICE void load_cell(const struct mesh *mesh, i32 id, struct cell *cell)
     cell->corners = corners_of(mesh, id);
     cell->count = mesh->starts ? mesh->starts[id + 1] - mesh->starts[id] : mesh->corners_per_cell;
     cell->id = id;
-    cell->type = mesh->types ? mesh->types[id] : mesh->type;
+    cell->type = type_of(mesh, id);
     cell->family =
         (FAMILIES & (FAMILIES - 1)) == 0 ? (u32)FAMILIES : family_of(cell->type, cell->count);
     if (MESH_HAS(FAMILY_POLYHEDRON) && cell->family == FAMILY_POLYHEDRON &&
@@ -76,7 +82,7 @@ DEVICE void load_cell(const struct mesh *mesh, i32 id, struct cell *cell)
 /* The coefficients of a curved type's shape functions: TERMS for each node, as in maps.cl. */
 DEVICE GLOBAL const real *basis_of(const struct mesh *mesh, int type)
 {
-    return mesh->bases + (type - QUADRATIC_EDGE) * TERMS * TERMS;
+    return mesh->bases + (type - QUADRATIC_EDGE) * NODES * TERMS;
 }
 
 /* A point of the mesh, as seen from `origin`, in the frame's units. */

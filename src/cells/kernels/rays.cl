@@ -249,10 +249,9 @@ DEVICE_NOINLINE void cross_curved_faces(const struct mesh *mesh, const struct ce
                                         struct ray *ray)
 {
     struct map map;
-    load_curved(mesh, cell, ray->origin, &map);
     for (int index = 0; index < 6; index++) {
         struct patch patch;
-        if (patch_of_map(&map, index, &patch))
+        if (load_patch(mesh, cell, index, ray->origin, &map, &patch))
             cross_patch(&patch, 3, cell->id, ray);
     }
 }

@@ -257,6 +257,7 @@ KERNEL GROUP_SIZE(GROUP) void set_frame(GLOBAL struct tree_header *header,
         return;
     frame_around(frame.bounds, sorted, &frame);
     header->frame = frame;
+    header->status.has_piles = 0;
     float extent[6];
     UNROLL
     for (int side = 0; side < 6; side++)
@@ -279,9 +280,19 @@ KERNEL GROUP_SIZE(GROUP) void copy_points(GLOBAL const struct tree_header *RESTR
         points[3 * row + axis] = coordinate_of(rows, at, columns, row, axis);
 }
 
+/* Whether this item's slot starts a pile. `tile` has the reach of each item's. */
+DEVICE bool starts_pile(LOCAL const i64 *tile)
+{
+    u32 item = local_id(0);
+    bool same = item % PILE == 0 && tile[6 * item] != -INFINITE_RANK;
+    for (int side = 0; side < 6 && same; side++)
+        same = tile[6 * item + side] == tile[6 * (item + PILE - 1) + side];
+    return same;
+}
+
 /* Writes level 0, the exact bounds, and each group's reach. The exact bounds go by way of local
  * memory, so that they are stored by rows. */
-KERNEL GROUP_SIZE(GROUP) void fit_leaves(GLOBAL const struct tree_header *RESTRICT header,
+KERNEL GROUP_SIZE(GROUP) void fit_leaves(GLOBAL struct tree_header *RESTRICT header,
                                          GLOBAL float4 *RESTRICT boxes,
                                          GLOBAL const i32 *RESTRICT slot_cells,
                                          GLOBAL coordinate *RESTRICT exact, SOURCE_PARAMETERS,
@@ -305,6 +316,8 @@ KERNEL GROUP_SIZE(GROUP) void fit_leaves(GLOBAL const struct tree_header *RESTRI
     i64 most = unite_group(tile, reach);
     if (local_id(0) < 6)
         reaches[6 * (i64)group_id(0) + local_id(0)] = most;
+    if (starts_pile(tile))
+        atomic_or_u32(&header->status.has_piles, 1);
     UNROLL
     for (int i = 0; i < 6; i++) {
         u32 index = i * GROUP + local_id(0);
@@ -332,6 +345,28 @@ KERNEL GROUP_SIZE(GROUP) void set_bounds(GLOBAL struct tree_header *header,
     scale_frame(centre_frame(whole.bounds, &whole), &whole);
     header->whole = whole;
     header->status.has_rim = has_rim(&header->frame);
+}
+
+/* Level 0 of a tree without the cells that `copies` marks; see piles.c. It clears the fault of a
+ * refit that failed, which would keep the other levels from being written. */
+KERNEL GROUP_SIZE(GROUP) void sift_leaves(GLOBAL struct tree_header *header,
+                                          GLOBAL const float4 *RESTRICT boxes,
+                                          GLOBAL const i32 *RESTRICT slot_cells,
+                                          GLOBAL const u8 *RESTRICT copies,
+                                          GLOBAL float4 *RESTRICT sifted)
+{
+    const struct tree tree = {header, boxes,
+                              (GLOBAL const float2 *)(boxes + header->starts[TREE_LEVELS]), 0, 0};
+    u32 slot = (u32)global_id(0);
+    if (slot == 0)
+        header->status.faulty = 0;
+    if (slot >= header->starts[1])
+        return;
+    float box[6];
+    load_box(&tree, slot, box);
+    if (slot < header->cells && copies[slot_cells[slot]])
+        empty_box(box);
+    store_box(header, sifted, slot, box);
 }
 
 /* A group takes 2^steps boxes of a level, and halves their number that many times, writing each

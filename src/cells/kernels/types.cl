@@ -31,11 +31,14 @@ enum {
     BIQUADRATIC_QUADRATIC_WEDGE,
     BIQUADRATIC_QUADRATIC_HEXAHEDRON,
     BIQUADRATIC_TRIANGLE,
+    CUBIC_LINE,
+    QUADRATIC_POLYGON,
+    TRIQUADRATIC_PYRAMID,
     POLYHEDRON = 42,
     BLANKED = 255 /* not VTK's: it replaces the type of a cell that only box queries find */
 };
 
-#define CURVED_TYPES (BIQUADRATIC_TRIANGLE - QUADRATIC_EDGE + 1)
+#define CURVED_TYPES (TRIQUADRATIC_PYRAMID - QUADRATIC_EDGE + 1)
 
 /* Types that one solver serves make a family. Each is a bit, so that a mask describes a mesh. */
 enum {
@@ -50,12 +53,15 @@ enum {
     FAMILY_TRILINEAR = 256,  /* hexahedra, voxels, wedges and pyramids */
     FAMILY_POLYHEDRON = 512, /* and prisms on five or six sides */
     FAMILY_CURVED_SOLID = 1024,
-    FAMILY_UNKNOWN = 2048,
-    FAMILY_BLANKED = 4096,
+    FAMILY_CUBIC_SOLID = 2048, /* the triquadratic pyramid, which is cubic on the way to its apex */
+    FAMILY_UNKNOWN = 4096,
+    FAMILY_BLANKED = 8192,
 
+    LINE_FAMILIES = FAMILY_VERTICES | FAMILY_LINES | FAMILY_CURVED_LINE,
     SURFACE_FAMILIES = FAMILY_TRIANGLE | FAMILY_QUAD | FAMILY_POLYGON | FAMILY_CURVED_SURFACE,
-    SOLID_FAMILIES = FAMILY_TETRA | FAMILY_TRILINEAR | FAMILY_POLYHEDRON | FAMILY_CURVED_SOLID,
-    CURVED_FAMILIES = FAMILY_CURVED_LINE | FAMILY_CURVED_SURFACE | FAMILY_CURVED_SOLID,
+    CURVED_SOLIDS = FAMILY_CURVED_SOLID | FAMILY_CUBIC_SOLID,
+    SOLID_FAMILIES = FAMILY_TETRA | FAMILY_TRILINEAR | FAMILY_POLYHEDRON | CURVED_SOLIDS,
+    CURVED_FAMILIES = FAMILY_CURVED_LINE | FAMILY_CURVED_SURFACE | CURVED_SOLIDS,
     FACETED_FAMILIES = FAMILY_POLYGON | FAMILY_POLYHEDRON,
     ALL_FAMILIES = 2 * FAMILY_BLANKED - 1
 };
@@ -87,6 +93,7 @@ DEVICE u32 traits_of(int type)
         return TRAITS(FAMILY_TRIANGLE, TRIANGLE, 3);
     case STRIP:
     case POLYGON:
+    case QUADRATIC_POLYGON:
         return TRAITS(FAMILY_POLYGON, TRIANGLE, 0);
     case PIXEL:
     case QUAD:
@@ -108,6 +115,8 @@ DEVICE u32 traits_of(int type)
         return TRAITS(FAMILY_POLYHEDRON, TETRA, 0);
     case QUADRATIC_EDGE:
         return TRAITS(FAMILY_CURVED_LINE, LINE, 3);
+    case CUBIC_LINE:
+        return TRAITS(FAMILY_CURVED_LINE, LINE, 4);
     case QUADRATIC_TRIANGLE:
         return TRAITS(FAMILY_CURVED_SURFACE, TRIANGLE, 6);
     case BIQUADRATIC_TRIANGLE:
@@ -134,6 +143,8 @@ DEVICE u32 traits_of(int type)
         return TRAITS(FAMILY_CURVED_SOLID, WEDGE, 18);
     case QUADRATIC_PYRAMID:
         return TRAITS(FAMILY_CURVED_SOLID, PYRAMID, 13);
+    case TRIQUADRATIC_PYRAMID:
+        return TRAITS(FAMILY_CUBIC_SOLID, PYRAMID, 19);
     case BLANKED:
         return TRAITS(FAMILY_BLANKED, 0, 0);
     default:
@@ -155,7 +166,8 @@ DEVICE int shape_of(int type)
 DEVICE u32 family_of(int type, i64 count)
 {
     int needed = corner_count(type);
-    return needed == 0 || needed == count ? traits_of(type) >> 16 : (u32)FAMILY_UNKNOWN;
+    bool fits = type == QUADRATIC_POLYGON ? count % 2 == 0 : needed == 0 || needed == count;
+    return fits ? traits_of(type) >> 16 : (u32)FAMILY_UNKNOWN;
 }
 
 /* False if the mesh is to be refused: a linear type must have its own number of points, or none. */

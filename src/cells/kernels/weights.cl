@@ -63,10 +63,34 @@ DEVICE void require_room(const struct mesh *mesh, i64 room, struct finding *foun
     found->cell = CELL_UNDECIDED;
 }
 
-DEVICE real curved_weight(GLOBAL const real *terms, const real *at)
+/* A finding's coordinates run from 0 to 1. Those of VTK run from -1 along a cubic line, and in a
+ * triquadratic pyramid they narrow to the apex, from a base that is at t = 1/2. */
+DEVICE void parametric_of(const struct mesh *mesh, const struct finding *found, real *parametric)
 {
-    real planes[3];
-    for (int k = 0; k < 3; k++) {
+    const real *at = found->parametric;
+    copy_vector(at, parametric);
+    if (!MESH_HAS(FAMILY_CURVED_LINE | FAMILY_CUBIC_SOLID) || found->cell < 0)
+        return;
+    int type = type_of(mesh, found->cell);
+    if (type == CUBIC_LINE)
+        parametric[0] = 2 * at[0] - 1;
+    if (type == TRIQUADRATIC_PYRAMID) {
+        parametric[0] = 0.5 + (at[0] - 0.5) * (1 - at[2]);
+        parametric[1] = 0.5 + (at[1] - 0.5) * (1 - at[2]);
+        parametric[2] = 0.5 + at[2] / 2;
+    }
+}
+
+DEVICE real cubic_line_weight(i64 node, real along)
+{
+    real near = node % 2 == 0 ? 1 - along : along; /* to the node's own end */
+    return near * (3 * near - 1) * (node < 2 ? 1.5 * near - 1 : 4.5 * (1 - near));
+}
+
+DEVICE real curved_weight(GLOBAL const real *terms, int side, const real *at)
+{
+    real planes[4];
+    for (int k = 0; k < side; k++) {
         real lines[3];
         for (int j = 0; j < 3; j++) {
             GLOBAL const real *line = terms + 3 * j + 9 * k;
@@ -75,7 +99,7 @@ DEVICE real curved_weight(GLOBAL const real *terms, const real *at)
         }
         planes[k] = value_along(lines, 3, 2 * at[1] - 1);
     }
-    return value_along(planes, 3, 2 * at[2] - 1);
+    return value_along(planes, side, 2 * at[2] - 1);
 }
 
 /* A point that the cell lists twice has the triangle's weight only once. */
@@ -91,20 +115,13 @@ DEVICE real polyhedron_weight(const struct stencil *stencil, i64 node)
     return own + (1 - at[0] - at[1] - at[2]) / (real)stencil->count;
 }
 
-DEVICE real weight_at(const struct stencil *stencil, i64 node)
+DEVICE real linear_weight(int type, int corner, const real *at)
 {
-    const real *at = stencil->at;
-    int type = stencil->type;
     if (type == TETRA)
-        return node == 0   ? 1 - at[0] - at[1] - at[2]
-               : node == 1 ? at[0]
-               : node == 2 ? at[1]
-                           : at[2];
-    if (MESH_HAS(FAMILY_POLYHEDRON) && type == POLYHEDRON)
-        return polyhedron_weight(stencil, node);
-    if (MESH_HAS(CURVED_FAMILIES) && type >= QUADRATIC_EDGE)
-        return curved_weight(stencil->basis + node * TERMS, at);
-    int corner = (int)node;
+        return corner == 0   ? 1 - at[0] - at[1] - at[2]
+               : corner == 1 ? at[0]
+               : corner == 2 ? at[1]
+                             : at[2];
     if (is_triangular(type)) {
         real across = corner % 3 == 0 ? 1 - at[0] - at[1] : corner % 3 == 1 ? at[0] : at[1];
         return across * (corner < 3 ? 1 - at[2] : at[2]);
@@ -115,6 +132,20 @@ DEVICE real weight_at(const struct stencil *stencil, i64 node)
     int cube = type == PIXEL || type == VOXEL ? corner : corner ^ (corner >> 1 & 1);
     return (cube & 1 ? at[0] : 1 - at[0]) * (cube & 2 ? at[1] : 1 - at[1]) *
            (cube & 4 ? at[2] : 1 - at[2]);
+}
+
+DEVICE real weight_at(const struct stencil *stencil, i64 node)
+{
+    int type = stencil->type;
+    if (!MESH_HAS(CURVED_FAMILIES | FAMILY_POLYHEDRON) || type <= PYRAMID)
+        return linear_weight(type, (int)node, stencil->at);
+    if (MESH_HAS(FAMILY_POLYHEDRON) && type == POLYHEDRON)
+        return polyhedron_weight(stencil, node);
+    if (MESH_HAS(FAMILY_CURVED_LINE) && type == CUBIC_LINE)
+        return cubic_line_weight(node, stencil->at[0]);
+    if (MESH_HAS(FAMILY_CUBIC_SOLID) && type == TRIQUADRATIC_PYRAMID)
+        return curved_weight(stencil->basis + node * TERMS, 4, stencil->at);
+    return curved_weight(stencil->basis + node * TERMS, 3, stencil->at);
 }
 
 /* An element of a field of floats or doubles. */

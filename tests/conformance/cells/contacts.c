@@ -279,6 +279,77 @@ TEST(cells_that_are_curved_are_closest_and_hit_where_they_bulge)
     ferry_locator_destroy(locator);
 }
 
+/* Its points are shaken, so every face bulges. Where a ray from inside ends is on the cell, a
+ * little before that is in it, and a little beyond is that little way from it. */
+TEST(cells_that_are_triquadratic_pyramids_end_at_their_faces)
+{
+    const specimen *kind = specimen_of(FERRY_CELL_TRIQUADRATIC_PYRAMID);
+    test_mesh mesh = empty_mesh(1, kind->count);
+    double(*nodes)[3] = add_cell(&mesh, kind->type, kind->count);
+    for (int node = 0; node < kind->count; node++) {
+        place_of(kind, node, nodes[node]);
+        for (int axis = 0; axis < 3; axis++)
+            nodes[node][axis] += rng_uniform(&t->rng, -0.01, 0.01);
+    }
+    ferry_locator *locator = locator_of_mesh(t->device, &mesh);
+    contacts hits = new_contacts(t->small ? 2 : 200);
+    for (int64_t i = 0; i < hits.count; i++) {
+        memcpy(hits.queries[i], nodes[kind->count - 1], sizeof *nodes);
+        random_vector(t, 1, hits.directions[i]);
+    }
+    CHECK_OK(cast_rays(locator, &hits, INFINITY));
+    contacts near = new_contacts(hits.count);
+    for (int64_t i = 0; i < 3 * hits.count; i++)
+        near.queries[i / 3][i % 3] = hits.points[i / 3][i % 3] + (i / 3 % 2 == 0 ? 1e-7 : -1e-7) *
+                                                                     hits.directions[i / 3][i % 3];
+    CHECK_OK(find_closest(locator, &near, INFINITY, false));
+    for (int64_t i = 0; i < hits.count; i++)
+        CHECK_THAT(i % 2 == 0 ? near.distances[i] > 0 && near.distances[i] < 2e-7
+                              : near.distances[i] == 0,
+                   "point %" PRId64 " is at %g", i, near.distances[i]);
+    ferry_locator_destroy(locator);
+}
+
+/* By Lagrange's formula, for x from 0 to 1. */
+static double distance_along(const double (*nodes)[3], double x, const double *point)
+{
+    const double places[4] = {0, 1, 1.0 / 3, 2.0 / 3};
+    double at[3] = {0};
+    for (int node = 0; node < 4; node++) {
+        double weight = 1;
+        for (int other = 0; other < 4; other++)
+            weight *= other == node ? 1 : (x - places[other]) / (places[node] - places[other]);
+        for (int axis = 0; axis < 3; axis++)
+            at[axis] += weight * nodes[node][axis];
+    }
+    return distance_between(at, point);
+}
+
+/* Four random points make loops and hairpins, to which a distance has several minima. */
+TEST(cells_that_are_cubic_lines_are_closest_at_their_lowest_minimum)
+{
+    for (int round = 0; round < (t->small ? 1 : 5); round++) {
+        test_mesh mesh = empty_mesh(1, 4);
+        double(*nodes)[3] = add_cell(&mesh, FERRY_CELL_CUBIC_LINE, 4);
+        for (int node = 0; node < 4; node++)
+            random_vector(t, 1, nodes[node]);
+        ferry_locator *locator = locator_of_mesh(t->device, &mesh);
+        contacts all = new_contacts(t->small ? 4 : 40);
+        for (int64_t i = 0; i < all.count; i++)
+            random_vector(t, 1, all.queries[i]);
+        CHECK_OK(find_closest(locator, &all, INFINITY, false));
+        for (int64_t i = 0; i < all.count; i++) {
+            double least = INFINITY;
+            for (int step = 0; step <= 2000; step++)
+                least = fmin(least, distance_along((const double(*)[3])nodes, step / 2000.0,
+                                                   all.queries[i]));
+            CHECK_THAT(all.distances[i] < least + 1e-14 && all.distances[i] > least - 1e-3,
+                       "%.17g, not %.17g", all.distances[i], least);
+        }
+        ferry_locator_destroy(locator);
+    }
+}
+
 TEST(cells_that_are_solid_are_closest_within_and_hit_on_their_faces)
 {
     test_mesh mesh = block_mesh(t, 0, t->small ? 2 : 4, 0);

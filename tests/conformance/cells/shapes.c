@@ -231,17 +231,25 @@ static bool outline_holds(const double (*corners)[3], int count, const double *p
     return inside;
 }
 
+static bool is_solid(int type)
+{
+    return type != FERRY_CELL_QUAD && type != FERRY_CELL_POLYGON &&
+           type != FERRY_CELL_QUADRATIC_POLYGON;
+}
+
 /* One cell on an outline in the unit square: flat, or a prism of unit height. */
 static ferry_locator *locator_of_outline(test *t, int type, const double (*corners)[3], int count,
                                          const motion *by)
 {
-    bool solid = type != FERRY_CELL_QUAD && type != FERRY_CELL_POLYGON;
+    bool solid = is_solid(type);
     test_mesh mesh = empty_mesh(1, 2 * count);
     double(*nodes)[3] = add_cell(&mesh, type, solid ? 2 * count : count);
     for (int node = 0; node < mesh.point_count; node++)
         move_point(by,
                    (double[]){corners[node % count][0], corners[node % count][1], node >= count},
                    nodes[node]);
+    for (int node = 0; node < count && type == FERRY_CELL_QUADRATIC_POLYGON; node++)
+        mesh.connectivity[node] = node < count / 2 ? 2 * node : 2 * node - count + 1;
 
     int32_t *faces = test_alloc(6 * count, sizeof *faces);
     int32_t *offsets = test_alloc(count + 3, sizeof *offsets);
@@ -272,7 +280,7 @@ static ferry_locator *locator_of_outline(test *t, int type, const double (*corne
 static void check_outline(test *t, int type, const double (*corners)[3], int count)
 {
     test_describe("type %d with %d corners", type, count);
-    bool solid = type != FERRY_CELL_QUAD && type != FERRY_CELL_POLYGON;
+    bool solid = is_solid(type);
     motion by = random_motion(t, (double[]){1, 1, 1}, (double[]){3, -2, 1});
     ferry_locator *locator = locator_of_outline(t, type, corners, count, &by);
     contacts all = new_contacts(t->small ? 4 : 300);
@@ -322,6 +330,7 @@ TEST(cells_with_many_sides_hold_what_their_outline_holds)
                                 {0.8, 0.2}, {0.2, 0.2}, {0.2, 1}, {0, 1}, {0, 0.5}};
     check_outline(t, FERRY_CELL_POLYGON, comb, 10);
     check_outline(t, FERRY_CELL_POLYHEDRON, comb, 10);
+    check_outline(t, FERRY_CELL_QUADRATIC_POLYGON, comb, 10);
     for (int count = 5; count < (t->small ? 6 : 24); count++) {
         double star[24][3];
         for (int i = 0; i < count; i++) {

@@ -7,7 +7,7 @@
 #define QUAD_PLACES "000 200 220 020 100 210 120 010 110"
 #define TETRA_PLACES "000 200 020 002 100 110 010 001 101 011"
 #define WEDGE_PLACES "000 200 020 002 202 022 100 110 010 102 112 012 001 201 021 101 111 011"
-#define PYRAMID_PLACES "000 200 220 020 002 100 210 120 010 001 201 221 021"
+#define PYRAMID_PLACES "000 200 220 020 002 100 210 120 010 001 201 221 021 110 10a 21a 12a 01a 11q"
 #define BINARY_PLACES "000 200 020 220 002 202 022 222"
 #define CUBE_PLACES                                                    \
     "000 200 220 020 002 202 222 022 100 210 120 010 102 212 122 012 " \
@@ -25,8 +25,9 @@ const specimen specimens[] = {
     {KIND(PIXEL, QUAD), 2, 4, false, BINARY_PLACES},
     {KIND(LINE, LINE), 1, 2, false, "000 200"},
     {KIND(QUADRATIC_EDGE, LINE), 1, 3, true, "000 200 100"},
+    {KIND(CUBIC_LINE, LINE), 1, 4, true, "000 200 a00 b00"},
     {KIND(QUADRATIC_TRIANGLE, TRIANGLE), 2, 6, true, TRIANGLE_PLACES},
-    {KIND(BIQUADRATIC_TRIANGLE, TRIANGLE), 2, 7, true, TRIANGLE_PLACES " ccc"},
+    {KIND(BIQUADRATIC_TRIANGLE, TRIANGLE), 2, 7, true, TRIANGLE_PLACES " aa0"},
     {KIND(QUADRATIC_LINEAR_QUAD, QUAD), 2, 6, true, "000 200 220 020 100 120"},
     {KIND(QUADRATIC_QUAD, QUAD), 2, 8, true, QUAD_PLACES},
     {KIND(BIQUADRATIC_QUAD, QUAD), 2, 9, true, QUAD_PLACES},
@@ -35,6 +36,7 @@ const specimen specimens[] = {
     {KIND(QUADRATIC_WEDGE, WEDGE), 3, 15, true, WEDGE_PLACES},
     {KIND(BIQUADRATIC_QUADRATIC_WEDGE, WEDGE), 3, 18, true, WEDGE_PLACES},
     {KIND(QUADRATIC_PYRAMID, PYRAMID), 3, 13, true, PYRAMID_PLACES},
+    {KIND(TRIQUADRATIC_PYRAMID, PYRAMID), 3, 19, true, PYRAMID_PLACES},
     {KIND(QUADRATIC_HEXAHEDRON, HEXAHEDRON), 3, 20, true, CUBE_PLACES},
     {KIND(BIQUADRATIC_QUADRATIC_HEXAHEDRON, HEXAHEDRON), 3, 24, true, CUBE_PLACES},
     {KIND(TRIQUADRATIC_HEXAHEDRON, HEXAHEDRON), 3, 27, true, CUBE_PLACES},
@@ -61,7 +63,9 @@ void place_of(const specimen *kind, int node, double place[3])
 {
     const char *digits = kind->places + 4 * node;
     for (int axis = 0; axis < 3; axis++)
-        place[axis] = digits[axis] == 'c' ? (axis < 2) / 3.0 : (digits[axis] - '0') / 2.0;
+        place[axis] = digits[axis] == 'q'   ? 0.25
+                      : digits[axis] >= 'a' ? (digits[axis] - 'a' + 1) / 3.0
+                                            : (digits[axis] - '0') / 2.0;
     narrow(kind, place);
 }
 

@@ -10,7 +10,9 @@ typedef struct specimen {
     int dimension;
     int count;
     bool is_curved;
-    const char *places; /* of its points: twice their coordinates, four characters each */
+    /* Of its points, four characters each: twice their coordinates, or a, b and q for one third,
+     * two thirds and a quarter. */
+    const char *places;
 } specimen;
 
 /* Every type with a fixed number of points, and an outline that is convex. */

@@ -49,13 +49,11 @@ class _Answers(NamedTuple):
     values: dict[str, NDArray[Any]]
 
 
-CURVED_TYPES = range(21, 35)
+CURVED_TYPES = range(21, 38)
 DIMENSIONS = np.full(256, 3)
-DIMENSIONS[[1, 2]], DIMENSIONS[[3, 4, 21]], DIMENSIONS[[5, 6, 7, 8, 9, 22, 23, 28, 30, 34]] = (
-    0,
-    1,
-    2,
-)
+DIMENSIONS[[1, 2]] = 0
+DIMENSIONS[[3, 4, 21, 35]] = 1
+DIMENSIONS[[5, 6, 7, 8, 9, 22, 23, 28, 30, 34, 36]] = 2
 
 
 def _build(
