@@ -136,6 +136,11 @@ end
 
 "Adds an array whose axes `order` are the library's N, H, W and C."
 function add_images!(set, images, order, copy)
+    white = white_level(images)
+    if !isempty(set) && white !== nothing && set.white !== nothing && white != set.white
+        throw(ArgumentError("images: white is $white in these and $(set.white) in the set's; " *
+                            "convert them to one pixel type"))
+    end
     pixels = strided(numbers(images))
     view = c_array(pixels, order)
     if copy
@@ -144,7 +149,7 @@ function add_images!(set, images, order, copy)
         GC.@preserve pixels @checked ferry_image_set_borrow(set::Ptr{Cvoid}, view::Ref{CArray})
         push!(set.borrowed, pixels)
     end
-    set.pixel_type === nothing && (set.white = white_level(images))
+    set.pixel_type === nothing && (set.white = white)
     return note_images!(set, eltype(pixels), size(pixels))
 end
 

@@ -239,6 +239,8 @@ function with_pairs(use, queries, images, metric, maps; options...)
     plain = numbers(queries)
     ndims(plain) in (3, 4) || throw(ArgumentError(
         "queries are [i, j, n] or [i, j, channel, n], not of size $(size(plain))"))
+    opacity(queries) === nothing ||
+        throw(ArgumentError("queries: they are partly transparent, and pairs take no mask"))
     typical = Array{Nothing}(undef, size(plain)[1:end-1])
     return with_set(typical, 1, images, metric, maps; options...) do set
         use(set, like_images(set, queries), ndims(plain) == 3 ? GREY_AXES : IMAGE_AXES)

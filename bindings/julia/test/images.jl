@@ -32,6 +32,9 @@ end
     query = ARGB.(N0f8.(alpha), r[3:7, 5:8, 2], g[3:7, 5:8, 2], b[3:7, 5:8, 2])
     @test tile_scores(query, RGBA.(r, g, b, g)) ==
           tile_scores(bytes[3:7, 5:8, :, 2], bytes; mask=alpha)
+    alpha[2] = 0x00
+    sheer = ARGB.(N0f8.(alpha), r[3:7, 5:8, :], g[3:7, 5:8, :], b[3:7, 5:8, :])
+    @test_throws "pairs take no mask" tile_search_pairs(sheer, RGB.(r, g, b))
 end
 
 @testset "a query of another depth is brought to the images' scale" begin
@@ -39,4 +42,5 @@ end
     @test only(tile_search(query, Gray.(r))) == Match(CartesianIndex(3, 5, 2), 0.0, (3.0, 5.0))
     deep = Gray.(N4f12.(round.(UInt16, bytes[:, :, 1, :] .* (4095 / 255))))
     @test only(tile_search(Gray.(r[3:7, 5:8, 2]), deep)).score == 0
+    @test_throws "white is 255.0 in these" push!(ImageSet(deep), Gray.(r))
 end
