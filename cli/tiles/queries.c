@@ -249,12 +249,8 @@ ferry_tiles_query query_for_library(const query *tile, bool against_grey)
 
 bool query_fits(const query *tile, const ferry_tiles_options *options, const ferry_array *pixels)
 {
-    double scale = options->scales ? INFINITY : 1;
-    for (int64_t i = 0; options->scales && i < options->scale_count; i++)
-        scale = fmin(scale, options->scales[i]);
-    double height = round((double)tile->original.shape[AXIS_Y] * scale);
-    double width = round((double)tile->original.shape[AXIS_X] * scale);
-    if (options->angles)
-        height = width = fmin(height, width);
-    return height <= (double)pixels->shape[AXIS_Y] && width <= (double)pixels->shape[AXIS_X];
+    bool fits;
+    return ferry_tiles_fits(&tile->original.shape[AXIS_Y], &pixels->shape[AXIS_Y], options,
+                            &fits) != FERRY_OK ||
+           fits;
 }

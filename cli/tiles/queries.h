@@ -15,8 +15,8 @@ typedef struct query {
     bool was_searched;    /* it fitted some image */
 } query;
 
-/* Whether the query can fit these images at its least scale; if it is turned, whether its shorter
- * side can. The library passes over the angles and scales at which it does not fit. */
+/* Whether it fits these images at some angle and scale. A bad scale is left for the search to name.
+ */
 bool query_fits(const query *tile, const ferry_tiles_options *options, const ferry_array *pixels);
 
 /* Every image of one file. */

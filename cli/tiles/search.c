@@ -102,9 +102,10 @@ static bool too_small(const pass *state)
     const tile_search *search = state->search;
     const int64_t *tile = search->queries.queries[0].original.shape;
     return FAIL("%s: the image, %" PRId64 "x%" PRId64 ", is smaller than the query, %" PRId64
-                "x%" PRId64 "; the query comes first on the command line",
+                "x%" PRId64 "%s; the query comes first on the command line",
                 search->files.files[state->small_file].path, state->small_size[1],
-                state->small_size[0], tile[AXIS_X], tile[AXIS_Y]);
+                state->small_size[0], tile[AXIS_X], tile[AXIS_Y],
+                search->angles || search->scales ? ", at every angle and scale" : "");
 }
 
 static bool skip_small(pass *state, int64_t file, const ferry_array *pixels)

@@ -185,6 +185,11 @@ FERRY_API ferry_status ferry_tiles_merge(const ferry_match *matches, int64_t cou
                                          const ferry_tiles_options *options, int64_t *order,
                                          int64_t *kept);
 
+/* Whether a query fits an image at one of the options' angles and scales. Each size is a height and
+ * a width. Searches that skip large queries can tell by this that a query met no image at all. */
+FERRY_API ferry_status ferry_tiles_fits(const int64_t query_size[2], const int64_t image_size[2],
+                                        const ferry_tiles_options *options, bool *fits);
+
 /* A search that leaves its matches on the set's device, with `top` and a threshold as its only
  * rules. With neither, it fills the capacity. The first axis may be left out for one query.
  *

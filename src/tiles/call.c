@@ -25,6 +25,12 @@ static ferry_status check_list(const char *name, const double *values, int64_t c
     return FERRY_OK;
 }
 
+static ferry_status check_poses(const ferry_tiles_options *options)
+{
+    FY_TRY(check_list("angles", options->angles, options->angle_count, false));
+    return check_list("scales", options->scales, options->scale_count, true);
+}
+
 static ferry_status check_ranking(const ferry_tiles_options *options)
 {
     FY_REQUIRE(options->top >= 0, "top: %" PRId64 " is negative", options->top);
@@ -69,8 +75,7 @@ ferry_status fy_tiles_options_read(const ferry_image_set *set, const ferry_tiles
     FY_REQUIRE((uint32_t)options->method <= FERRY_TILES_FFT,
                "method: %d is not a ferry_tiles_method", (int)options->method);
     FY_TRY(check_ranking(options));
-    FY_TRY(check_list("angles", options->angles, options->angle_count, false));
-    FY_TRY(check_list("scales", options->scales, options->scale_count, true));
+    FY_TRY(check_poses(options));
     if (!(features & FY_TILES_POSES)) {
         FY_REQUIRE(!options->angles && !options->scales,
                    "%s: only a search that returns its matches to the host takes them",
@@ -94,7 +99,7 @@ void fy_tiles_name_item(char name[static 32], const char *kind, int64_t index, i
         snprintf(name, 32, "%s %" PRId64, kind, index);
 }
 
-static bool fits(const fy_image_list *images, int64_t height, int64_t width)
+static bool fits_any(const fy_image_list *images, int64_t height, int64_t width)
 {
     for (int64_t index = 0; index < images->part_count; index++) {
         const int64_t *shape = images->parts[index].view.shape;
@@ -123,7 +128,7 @@ ferry_status fy_tiles_check_query(const fy_query *outline, const char *name,
                                   const fy_image_list *images)
 {
     FY_TRY(check_pixels(outline, name, images));
-    if (images->part_count == 0 || fits(images, outline->height, outline->width))
+    if (images->part_count == 0 || fits_any(images, outline->height, outline->width))
         return FERRY_OK;
     const int64_t *first = images->parts[0].view.shape;
     return FY_FAIL(FERRY_ERROR_ARGUMENT,
@@ -178,6 +183,34 @@ double fy_tiles_call_scale(const fy_tiles_call *call, int64_t variant)
     return options->scales ? options->scales[pose / fy_max(1, options->angle_count)] : 1;
 }
 
+static int64_t count_poses(const ferry_tiles_options *options)
+{
+    return fy_size_mul(fy_max(1, options->angle_count), fy_max(1, options->scale_count));
+}
+
+ferry_status ferry_tiles_fits(const int64_t query_size[2], const int64_t image_size[2],
+                              const ferry_tiles_options *options, bool *fits)
+{
+    FY_REQUIRE(query_size && image_size && fits, "%s: the pointer is null",
+               !fits        ? "fits"
+               : query_size ? "image_size"
+                            : "query_size");
+    FY_REQUIRE(query_size[0] > 0 && query_size[1] > 0, "query_size: the query has no pixels");
+    fy_tiles_call call = {0};
+    FY_TRY(FY_OPTIONS_READ(&call.options, options));
+    FY_TRY(check_poses(&call.options));
+    call.pose_count = count_poses(&call.options);
+    fy_query outline = {.height = query_size[0], .width = query_size[1]};
+    *fits = false;
+    for (int64_t variant = 0; variant < call.pose_count && !*fits; variant++) {
+        fy_pose pose;
+        FY_TRY(fy_tiles_pose_of(&outline, fy_tiles_call_angle(&call, variant),
+                                fy_tiles_call_scale(&call, variant), &pose));
+        *fits = pose.window[0] <= image_size[0] && pose.window[1] <= image_size[1];
+    }
+    return FERRY_OK;
+}
+
 /* Works out a query's poses. It is enough that one of them fits an image. */
 static ferry_status admit_query(fy_tiles_call *call, int64_t index)
 {
@@ -192,7 +225,7 @@ static ferry_status admit_query(fy_tiles_call *call, int64_t index)
         fy_pose *pose = &call->poses[variant];
         FY_TRY(fy_tiles_pose_of(&outline, fy_tiles_call_angle(call, variant),
                                 fy_tiles_call_scale(call, variant), pose));
-        if (!shown || fits(images, pose->window[0], pose->window[1]))
+        if (!shown || fits_any(images, pose->window[0], pose->window[1]))
             shown = pose;
     }
     if (shown) {
@@ -210,8 +243,7 @@ ferry_status fy_tiles_call_begin(fy_tiles_call *call, ferry_image_set *set,
     FY_TRY(fy_tiles_options_read(set, options, features, &call->options));
     FY_REQUIRE(query_count >= 0, "query_count: %" PRId64 " is negative", query_count);
     FY_REQUIRE(queries || query_count == 0, "queries: the pointer is null");
-    call->pose_count =
-        fy_size_mul(fy_max(1, call->options.angle_count), fy_max(1, call->options.scale_count));
+    call->pose_count = count_poses(&call->options);
     int64_t variants = fy_size_mul(query_count, call->pose_count);
     if (variants >= INT32_MAX)
         return FY_FAIL(FERRY_ERROR_LIMIT,
@@ -261,7 +293,7 @@ static ferry_status fill_group(const fy_tiles_call *call, int64_t end, fy_tiles_
     for (; group->end < end && group->count < FY_TILES_JOB_QUERIES && terms < JOB_TERMS;
          group->end++) {
         const int32_t *window = call->poses[group->end].window;
-        if (images->part_count > 0 && !fits(images, window[0], window[1]))
+        if (images->part_count > 0 && !fits_any(images, window[0], window[1]))
             continue;
         fy_query *query = &group->queries[group->count];
         group->variants[group->count++] = group->end;

@@ -55,6 +55,13 @@ def test_a_query_larger_than_the_image_may_be_scaled_down(ferry, tmp_path):
     assert matches(ferry("tiles", *names, "--scales", "1,0.5"))[0][2:7] == (3, 2, 0, 0, 0.5)
 
 
+def test_a_query_that_fits_at_no_angle_is_an_error(ferry, tmp_path):
+    image = noise((30, 12))
+    names = save(tmp_path, "q.png", np.rot90(image[2:28, 3:9], -1)), save(tmp_path, "a.png", image)
+    assert "at every angle" in ferry.fails("tiles", *names, "--angles", "0,45")
+    assert matches(ferry("tiles", *names, "--angles", "0,45,90"))[0][2:6] == (3, 2, 0, 90)
+
+
 @pytest.mark.parametrize(
     ("option", "value", "status"),
     [

@@ -104,6 +104,10 @@ class Search:
         count = len(packed) // self._record.itemsize
         return np.ndarray.__new__(np.recarray, count, self._record, packed)
 
+    def fits(self, query: Sequence[int], image: Sequence[int]) -> bool:
+        """Whether a query of this shape fits an image of that, at some angle and scale."""
+        return _native.tiles_fits(query[:2], image[:2], self.angles, self.scales)
+
     def merge(self, parts: Sequence[Matches]) -> Matches:
         """One ranking from those of several sets, whose images are numbered through them all."""
         matches: NDArray[Any] = np.concatenate(parts)

@@ -238,7 +238,35 @@ static PyObject *pack_rankings(const ferry_matches *matches, int64_t query_count
     return list;
 }
 
-/* (call, queries, angles, scales), where the last two are packed float64 arrays or None. */
+/* Each list is a packed float64 array, or zeroed. */
+static void set_poses(ferry_tiles_options *options, const ferry_array *angles,
+                      const ferry_array *scales)
+{
+    static const double nothing; /* an empty array need not have an address */
+    options->angles = angles->type && !angles->data ? &nothing : angles->data;
+    options->angle_count = angles->shape[0];
+    options->scales = scales->type && !scales->data ? &nothing : scales->data;
+    options->scale_count = scales->shape[0];
+}
+
+/* (the query's size, the image's, angles, scales) */
+FUNCTION(tiles_fits)
+{
+    long long sides[4];
+    ferry_array angles;
+    ferry_array scales;
+    if (!PyArg_ParseTuple(arguments, "(LL)(LL)O&O&", &sides[0], &sides[1], &sides[2], &sides[3],
+                          to_array, &angles, to_array, &scales))
+        return NULL;
+    ferry_tiles_options options = FERRY_EMPTY(ferry_tiles_options);
+    set_poses(&options, &angles, &scales);
+    bool fits;
+    bool ok = succeeded(ferry_tiles_fits((int64_t[]){sides[0], sides[1]},
+                                         (int64_t[]){sides[2], sides[3]}, &options, &fits));
+    return ok ? PyBool_FromLong(fits) : NULL;
+}
+
+/* (call, queries, angles, scales), where the last two may be None. */
 FUNCTION(tiles_search)
 {
     tiles_call own;
@@ -248,11 +276,7 @@ FUNCTION(tiles_search)
     if (!PyArg_ParseTuple(arguments, "O&OO&O&", to_tiles_call, &own, &query_list, to_array, &angles,
                           to_array, &scales))
         return NULL;
-    static const double nothing; /* an empty array need not have an address */
-    own.options.angles = angles.type && !angles.data ? &nothing : angles.data;
-    own.options.angle_count = angles.shape[0];
-    own.options.scales = scales.type && !scales.data ? &nothing : scales.data;
-    own.options.scale_count = scales.shape[0];
+    set_poses(&own.options, &angles, &scales);
     int64_t count = PyList_Size(query_list);
     ferry_tiles_query *queries = convert_all(query_list, to_query, sizeof *queries);
     ferry_matches *matches = NULL;
@@ -296,9 +320,12 @@ FUNCTION(tiles_merge)
 }
 
 PyMethodDef tiles_functions[] = {
-    ENTRY(metric_from_name),   ENTRY(image_set_create),  ENTRY(image_set_add),
-    ENTRY(image_set_borrow),   ENTRY(image_set_clear),   ENTRY(image_set_count),
-    ENTRY(image_set_device),   ENTRY(tiles_score_type),  ENTRY(tiles_scores),
-    ENTRY(tiles_search),       ENTRY(tiles_search_into), ENTRY(tiles_scores_pairs),
-    ENTRY(tiles_search_pairs), ENTRY(tiles_merge),       {0},
+    ENTRY(metric_from_name),   ENTRY(image_set_create),
+    ENTRY(image_set_add),      ENTRY(image_set_borrow),
+    ENTRY(image_set_clear),    ENTRY(image_set_count),
+    ENTRY(image_set_device),   ENTRY(tiles_score_type),
+    ENTRY(tiles_scores),       ENTRY(tiles_search),
+    ENTRY(tiles_search_into),  ENTRY(tiles_scores_pairs),
+    ENTRY(tiles_search_pairs), ENTRY(tiles_merge),
+    ENTRY(tiles_fits),         {0},
 };

@@ -103,6 +103,8 @@ def test_files_are_read_once_and_may_differ_in_size(client, images, tmp_path):
         (paths[1], 18),
         (paths[2], 1),
     ]
+    with pytest.raises(ValueError, match="larger than every image"):
+        collection.search(images[22], scales=[2, 3])
     with pytest.raises(FileNotFoundError, match=r"small\.png"):
         ferry.dask.ImageCollection(paths[:1])
     with pytest.raises(ValueError, match="b: it holds 2 channels"):

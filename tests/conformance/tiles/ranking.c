@@ -232,6 +232,26 @@ TEST(tiles_bad_angles_scales_and_overlaps_are_named)
     ferry_image_set_destroy(set);
 }
 
+TEST(tiles_a_query_fits_where_a_search_takes_it)
+{
+    ferry_tiles_query query = tiles_random_query(t, FERRY_UINT8, NO_MASK, 4, 9, 1);
+    ferry_array images = tiles_images(FERRY_UINT8, PLANAR, 1, 9, 7, 1);
+    tiles_fill_noise(t, &images);
+    ferry_device *cpu = NULL;
+    CHECK_OK(ferry_device_create("cpu", NULL, &cpu));
+    ferry_image_set *set = tiles_borrow(cpu, &images);
+    for (int degrees = 0; degrees <= 90; degrees += 10) {
+        ferry_tiles_options options = FERRY_INIT(ferry_tiles_options, .skip_large = true,
+                                                 .angles = &(double){degrees}, .angle_count = 1);
+        bool fits = false;
+        CHECK_OK(ferry_tiles_fits(query.pixels.shape, &images.shape[1], &options, &fits));
+        CHECK(fits == tiles_search(set, &query, 1, &options).count);
+        CHECK(degrees % 90 != 0 || fits == (degrees == 90));
+    }
+    ferry_image_set_destroy(set);
+    ferry_device_destroy(cpu);
+}
+
 /* There are more queries here than one job takes. */
 TEST_WHERE(tiles_flat_and_large_queries_can_be_skipped, !t->small)
 {

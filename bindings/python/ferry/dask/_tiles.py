@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import os
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -205,10 +204,9 @@ class ImageCollection(Spread):
         """A query may fit the images of only some chunks, so each is told to skip large ones."""
         search = Search(metric, top, **{**options, "skip_large": True})
         queries, masks = dask.compute(list(queries), list(masks))
-        if not options.get("skip_large") and search.angles is None and search.scales is None:
-            for shape in map(np.shape, queries):
-                if not any(all(map(operator.ge, size, shape)) for size in self._sizes):
-                    raise ValueError("query: it is larger than every image")
+        for shape in () if options.get("skip_large") else set(map(np.shape, queries)):
+            if len(shape) > 1 and not any(search.fits(shape, size) for size in self._sizes):
+                raise ValueError("query: it is larger than every image")
         rankings = []
         for found in zip(*self._ask_all(_search, queries, masks, search), strict=True):
             parts = [matches.copy() for matches in found]
