@@ -66,6 +66,16 @@ static void size_pieces(fy_tuner_bank *bank, const fy_tuner_grid *grid,
     bank->piece_outputs = (int64_t)ceil(samples * outputs) + bank->count;
 }
 
+static int64_t weight_count(const fy_tuner_design *design)
+{
+    return 2 * design->reach;
+}
+
+static int64_t filter_count(const fy_tuner_design *design)
+{
+    return (design->phases + 1) * design->taps;
+}
+
 static int64_t ring_size(const fy_tuner_bank *bank, const fy_tuner_design *design)
 {
     int64_t needed = bank->piece_blocks * fy_tuner_hop(design->points) +
@@ -127,10 +137,10 @@ static void lay_out_paths(fy_tuner_bank *bank, const fy_tuner_grid *grid, int64_
         path->row = row;
         row += design->points;
         path->weights = bank->table_floats;
-        bank->table_floats += 2 * design->reach * copies;
+        bank->table_floats += weight_count(design) * copies;
         if (!shares_filter(bank, place)) {
             filter = bank->table_floats;
-            bank->table_floats += (design->phases + 1) * design->taps * copies;
+            bank->table_floats += filter_count(design) * copies;
         }
         path->filter = filter;
 
@@ -141,20 +151,34 @@ static void lay_out_paths(fy_tuner_bank *bank, const fy_tuner_grid *grid, int64_
     }
 }
 
-static void fill_tables(fy_tuner_bank *bank, const fy_tuner_grid *grid, int64_t copies)
+/* Designing takes far longer than copying, and a live stream waits for it. */
+static void fill_tables(fy_tuner_bank *bank, const fy_tuner_bank *last, const fy_tuner_grid *grid,
+                        int64_t copies)
 {
     for (int64_t place = 0; place < bank->count; place++) {
         const fy_tuner_entry *entry = &bank->entries[bank->order[place]];
+        const fy_tuner_design *design = &entry->design;
         const fy_tuner_path *path = &bank->paths[bank->order[place]];
+        const fy_tuner_path *old = entry->was >= 0 ? &last->paths[entry->was] : NULL;
         double bins = offset_in_bins(grid, entry);
-        fy_tuner_design_weights(grid, &entry->design, bins - round(bins), copies,
-                                bank->tables + path->weights);
-        if (!shares_filter(bank, place))
-            fy_tuner_design_filter(grid, &entry->design, copies, bank->tables + path->filter);
+        if (old && last->entries[entry->was].channel.offset == entry->channel.offset)
+            memcpy(bank->tables + path->weights, last->tables + old->weights,
+                   (size_t)(weight_count(design) * copies) * sizeof(float));
+        else
+            fy_tuner_design_weights(grid, design, bins - round(bins), copies,
+                                    bank->tables + path->weights);
+
+        if (shares_filter(bank, place))
+            continue;
+        if (old)
+            memcpy(bank->tables + path->filter, last->tables + old->filter,
+                   (size_t)(filter_count(design) * copies) * sizeof(float));
+        else
+            fy_tuner_design_filter(grid, design, copies, bank->tables + path->filter);
     }
 }
 
-static ferry_status build(fy_tuner_bank *bank, const fy_tuner_grid *grid,
+static ferry_status build(fy_tuner_bank *bank, const fy_tuner_bank *last, const fy_tuner_grid *grid,
                           const fy_tuner_layout *layout, const fy_tuner_entry *entries)
 {
     bank->entries = fy_alloc(bank->count, sizeof *bank->entries);
@@ -170,13 +194,13 @@ static ferry_status build(fy_tuner_bank *bank, const fy_tuner_grid *grid,
     bank->tables = fy_alloc(bank->table_floats, sizeof *bank->tables);
     if (!bank->tables)
         return FERRY_ERROR_MEMORY;
-    fill_tables(bank, grid, layout->copies);
+    fill_tables(bank, last, grid, layout->copies);
     return FERRY_OK;
 }
 
 ferry_status fy_tuner_bank_create(const fy_tuner_grid *grid, const fy_tuner_layout *layout,
-                                  const fy_tuner_entry *entries, int64_t count,
-                                  fy_tuner_bank **bank)
+                                  const fy_tuner_bank *last, const fy_tuner_entry *entries,
+                                  int64_t count, fy_tuner_bank **bank)
 {
     *bank = NULL;
     fy_tuner_bank *made = fy_alloc(1, sizeof *made);
@@ -184,7 +208,7 @@ ferry_status fy_tuner_bank_create(const fy_tuner_grid *grid, const fy_tuner_layo
         return FERRY_ERROR_MEMORY;
     *made = (fy_tuner_bank){.count = count};
 
-    ferry_status status = build(made, grid, layout, entries);
+    ferry_status status = build(made, last, grid, layout, entries);
     if (status == FERRY_OK)
         *bank = made;
     else

@@ -45,10 +45,10 @@ typedef struct fy_tuner_bank {
     int64_t piece_outputs;
 } fy_tuner_bank;
 
-/* The entries have their designs. */
+/* The entries have their designs. `last` is the bank before, or NULL. */
 ferry_status fy_tuner_bank_create(const fy_tuner_grid *grid, const fy_tuner_layout *layout,
-                                  const fy_tuner_entry *entries, int64_t count,
-                                  fy_tuner_bank **bank);
+                                  const fy_tuner_bank *last, const fy_tuner_entry *entries,
+                                  int64_t count, fy_tuner_bank **bank);
 void fy_tuner_bank_destroy(fy_tuner_bank *bank);
 
 /* The span that starts at a channel's output m. Its target and start are left at 0. */

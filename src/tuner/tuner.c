@@ -62,7 +62,7 @@ static ferry_status replace_bank(ferry_tuner *tuner, fy_call *call, const fy_tun
     FY_TRY(fy_scratch_reserve(&tuner->shares, count, sizeof(fy_tuner_share)));
     FY_TRY(fy_scratch_reserve(&tuner->spans, count, sizeof(fy_tuner_span)));
     fy_tuner_bank *bank;
-    FY_TRY(fy_tuner_bank_create(grid, &engine->layout, entries, count, &bank));
+    FY_TRY(fy_tuner_bank_create(grid, &engine->layout, tuner->bank, entries, count, &bank));
 
     ferry_status status = engine->install(engine, call, bank, tuner->position / grid->hop);
     fy_tuner_bank_destroy(status == FERRY_OK ? tuner->bank : bank);
