@@ -3,6 +3,7 @@
 // one call of the library wait here, and more input is taken only once they have all gone.
 #include "handles.h"
 #include "trace_file.h"
+#include "tuning.h"
 
 #include <ferry/plan.h>
 #include <gnuradio/block_detail.h>
@@ -295,10 +296,8 @@ class tuner_impl final : public tuner
             nitems_written(number) +
             std::llround(std::max(
                 0.0, (seconds + info.delay) * static_cast<double>(info.channel.rate) - late));
-        if (pmt::eq(tag.key, pmt::mp("rx_freq")) && pmt::is_number(tag.value)) {
-            d_center = pmt::to_double(tag.value);
-            tag.value = pmt::from_double(*d_center + info.channel.offset);
-        }
+        if (const auto center = number_under("rx_freq", tag))
+            tag.value = pmt::from_double(*center + info.channel.offset);
         if (!pmt::eq(tag.key, pmt::mp("rx_rate")))
             add_item_tag(number, tag);
     }
@@ -312,10 +311,13 @@ class tuner_impl final : public tuner
             if (output.channel && !std::exchange(output.announced, true))
                 announce(number, nitems_written(number));
         }
-        for (const tag_t &tag : tags)
+        for (const tag_t &tag : tags) {
+            if (const auto center = number_under("rx_freq", tag))
+                d_center = center; // also for the channels that are still to come
             for (int number = 0; number < detail()->noutputs(); number++)
                 if (d_ports[number].channel)
                     forward(tag, number);
+        }
     }
 
     // ---- The stream ----

@@ -11,9 +11,6 @@
 namespace gr::ferry
 {
 
-namespace
-{
-
 std::optional<double> number_under(const char *key, const tag_t &tag)
 {
     if (!pmt::is_symbol(tag.key) || pmt::symbol_to_string(tag.key) != key)
@@ -24,8 +21,6 @@ std::optional<double> number_under(const char *key, const tag_t &tag)
         return pmt::to_double(tag.value);
     return std::nullopt;
 }
-
-} // namespace
 
 tuning::tuning(channel_grid grid, bool vector, double rate)
     : d_grid(grid), d_vector(vector), d_initial_rate(rate), d_rate(rate)

@@ -8,6 +8,9 @@
 namespace gr::ferry
 {
 
+// The tag's value, if it has this key and is a real number.
+std::optional<double> number_under(const char *key, const tag_t &tag);
+
 struct channel_grid {
     int channels;
     int decimation;

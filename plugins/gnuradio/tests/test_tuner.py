@@ -48,6 +48,23 @@ def test_a_flush_puts_out_the_end_and_a_tag_marks_its_sample():
         assert found["rx_freq"][1] == 1e8 + CHANNELS[port][0]
 
 
+def test_a_first_channel_that_comes_late_gets_the_frequency_of_an_earlier_tag():
+    tags = [tag(0, "rx_freq", 1e8), tag(1, "rx_freq", 1j)]  # the second is no frequency
+    source = blocks.vector_source_c(noise(1000), tags=tags)
+    feed, joiner = Feed(), blocks.stream_mux(gr.sizeof_gr_complex, [1000, 1000])
+    block = ferry.tuner(RATE, [None])
+    graph = Graph(joiner, block)
+    graph.connect(source, (joiner, 0))
+    graph.connect(feed.source, (joiner, 1))
+    graph.start()
+    wait_until(lambda: block.nitems_read(0) == 1000)
+    block.set_channel(0, CHANNELS[0])
+    feed.send(noise(1000))
+    feed.close()
+    graph.wait()
+    assert (0, "rx_freq", 1e8 + CHANNELS[0][0]) in graph.tags(0)
+
+
 def test_a_second_run_is_a_new_stream():
     graph, _ = run(noise(1005))
     first = outputs(graph)[0]
