@@ -93,18 +93,11 @@ static bool hold_standard_descriptors(void)
     return true;
 }
 
-static bool flush_results(void)
-{
-    if (fflush(stdout) != 0 || ferror(stdout))
-        return FAIL("standard output: cannot write: %s", strerror(errno));
-    return true;
-}
-
 int main(int argc, char **argv)
 {
     const command *chosen = NULL;
     bool ok = hold_standard_descriptors() && signals_install() && dispatch(argc, argv, &chosen) &&
-              flush_results() && tracing_write();
+              output_flush_standard() && tracing_write();
     tracing_end();
     output_abandon_all();
     console_clear();

@@ -30,6 +30,11 @@ void signals_defer(void)
     deferred = true;
 }
 
+void signals_resume(void)
+{
+    deferred = false;
+}
+
 void signals_request_stop(void)
 {
     if (!atomic_exchange(&stop_requested, true))
@@ -52,14 +57,16 @@ bool signals_wait_readable(int descriptor, double deadline)
     return ready != 0 && !stop_requested;
 }
 
-/* Gives the second signal. Until then, a write whose reader has stalled is made to fail. */
-static int stop_and_wait(void)
+/* Gives the signal that is to end the program: a second one, or the first if it is no longer
+ * deferred. Until then, a write whose reader has stalled is made to fail. */
+static int stop_and_wait(int first_number)
 {
     /* timeout(1) signals the process and then its group: that is one request, not two. */
     const double echo_seconds = 0.2;
     double first = console_seconds();
     signals_request_stop();
-    for (;;) {
+    for (bool overdue = false; !overdue || deferred;) {
+        overdue = !deferred;
         stall_interrupt(INTERRUPT);
         int number;
         do
@@ -68,6 +75,7 @@ static int stop_and_wait(void)
         if (number > 0)
             return number;
     }
+    return first_number;
 }
 
 static void interrupt_call(int number)
@@ -80,7 +88,7 @@ static void *watch(void *unused)
     int number = SIGINT;
     sigwait(&watched, &number);
     if (deferred)
-        number = stop_and_wait();
+        number = stop_and_wait(number);
     output_abandon_all();
     console_clear();
     signal(number, SIG_DFL);

@@ -13,6 +13,9 @@ bool signals_install(void);
  * program. After the first, an output that waits a second or two for its reader fails. */
 void signals_defer(void);
 
+/* Undoes that. If a stop has been requested already, the program has a second or two left. */
+void signals_resume(void);
+
 /* Asks for a stop, as that first signal does. */
 void signals_request_stop(void);
 

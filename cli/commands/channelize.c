@@ -4,6 +4,7 @@
 #include "commands/commands.h"
 #include "console.h"
 #include "formats/io/path.h"
+#include "formats/io/stall.h"
 #include "formats/radio/channel_summary.h"
 #include "formats/table/taps.h"
 #include "plan/explain.h"
@@ -34,9 +35,16 @@ typedef struct job {
     waterfall *plot;
     output *plot_file;
     channel_summary summary;
+    float *taps; /* NULL if they are designed */
     int64_t tap_count;
     char read_failure[CONSOLE_LINE_BYTES]; /* from the reading thread; empty if it had none */
 } job;
+
+/* Before the recording is open, a signal still ends the wait for a pipe of taps. */
+static bool read_taps(job *work)
+{
+    return !work->ask->taps || taps_read(work->ask->taps, &work->taps, &work->tap_count);
+}
 
 static bool open_source(job *work)
 {
@@ -75,7 +83,6 @@ static bool create_channelizer(job *work)
 {
     const channelize_request *ask = work->ask;
     const channel_plan *plan = &work->plan;
-    float *taps = NULL;
     ferry_workload workload = radio_input_workload(&work->in);
     ferry_choice choice = FERRY_EMPTY(ferry_choice);
     ferry_channelizer_info info = FERRY_EMPTY(ferry_channelizer_info);
@@ -86,19 +93,16 @@ static bool create_channelizer(job *work)
         .format = sample_format_type(work->in.info->format),
         .order = frames_order(ask->output.format), .measure_power = true, .workload = &workload,
         .gain = ask->gain, .output_format = ask->output.type, .keep_edges = ask->keep_edges,
-        .offset = ask->offset);
+        .offset = ask->offset, .taps = work->taps, .tap_count = work->tap_count);
 
-    bool ok = !ask->taps || taps_read(ask->taps, &taps, &options.tap_count);
-    options.taps = taps;
-    ok = ok && options_open_device(&ask->run, &work->device) &&
-         succeeded(ferry_channelizer_create(work->device, &options, &work->channelizer)) &&
-         succeeded(ferry_channelizer_get_choice(work->channelizer, &choice)) &&
-         succeeded(ferry_channelizer_get_info(work->channelizer, &info));
+    bool ok = options_open_device(&ask->run, &work->device) &&
+              succeeded(ferry_channelizer_create(work->device, &options, &work->channelizer)) &&
+              succeeded(ferry_channelizer_get_choice(work->channelizer, &choice)) &&
+              succeeded(ferry_channelizer_get_info(work->channelizer, &info));
     if (ok)
         explain_choice(&choice);
     work->summary.channelizer = work->channelizer;
     work->tap_count = info.tap_count;
-    free(taps);
     return ok;
 }
 
@@ -221,14 +225,20 @@ static bool stream(job *work)
     return ok;
 }
 
-static bool commit_outputs(job *work)
+static bool write_plot(job *work)
 {
     const char *path = work->in.path;
     const char *title = strcmp(path, "-") == 0 ? "Standard input" : path_base(path);
-    if (work->plot &&
-        !(waterfall_write(work->plot, title, work->plot_file) && output_rest(work->plot_file)))
-        return false;
-    return frames_commit(&work->writer) && (!work->plot || output_commit(work->plot_file));
+    waiter self;
+    stall_begin(&self);
+    return stall_end(&self, waterfall_write(work->plot, title, work->plot_file)) &&
+           output_rest(work->plot_file);
+}
+
+static bool commit_outputs(job *work)
+{
+    return (!work->plot || write_plot(work)) && frames_commit(&work->writer) &&
+           (!work->plot || output_commit(work->plot_file));
 }
 
 static void warn_of_surprises(const job *work)
@@ -254,29 +264,36 @@ static void warn_of_surprises(const job *work)
 }
 
 /* When the frames take standard output, the summary becomes a message. */
+static bool print_summary(const job *work)
+{
+    const invocation *run = &work->ask->run;
+    FILE *stream = output_is_standard(work->ask->output.path) ? stderr : stdout;
+    warn_of_surprises(work);
+    if (run->json)
+        return channel_summary_write_json(stream, &work->summary);
+    if (stream == stdout || !run->quiet)
+        channel_summary_write_csv(stream, &work->summary);
+    return true;
+}
+
 static bool summarise(job *work)
 {
-    const channelize_request *ask = work->ask;
-    channel_summary *summary = &work->summary;
-    summary->frames = work->writer.frames;
-    if (!succeeded(ferry_channelizer_get_clipped(work->channelizer, false, &summary->clipped)))
+    work->summary.frames = work->writer.frames;
+    if (!succeeded(ferry_channelizer_get_clipped(work->channelizer, false, &work->summary.clipped)))
         return false;
-    warn_of_surprises(work);
-    FILE *stream = output_is_standard(ask->output.path) ? stderr : stdout;
-    if (ask->run.json)
-        return channel_summary_write_json(stream, summary);
-    if (stream == stdout || !ask->run.quiet)
-        channel_summary_write_csv(stream, summary);
-    return true;
+    signals_resume(); /* the outputs are safe, and the summary's reader may have stalled */
+    bool ok = print_summary(work) && output_flush_standard();
+    signals_defer();
+    return ok;
 }
 
 bool command_channelize(int argc, char **argv)
 {
     channelize_request ask;
     job work = {.ask = &ask};
-    bool ok = channelize_request_parse(argc, argv, &ask) && open_source(&work) &&
-              create_channelizer(&work) && open_outputs(&work) && stream(&work) &&
-              commit_outputs(&work) && summarise(&work) &&
+    bool ok = channelize_request_parse(argc, argv, &ask) && read_taps(&work) &&
+              open_source(&work) && create_channelizer(&work) && open_outputs(&work) &&
+              stream(&work) && commit_outputs(&work) && summarise(&work) &&
               radio_input_check_complete(&work.in, work.summary.samples);
     output_destroy(work.plot_file);
     waterfall_destroy(work.plot);
@@ -286,5 +303,6 @@ bool command_channelize(int argc, char **argv)
     radio_input_close(&work.in);
     free(work.summary.power);
     free(work.plan.select);
+    free(work.taps);
     return ok;
 }

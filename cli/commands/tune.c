@@ -273,18 +273,26 @@ static void warn_of_surprises(const job *work)
 }
 
 /* When the samples take standard output, the summary becomes a message. */
-static bool summarise(job *work)
+static bool print_summary(const job *work)
 {
     const invocation *run = &work->ask->run;
     FILE *stream = output_is_standard(work->ask->output) ? stderr : stdout;
-    if (!succeeded(ferry_tuner_get_clipped(work->tuner, false, &work->summary.clipped)))
-        return false;
     warn_of_surprises(work);
     if (run->json)
         return tuner_summary_write_json(stream, &work->summary);
     if (stream == stdout || !run->quiet)
         tuner_summary_write_csv(stream, &work->summary);
     return true;
+}
+
+static bool summarise(job *work)
+{
+    if (!succeeded(ferry_tuner_get_clipped(work->tuner, false, &work->summary.clipped)))
+        return false;
+    signals_resume(); /* the outputs are safe, and the summary's reader may have stalled */
+    bool ok = print_summary(work) && output_flush_standard();
+    signals_defer();
+    return ok;
 }
 
 bool command_tune(int argc, char **argv)

@@ -249,6 +249,13 @@ bool output_flush(output *out)
     return output_check(out);
 }
 
+bool output_flush_standard(void)
+{
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return FAIL("standard output: cannot write: %s", strerror(errno));
+    return true;
+}
+
 static bool close_stream(output *out)
 {
     FILE *stream = out->stream;

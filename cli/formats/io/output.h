@@ -43,6 +43,9 @@ bool output_rewrite(output *out, int64_t offset, const void *data, size_t bytes)
 /* Hands what is buffered to the system. */
 bool output_flush(output *out);
 
+/* Likewise, for what was printed straight to standard output. */
+bool output_flush_standard(void);
+
 /* Flushes, and gives up the file descriptor until the next write or print. Resting every output
  * before committing the first makes a full disk leave none of them. */
 bool output_rest(output *out);
