@@ -4,7 +4,7 @@ file(STRINGS include/ferry/base.h version_lines REGEX "#define FERRY_VERSION_")
 string(REGEX MATCHALL "[0-9]+" version_parts "${version_lines}")
 list(JOIN version_parts . version)
 project(Ferry VERSION ${version} LANGUAGES C
-        DESCRIPTION "Tile search, a channelizer and a cell locator, on CPUs, OpenCL and CUDA")
+        DESCRIPTION "Tile search, a channelizer, a tuner and a cell locator, on CPUs and GPUs")
 
 set(top_level OFF)
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
@@ -19,6 +19,7 @@ option(FERRY_CHECKS "Build the conformance suite, device benchmark and examples"
 option(FERRY_CUDA_TESTS "With FERRY_TESTS, build the test CUDA driver, which needs NVRTC" OFF)
 option(FERRY_FUZZ "Build the libFuzzer targets, which need clang" OFF)
 option(FERRY_PYTHON "Build the Python package" OFF)
+option(FERRY_ALL_FORMATS "Fail if the program would lack a format" OFF)
 option(FERRY_INSTALL "Have rules to install Ferry" ${top_level})
 option(FERRY_SIMDE "For tests: run the AVX-512 code through SIMDe, on AVX2" OFF)
 option(FERRY_WERROR "Treat warnings as errors" OFF)

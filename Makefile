@@ -19,7 +19,7 @@ build = cmake --preset $(1) --log-level=WARNING $(2) && cmake --build build --pa
 ctest = ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
 with_nvrtc = -DFERRY_CUDA_ROOT="$$(scripts/need-nvrtc)"
 
-.PHONY: all demo test test-cuda test-full bench lint clean
+.PHONY: all demo test test-cuda test-full bench lint wheel clean
 .NOTPARALLEL:
 
 all:
@@ -54,5 +54,8 @@ lint:
 	cmake --build build-clang --parallel $(JOBS)
 	scripts/lint build-clang
 
+wheel:
+	scripts/wheel
+
 clean:
-	rm -rf build build-*
+	rm -rf build build-* dist

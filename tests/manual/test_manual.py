@@ -161,9 +161,9 @@ def shell(tmp_path):
     rng = np.random.default_rng(1)
     photo = rng.integers(0, 256, (140, 200, 3), np.uint8)
     (tmp_path / "photos").mkdir()
-    for name in "chelsea.png", "photos/one.png":
+    for name in "chelsea.png", "tray.png", "photos/one.png":
         Image.fromarray(photo).save(tmp_path / name)
-    for name in "eye.png", "logo.png", "patch.png":
+    for name in "eye.png", "logo.png", "part.png", "patch.png":
         Image.fromarray(photo[100:120, 150:170]).save(tmp_path / name)
     for name in "capture.ci16", "pass.sigmf-data":
         rng.integers(-999, 999, 40_000, np.int16).tofile(tmp_path / name)
@@ -185,9 +185,11 @@ def shell(tmp_path):
     return run
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "sh", "console")], ids=lambda page: page.name
-)
+# The tutorials need the Python package, and are among its tests.
+WITH_COMMANDS = [p for p in PAGES if blocks(p, "sh", "console") and p.stem != "tutorials"]
+
+
+@pytest.mark.parametrize("page", WITH_COMMANDS, ids=lambda page: page.name)
 def test_commands_run_and_print_what_is_shown(page, shell):
     for block in blocks(page, "sh"):
         for line in re.findall(r"^(?:build/|.*\| )?ferry .*", block, re.M):

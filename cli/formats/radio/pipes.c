@@ -175,7 +175,7 @@ static void await_progress(pipes *set)
     until.tv_nsec += GLANCE_MILLISECONDS * 1000000L;
     until.tv_sec += until.tv_nsec / 1000000000;
     until.tv_nsec %= 1000000000;
-    pthread_cond_clockwait(&set->progress, &set->lock, CLOCK_MONOTONIC, &until);
+    pthread_cond_timedwait(&set->progress, &set->lock, &until);
 }
 
 static bool has_stalled(const pipes *set, const named_pipe *pipe)
@@ -246,8 +246,12 @@ bool pipes_create(int64_t most, int64_t sample_bytes, bool live, pipes **set)
         .each = calloc((size_t)most, sizeof *made->each),
         .wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .progress = PTHREAD_COND_INITIALIZER,
     };
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&made->progress, &monotonic);
+    pthread_condattr_destroy(&monotonic);
     if (!made->waits || !made->each)
         return FAIL("out of memory");
     int error = made->wakeup < 0 ? errno : pthread_create(&made->thread, NULL, serve, made);

@@ -135,16 +135,17 @@ static bool try_everywhere(search *wanted)
     for (int64_t i = 0; i < FY_COUNT(variables); i++)
         if (try_root(wanted, secure_getenv(variables[i]), ""))
             return true;
+    Dl_info self = {0}; /* in a wheel, this library is site-packages/ferry/libferry.so */
+    dladdr(variables, &self);
+    if (try_beside(wanted, self.dli_fname, "{,/nvidia/*}"))
+        return true;
     for (int major = wanted->driver_version / 1000; major >= 11; major--) {
         char name[32];
         snprintf(name, sizeof name, major == 11 ? "libnvrtc.so.%d.2" : "libnvrtc.so.%d", major);
         if (try_file(wanted, name))
             return true;
     }
-    Dl_info self = {0}; /* in a wheel, this library is site-packages/ferry/libferry.so */
-    dladdr(variables, &self);
-    return try_beside(wanted, self.dli_fname, "{,/nvidia/*}") ||
-           try_beside(wanted, "/proc/self/exe", "") ||
+    return try_beside(wanted, "/proc/self/exe", "") ||
            try_root(wanted, secure_getenv("HOME"), "/.local") ||
            try_root(wanted, "{/usr/local/cuda*,/opt/cuda,/usr/local}", "");
 }
