@@ -4,6 +4,8 @@ target_link_libraries(ferry_race PUBLIC ferry m)
 
 if(FERRY_PEERS)
   enable_language(CXX)
+  target_sources(ferry_race PRIVATE floor.c)
+  set_source_files_properties(floor.c PROPERTIES COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast")
 endif()
 
 # Each job's folder builds bench-JOB-device, which needs only libferry and times the job resident

@@ -1,4 +1,5 @@
 /* The cell locator beside Boost.Geometry's packed R-tree. */
+#include "floor.h"
 #include "runners.h"
 
 #include <boost/geometry/geometries/box.hpp>
@@ -214,7 +215,13 @@ void race_boxes(Track &track, const race_settings &settings, int64_t count, bool
                                  enter("boost rtree, presorted", favoured)};
     if (settings.threads == 1)
         field.push_back({"ferry, one at a time", run_single_boxes, check_single_boxes, &batch, 0});
+    run_boxes(&batch);
+    ferry_array offsets;
+    ferry_array ids;
+    race_require(ferry_hits_get(batch.hits, &offsets, &ids));
+    field.push_back(floor_of_memory(48 * count, 8 * count + ids.shape[0] * ferry_type_bytes(ids.type)));
     race_between(title, count, "M queries/s", field);
+    free(field.back().state);
     box_batch_free(&batch);
 }
 

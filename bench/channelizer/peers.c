@@ -166,8 +166,9 @@ static void race_liquid(const race_settings *settings, int64_t channels, int64_t
     crew copy = crew_create(&load, load.frames, settings->threads, copy_stretch);
     const contender contenders[] = {
         blocking_call_start(&call, "ferry", &load, settings->device, false),
-        {decimation == channels ? "liquid-dsp firpfbch" : "liquid-dsp firpfbch2", run_crew,
-         check_liquid, &liquid, LIQUID_SHARE},
+        {decimation == channels ? "liquid-dsp " LIQUID_VERSION " firpfbch"
+                                : "liquid-dsp " LIQUID_VERSION " firpfbch2",
+         run_crew, check_liquid, &liquid, LIQUID_SHARE},
         {"memcpy", run_crew, .state = &copy},
     };
     bool has_floor = format == FERRY_CF32 && decimation == channels;

@@ -10,7 +10,7 @@ import cv2
 import ferry
 import numpy as np
 
-ROUNDS = 3
+ROUNDS = 5
 ONE_THREAD: dict[str, Any] = {"device": "cpu", "threads": 1}
 NCC = cv2.TM_CCOEFF_NORMED
 rng = np.random.default_rng(0)
@@ -53,6 +53,28 @@ def race_frame(dtype: str, channels: int, side: int) -> None:
     )
 
 
+def race_headline(dtype: str, metric: str, method: int) -> None:
+    """OpenCV takes the images one by one, or all at once as a mosaic."""
+    images = rng.integers(0, 256, (20_000, 32, 32, 3)).astype(dtype)
+    query = images[0, 5:15, 9:19].copy()
+    maps = ferry.tiles.scores(images, query, metric, **ONE_THREAD)
+    part = images[:2000]
+    mosaic = part.reshape(50, 40, 32, 32, 3).swapaxes(1, 2).reshape(1600, 1280, 3)
+    scale = 1 / float(maps.max())
+
+    def ours() -> Any:
+        return scale * ferry.tiles.scores(images, query, metric, out=maps, **ONE_THREAD)[:1]
+
+    def one_by_one() -> Any:
+        return [scale * [cv2.matchTemplate(image, query, method) for image in part][0]]
+
+    def at_once() -> Any:
+        return [scale * cv2.matchTemplate(mosaic, query, method)[:23, :23]]
+
+    race(f"headline {metric} map, {dtype}, image by image", ours, one_by_one, share=0.1)
+    race(f"headline {metric} map, {dtype}, as a mosaic", ours, at_once, share=0.1)
+
+
 def race_pairs(dtype: str) -> None:
     windows = rng.integers(0, 256, (2000, 32, 32)).astype(dtype)
     queries = windows[:, 5:21, 9:25].copy()
@@ -72,6 +94,8 @@ def race_pairs(dtype: str) -> None:
 cv2.setNumThreads(1)
 print(f"OpenCV {cv2.__version__}, {'with' if cv2.ipp.useIPP() else 'without'} IPP")
 for dtype in "uint8", "float32":
+    race_headline(dtype, "ssd", cv2.TM_SQDIFF)
+    race_headline(dtype, "ncc", NCC)
     race_pairs(dtype)
     for channels in 1, 3:
         for side in 16, 64:

@@ -50,35 +50,3 @@ void baseline_maps(const workload *work, int64_t first, int64_t end, const ferry
             sad_of_bytes(image, work->queries.data, scores);
     }
 }
-
-#if defined(__AVX512F__)
-#define VECTOR_BYTES 64
-#elif defined(__AVX__)
-#define VECTOR_BYTES 32
-#else
-#define VECTOR_BYTES 16
-#endif
-
-/* Twelve chains keep every pipe busy. */
-void baseline_fma(double terms)
-{
-    typedef float vector __attribute__((vector_size(VECTOR_BYTES)));
-    enum {
-        CHAINS = 12,
-        ROUND_TERMS = CHAINS * VECTOR_BYTES / 4
-    };
-    static volatile float seed = 0.5F;
-    vector factor = seed + (vector){0};
-    vector sums[CHAINS];
-    for (int chain = 0; chain < CHAINS; chain++)
-        sums[chain] = seed + (vector){0};
-    for (int64_t round = (int64_t)(terms / ROUND_TERMS); round > 0; round--) {
-#pragma GCC unroll 12
-        for (int chain = 0; chain < CHAINS; chain++)
-            sums[chain] = sums[chain] * factor + factor;
-    }
-    for (int chain = 1; chain < CHAINS; chain++)
-        sums[0] += sums[chain];
-    volatile vector total = sums[0];
-    (void)total;
-}

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "floor.h"
 #include "peers.h"
 
 enum {
@@ -12,11 +13,6 @@ enum {
     PAIR_WINDOW = 32,
     PAIR_QUERY = 16,
 };
-
-static void run_fma_floor(void *terms)
-{
-    baseline_fma(*(const double *)terms * 1e9);
-}
 
 /* Each contender's time is that of one query over the headline's images. */
 static void race_batch(const race_settings *settings, ferry_type type)
@@ -33,9 +29,10 @@ static void race_batch(const race_settings *settings, ferry_type type)
     workload ncc = ssd;
     ncc.metric = FERRY_METRIC_NCC;
     double terms = workload_terms(&dense);
+    double multiply_adds = terms * 1e9;
     ferry_entry entries[3];
     contender contenders[] = {
-        {"the core's FMA rate", run_fma_floor, NULL, &terms, 0},
+        floor_of_arithmetic(&multiply_adds),
         ferry_enter(&entries[0], "Ferry, one dense sad map", settings->device, &dense, 0, false),
         ferry_enter(&entries[1], "Ferry, ssd", settings->device, &ssd, 10, false),
         ferry_enter(&entries[2], "Ferry, ncc", settings->device, &ncc, 10, false),

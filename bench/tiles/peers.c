@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "floor.h"
+
 #define MAX_THREADS 256
 #define UNIT "G terms/s"
 
@@ -42,7 +44,7 @@ static void run_peer(void *state)
 {
     const peer *entry = state;
     int64_t images = entry->map.shape[0];
-    int count = images == 1 ? 1 : settings->threads < MAX_THREADS ? settings->threads : MAX_THREADS;
+    int count = settings->threads < MAX_THREADS ? settings->threads : MAX_THREADS;
     peer_share shares[MAX_THREADS];
     pthread_t threads[MAX_THREADS];
     for (int index = count - 1; index >= 0; index--) {
@@ -74,7 +76,7 @@ static contender enter_opencv(peer *entry, const workload *interleaved)
 {
     int64_t all = interleaved->images.shape[0];
     int64_t images = 1 + (int64_t)((double)(all - 1) * OPENCV_SHARE);
-    opencv_set_threads(all == 1 ? settings->threads : 1);
+    opencv_set_threads(1);
     *entry =
         (peer){opencv_maps, interleaved, workload_map(interleaved, images, FERRY_FLOAT32), 1e-3};
     return (contender){"OpenCV, interleaved", run_peer, check_peer, entry,
@@ -92,13 +94,21 @@ static void race_layouts(const char *title, const workload *planar, int64_t top)
     workload interleaved = workload_rearranged(planar);
     ferry_entry entries[2];
     peer other;
+    /* A term is at least a multiply-add, or under sad a subtraction or maximum and an addition. */
+    double operations = 1e9 * workload_terms(planar) * (planar->metric == FERRY_METRIC_SAD ? 2 : 1);
+    int64_t images = planar->images.shape[0];
+    int64_t side = HEADLINE_SIDE - HEADLINE_QUERY + 1;
     const contender contenders[] = {
         ferry_enter(&entries[0], "Ferry, planar", settings->device, planar, top, false),
         ferry_enter(&entries[1], "Ferry, interleaved", settings->device, &interleaved, top, false),
         planar->metric == FERRY_METRIC_SAD ? enter_baseline(&other, planar)
                                            : enter_opencv(&other, &interleaved),
+        floor_of_memory(images * planar->images.strides[0], top ? 0 : images * side * side * 4),
+        floor_of_arithmetic(&operations),
     };
-    race_run(&(race){title, workload_terms(planar), UNIT, contenders, 3});
+    bool has_every_float_term = planar->images.type == FERRY_FLOAT32 && !top;
+    race_run(&(race){title, workload_terms(planar), UNIT, contenders, 4 + has_every_float_term});
+    free(contenders[3].state);
     free(other.map.data);
     ferry_leave(&entries[0]);
     ferry_leave(&entries[1]);
@@ -135,19 +145,6 @@ static void race_noise(ferry_type type)
     race_run(&(race){title, workload_terms(&work), UNIT, contenders, 2});
     ferry_leave(&entries[0]);
     ferry_leave(&entries[1]);
-    workload_destroy(&work);
-}
-
-static void race_frame(ferry_type type, int64_t side)
-{
-    char title[80];
-    snprintf(title, sizeof title, "tiles ncc %s one 1920x1080x3 frame, query %" PRId64 "x%" PRId64,
-             ferry_type_name(type), side, side);
-    if (!race_wanted(title))
-        return;
-    const int64_t shape[] = {1, settings->small ? 108 : 1080, settings->small ? 192 : 1920, 3};
-    workload work = workload_create(FERRY_METRIC_NCC, type, true, shape, side, 1);
-    race_layouts(title, &work, 0);
     workload_destroy(&work);
 }
 
@@ -222,8 +219,6 @@ int main(int argc, char **argv)
         race_noise(types[index]);
         race_headline(FERRY_METRIC_SSD, types[index], false);
         race_headline(FERRY_METRIC_NCC, types[index], false);
-        race_frame(types[index], 16);
-        race_frame(types[index], 64);
         race_threads(types[index]);
         race_batches(settings, types[index]);
     }

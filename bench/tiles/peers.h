@@ -9,9 +9,6 @@ FERRY_BEGIN_DECLS
 /* The headline workload under sad, planar, with its sizes known to the compiler. */
 void baseline_maps(const workload *work, int64_t first, int64_t end, const ferry_array *map);
 
-/* That many multiplications and additions in float32, in registers, as fast as one core can. */
-void baseline_fma(double terms);
-
 /* cv::matchTemplate under ssd or ncc, interleaved, into a float32 map. */
 void opencv_maps(const workload *work, int64_t first, int64_t end, const ferry_array *map);
 void opencv_set_threads(int threads);

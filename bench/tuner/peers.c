@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "floor.h"
+
 #define SAMPLES (1 << 24)
 
 static void race_peer(const race_settings *settings, const char *title, bool mixed,
@@ -12,10 +14,14 @@ static void race_peer(const race_settings *settings, const char *title, bool mix
     if (!race_wanted(title))
         return;
     workload load = workload_create(mixed, FERRY_CF32, SAMPLES);
+    int64_t outputs = 0;
+    for (int i = 0; i < CHANNELS; i++)
+        outputs += SAMPLES * load.channels[i].rate / INPUT_RATE;
     tuning run;
     const contender contenders[] = {tuning_start(&run, "ferry", &load, settings->device, false),
-                                    start(&load)};
-    race_run(&(race){title, SAMPLES / 1e6, "Msps", contenders, 2});
+                                    start(&load), floor_of_memory(8 * SAMPLES, 8 * outputs)};
+    race_run(&(race){title, SAMPLES / 1e6, "Msps", contenders, 3});
+    free(contenders[2].state);
     end(&contenders[1]);
     tuning_end(&run);
     free(load.samples.data);
