@@ -17,7 +17,7 @@
 #include <stdint.h>
 
 #define FERRY_VERSION_MAJOR 0
-#define FERRY_VERSION_MINOR 1
+#define FERRY_VERSION_MINOR 2
 #define FERRY_VERSION_PATCH 0
 
 #define FERRY_API __attribute__((visibility("default")))
@@ -67,7 +67,7 @@ typedef enum ferry_status {
     FERRY_ERROR_DEVICE = -7,      /* the driver failed; the handle can only be destroyed */
 } ferry_status;
 
-/* The version of the library that is running, such as "0.1.0". */
+/* The version of the library that is running, such as "0.2.0". */
 FERRY_API const char *ferry_version(void);
 
 /* A few fixed words for a status, such as "out of memory". */

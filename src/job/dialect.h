@@ -17,7 +17,9 @@ typedef int64_t i64;
 
 #define DEVICE FY_INLINE
 #define GLOBAL
-#ifdef __clang__
+#if defined(FY_SANITIZED)
+#define UNROLL
+#elif defined(__clang__)
 #define UNROLL _Pragma("unroll")
 #else
 #define UNROLL _Pragma("GCC unroll 8")

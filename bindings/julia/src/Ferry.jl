@@ -1,5 +1,5 @@
 """
-Tile search, a polyphase channelizer and a mesh cell locator, on CPU vectors, OpenCL and CUDA.
+Tile search, a channelizer, a tuner and a mesh cell locator, on CPU vectors, OpenCL and CUDA.
 
 - Tiles: [`tile_scores`](@ref), [`tile_search`](@ref), [`ImageSet`](@ref)
 - Channelizer: [`channelize`](@ref), [`Channelizer`](@ref)

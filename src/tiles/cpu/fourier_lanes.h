@@ -30,7 +30,7 @@ void fy_tiles_fourier_transform_filter(const fy_fourier_work *work, fy_fourier_q
                                        int64_t index, const double *filter);
 void fy_tiles_fourier_transform(fy_fourier_work *work);
 void fy_tiles_fourier_finish_strip(const fy_fourier_work *work, int64_t x);
-void fy_tiles_fourier_measure(fy_fourier_work *work, const fy_fourier_query *query);
+void fy_tiles_fourier_measure(fy_fourier_work *work, const fy_fourier_query *prepared);
 
 /* One channel of a tile. */
 typedef struct fy_channel {

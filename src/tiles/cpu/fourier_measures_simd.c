@@ -134,7 +134,8 @@ static judging judge_sliding(const fy_fourier_work *work, const fy_query *query)
     if (!rule.integral) {
         /* A sum is rounded twice for each row that it slides, and once for each vector in a row. */
         const int64_t *size = work->plan->size;
-        double lost = 2 * DBL_EPSILON * (double)(size[0] * query->channels + size[1] / LANES + 8);
+        int64_t roundings = size[0] * query->channels + size[1] / LANES + 8;
+        double lost = 2 * DBL_EPSILON * (double)roundings;
         double sums = sqrt(energy * (double)(size[0] * size[1] * query->channels));
         rule.error = lost * (energy + (centred ? 2 * work->peak * sums : 0)) + TILES_LEAST_ENERGY;
     }

@@ -270,7 +270,7 @@ static double score_window(const fy_fourier_work *work, const fy_fourier_query *
             }
             score += row_score;
             energy += row_energy;
-            if (channel.spoiled && fy_any(score != score))
+            if (channel.spoiled && fy_any(score != score)) /* NOLINT: finds NaN */
                 return NAN;
         }
     }

@@ -63,6 +63,7 @@ static void pack_taps(const fy_cpu_query *plan, fy_product_query *products)
     int64_t levels = query->height * query->channels;
     int64_t whole = levels / products->depth;
     int64_t left = levels % products->depth;
+    int64_t abreast = fy_max(1, products->depth / fy_max(left, 1)); /* columns in a last step */
     int bits = 32 / products->depth;
     uint32_t ones = ((uint32_t)1 << bits) - 1;
     for (int64_t level = 0; level < levels; level++) {
@@ -71,8 +72,8 @@ static void pack_taps(const fy_cpu_query *plan, fy_product_query *products)
             int64_t step = level / products->depth * query->width + x;
             int64_t field = level % products->depth;
             if (left > 0 && level >= levels - left) {
-                step = whole * query->width + x / (products->depth / left);
-                field += x % (products->depth / left) * left;
+                step = whole * query->width + x / abreast;
+                field += x % abreast * left;
             }
             int64_t tap = row * query->width + x;
             uint32_t value = (uint32_t)((int)query->pixels[tap] - products->bias);

@@ -165,7 +165,10 @@ static void measure_under_mask(row_scorer *scorer)
         energies[at] = fy_select(energies[at] < levels[at] * FLAT, (fy_f64v){0}, energies[at]);
 }
 #else
-#define measure_under_mask measure_boxes
+static void measure_under_mask(row_scorer *scorer)
+{
+    measure_boxes(scorer);
+}
 #endif
 
 /* ---- A query for each lane ---- */
