@@ -157,3 +157,22 @@ def test_text_meshes_may_have_decimal_commas(ferry):
     for numbers, words in [(("1,500", "2"), "thousands"), (("1,5", "2.5"), "some a point")]:
         (ferry.folder / "mesh").write_text(solid.format(*numbers))
         assert words in refusal(ferry, "mesh")
+
+
+def test_a_grid_that_lacks_its_first_piece_is_not_numbered_from_the_second(ferry):
+    (ferry.folder / "b.vti").write_text(
+        '<VTKFile type="ImageData"><ImageData><Piece Extent="1 3 0 1 0 1"/></ImageData></VTKFile>'
+    )
+    (ferry.folder / "a.pvti").write_text(
+        '<VTKFile type="PImageData"><PImageData WholeExtent="0 3 0 1 0 1">'
+        '<Piece Source="b.vti"/></PImageData></VTKFile>'
+    )
+    assert "do not fill WholeExtent" in ferry.fails("cells", "a.pvti", "--points", "-")
+
+
+@pytest.mark.parametrize(
+    "start", [b"<!-- Gr\xf6\xdfe -->", b'<?xml version="1.0" encoding="windows-1252"?>']
+)
+def test_xml_in_another_encoding_is_told_so(ferry, start):
+    (ferry.folder / "a.vtm").write_bytes(start + b'<VTKFile type="vtkMultiBlockDataSet"/>')
+    assert "save it as UTF-8" in ferry.fails("cells", "a.vtm", "--points", "-")

@@ -24,8 +24,8 @@ typedef struct walk {
     struct stat ancestors[MOST_NESTING]; /* the files that led to this one */
 } walk;
 
-/* Ends the block whose pieces start at `first`. */
-static bool close_block(walk *state, int64_t first)
+/* Ends the block whose pieces start at `first`. A grid must have at least `points`. */
+static bool close_block(walk *state, int64_t first, double points)
 {
     mesh_reading *reading = &state->reading;
     if (first == reading->piece_count)
@@ -37,6 +37,8 @@ static bool close_block(walk *state, int64_t first)
     if (kind != GRID_NONE &&
         !(grid_merge(reading, first) && grid_expand(reading, &reading->pieces[first])))
         return false;
+    if (kind != GRID_NONE && grid_count(&reading->pieces[first].grid, false) < points)
+        return FAIL("the pieces do not fill WholeExtent; restore the missing ones");
     for (int64_t i = first; i < reading->piece_count; i++)
         reading->pieces[i].block = state->blocks;
     state->blocks++;
@@ -90,7 +92,8 @@ static bool read_file(walk *state, const input *file, bool is_piece)
     for (int64_t i = 0; ok && i < parts.count; i++)
         ok = read_part(state, file->name, &parts.items[i], !parts.are_blocks);
     if (ok && !is_piece && !parts.are_blocks)
-        ok = close_block(state, first) || FAIL("%s: %s", file->name, failure_message());
+        ok = close_block(state, first, parts.grid_points) ||
+             FAIL("%s: %s", file->name, failure_message());
     parts_free(&parts);
     return ok;
 }

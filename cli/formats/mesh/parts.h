@@ -16,8 +16,9 @@ typedef struct mesh_part {
 } mesh_part;
 
 typedef struct mesh_parts {
-    bool is_list;    /* the file is of such a kind, even if it names none */
-    bool are_blocks; /* each is a data set of its own, and not a piece of one */
+    bool is_list;       /* the file is of such a kind, even if it names none */
+    bool are_blocks;    /* each is a data set of its own, and not a piece of one */
+    double grid_points; /* in the whole extent of a structured grid's pieces; else 0 */
     mesh_part *items;
     int64_t count;
 } mesh_parts;

@@ -147,6 +147,16 @@ static bool start_image(xml *file, const char **attributes)
     return ok;
 }
 
+static bool start_grid_list(xml *file, const char **attributes)
+{
+    double extent[6] = {0};
+    grid whole = {0};
+    if (!reals_attribute(attributes, "WholeExtent", 6, extent) || !grid_set_extent(&whole, extent))
+        return false;
+    file->parts->grid_points = grid_count(&whole, false);
+    return true;
+}
+
 /* An element of a list of files: a block, or one that names a file. */
 static bool start_part(xml *file, const char *element, const char **attributes)
 {
@@ -321,6 +331,9 @@ static void on_start(void *user, const char *element, const char **attributes)
         ok = start_appended(file, attributes);
     else if (file->depth == DEPTH_DATA_SET && strcmp(element, "ImageData") == 0)
         ok = start_image(file, attributes);
+    else if (file->depth == DEPTH_DATA_SET && file->parts->is_list &&
+             attribute(attributes, "WholeExtent", NULL))
+        ok = start_grid_list(file, attributes);
     else if (file->depth >= DEPTH_PIECE && file->parts->is_list)
         ok = start_part(file, element, attributes);
     else if (file->depth == DEPTH_PIECE && strcmp(element, "Piece") == 0)
@@ -372,6 +385,20 @@ static void on_doctype(void *user, const char *name, const char *system_id, cons
     conclude(user, !has_definitions || FAIL("a VTK file defines no entities; remove the DOCTYPE"));
 }
 
+static bool reject_syntax(const xml *file)
+{
+    enum XML_Error error = XML_GetErrorCode(file->parser);
+    size_t place = (size_t)XML_GetCurrentByteIndex(file->parser);
+    bool beyond_ascii = place < span_size(file->text) && (uint8_t)file->text.begin[place] >= 0x80;
+    if (error == XML_ERROR_UNKNOWN_ENCODING || error == XML_ERROR_INCORRECT_ENCODING ||
+        (error == XML_ERROR_INVALID_TOKEN && beyond_ascii))
+        return FAIL("line %" PRId64 ": this is not UTF-8, or says that it is not; save it as UTF-8",
+                    current_line(file));
+    return FAIL("line %" PRId64
+                ": bad XML (%s); the file is damaged or cut short, so save it again",
+                current_line(file), XML_ErrorString(error));
+}
+
 static bool parse_elements(xml *file)
 {
     XML_SetUserData(file->parser, file);
@@ -382,9 +409,7 @@ static bool parse_elements(xml *file)
         size_t size = span_size(rest) < 1 << 20 ? span_size(rest) : 1 << 20;
         if (!XML_Parse(file->parser, rest.begin, (int)size, size == span_size(rest)) &&
             !is_stopped(file))
-            return FAIL("line %" PRId64 ": bad XML (%s); the file is damaged or cut short, so save "
-                        "it again",
-                        current_line(file), XML_ErrorString(XML_GetErrorCode(file->parser)));
+            return reject_syntax(file);
         rest.begin += size;
     }
     return !file->failed;
