@@ -219,7 +219,8 @@ void race_boxes(Track &track, const race_settings &settings, int64_t count, bool
     ferry_array offsets;
     ferry_array ids;
     race_require(ferry_hits_get(batch.hits, &offsets, &ids));
-    field.push_back(floor_of_memory(48 * count, 8 * count + ids.shape[0] * ferry_type_bytes(ids.type)));
+    field.push_back(
+        floor_of_memory(48 * count, 8 * count + ids.shape[0] * ferry_type_bytes(ids.type)));
     race_between(title, count, "M queries/s", field);
     free(field.back().state);
     box_batch_free(&batch);

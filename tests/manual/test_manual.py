@@ -165,6 +165,11 @@ def shell(tmp_path):
         Image.fromarray(photo).save(tmp_path / name)
     for name in "eye.png", "logo.png", "part.png", "patch.png":
         Image.fromarray(photo[100:120, 150:170]).save(tmp_path / name)
+    Image.fromarray(photo).save(tmp_path / "before.png")
+    Image.fromarray(np.roll(photo, 2, axis=1)).save(tmp_path / "after.png")
+    windows = np.stack([photo[:32, :32], photo[32:64, :32]])
+    np.save(tmp_path / "windows.npy", windows)
+    np.save(tmp_path / "templates.npy", windows[:, 8:24, 8:24])
     for name in "capture.ci16", "pass.sigmf-data":
         rng.integers(-999, 999, 40_000, np.int16).tofile(tmp_path / name)
     metadata = '{"global": {"core:datatype": "ci16_le", "core:sample_rate": 1e6}, "captures": []}'
