@@ -1,15 +1,40 @@
 #include "job/radio_model.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/checked.h"
+#include "base/status.h"
+#include "job/samples.h"
 #include "job/trial.h"
+
+#define DEFAULT_MAX_LATENCY 0.05
 
 enum {
     NOISE_BYTES = 1 << 16, /* after which it repeats */
 };
+
+ferry_status fy_radio_workload_complete(const char *name, ferry_workload *workload)
+{
+    FY_REQUIRE(workload->type == 0 || fy_is_sample_type(workload->type),
+               "the type of samples must be " FY_SAMPLE_FORMAT_NAMES);
+    fy_encoding encoding;
+    FY_TRY(fy_encoding_read(workload->output_type, 0, &encoding));
+    FY_REQUIRE(workload->samples > 0 || workload->rate >= 1,
+               "a %s's workload needs its samples, or a rate of at least 1", name);
+    workload->output_type = encoding.type;
+    workload->type = workload->type ? workload->type : FERRY_CF32;
+    workload->decimation = workload->decimation ? workload->decimation : workload->channels;
+    if (workload->max_latency == 0)
+        workload->max_latency = DEFAULT_MAX_LATENCY;
+    if (workload->rate > 0) { /* a call stands for one second of a live stream */
+        workload->samples = llround(ceil(workload->rate));
+        workload->calls = 1;
+    }
+    return FERRY_OK;
+}
 
 void fy_fill_with_noise(const ferry_array *array)
 {

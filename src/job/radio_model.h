@@ -4,6 +4,10 @@
 
 #include <ferry/plan.h>
 
+/* A fy_job_model's `complete`, for the fields that mean the same to every radio job. The caller has
+ * checked `channels`. Messages call the job `name`. */
+ferry_status fy_radio_workload_complete(const char *name, ferry_workload *workload);
+
 /* Fills a packed host array of one axis, which holds samples or taps. */
 void fy_fill_with_noise(const ferry_array *array);
 

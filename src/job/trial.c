@@ -3,14 +3,12 @@
 #include "base/checked.h"
 #include "base/memory.h"
 #include "base/status.h"
+#include "device/array.h"
 #include "device/device.h"
 
 static int64_t bytes_of(const ferry_array *array)
 {
-    int64_t bytes = ferry_type_bytes(array->type);
-    for (int axis = 0; axis < array->rank; axis++)
-        bytes = fy_size_mul(bytes, array->shape[axis]);
-    return bytes;
+    return fy_size_mul(fy_array_count(array), ferry_type_bytes(array->type));
 }
 
 ferry_status fy_trial_array_create(ferry_array *array)

@@ -2,15 +2,13 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 
 #include "base/checked.h"
 #include "base/status.h"
 #include "channelizer/design.h"
-#include "channelizer/state.h"
+#include "channelizer/engine.h"
 #include "fft/factors.h"
-
-#define DEFAULT_MAX_LATENCY 0.05
+#include "job/radio_model.h"
 
 /* Beyond this many channels, a frame's rows no longer stay in a cache, and a group's
  * memory holds fewer of them. */
@@ -39,29 +37,15 @@ static ferry_status complete(ferry_workload *workload)
     FY_REQUIRE(workload->decimation <= workload->channels,
                "decimation is %" PRId64 "; it must be from 1 to the %" PRId64 " channels",
                workload->decimation, workload->channels);
-    FY_REQUIRE(workload->type == 0 || fy_is_sample_type(workload->type),
-               "the type of samples must be " FY_SAMPLE_FORMAT_NAMES);
     FY_REQUIRE(workload->tap_count <= FERRY_MAX_TAPS && workload->outputs <= FERRY_MAX_CHANNELS,
                "tap_count must be at most %d, and outputs at most %d", FERRY_MAX_TAPS,
                FERRY_MAX_CHANNELS);
-    fy_encoding encoding;
-    FY_TRY(fy_encoding_read(workload->output_type, 0, &encoding));
-    workload->output_type = encoding.type;
-    FY_REQUIRE(workload->samples > 0 || workload->rate >= 1,
-               "a channelizer's workload needs its samples, or a rate of at least 1");
-    workload->type = workload->type ? workload->type : FERRY_CF32;
-    workload->decimation = workload->decimation ? workload->decimation : workload->channels;
+    FY_TRY(fy_radio_workload_complete("channelizer", workload));
     if (workload->outputs == 0)
         workload->outputs = fy_available_channels(workload->channels, workload->type);
     if (workload->tap_count == 0)
         workload->tap_count = fy_channelizer_taps_expected(
             &FERRY_INIT(ferry_channelizer_design_options, .channels = workload->channels));
-    if (workload->max_latency == 0)
-        workload->max_latency = DEFAULT_MAX_LATENCY;
-    if (workload->rate > 0) {
-        workload->samples = llround(ceil(workload->rate));
-        workload->calls = 1;
-    }
     return FERRY_OK;
 }
 
@@ -93,16 +77,6 @@ static void count(const ferry_workload *workload, const fy_record *device, fy_de
     demand->download_bytes =
         demand->units[OUTPUT] * (double)ferry_type_bytes(workload->output_type);
     demand->largest_buffer_bytes = 2 * (double)(width * rows * FY_SAMPLE_BYTES);
-}
-
-static void phrase(const ferry_workload *workload, int64_t samples, char *text, size_t capacity)
-{
-    const char *each = workload->calls > 1 ? " a call" : "";
-    if (samples < 1000000)
-        snprintf(text, capacity, "%" PRId64 " samples%s", samples, each);
-    else
-        snprintf(text, capacity, "%.3g %s samples%s", (double)samples / (samples < 1e9 ? 1e6 : 1e9),
-                 samples < 1e9 ? "million" : "billion", each);
 }
 
 /* A kernel is compiled for each shape and each length of a branch, so these share what they can. */
@@ -150,7 +124,7 @@ const fy_job_model fy_channelizer_model = {
     .demand = count,
     .length_field = offsetof(ferry_workload, samples),
     .reuse_field = offsetof(ferry_workload, samples),
-    .phrase = phrase,
+    .phrase = fy_samples_phrase,
     .probes = probes,
     .probe_count = FY_COUNT(probes),
     .trial = &fy_channelizer_trial,

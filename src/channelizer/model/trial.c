@@ -1,16 +1,10 @@
 /* A timed run of the channelizer, on noise. */
-#include <string.h>
-
-#include "base/checked.h"
+#include "job/trial.h"
 #include "base/status.h"
 #include "channelizer/engine.h"
 #include "channelizer/model/model.h"
 #include "device/array.h"
-#include "job/trial.h"
-
-enum {
-    NOISE_BYTES = 1 << 16, /* after which it repeats */
-};
+#include "job/radio_model.h"
 
 typedef struct trial {
     ferry_array taps;
@@ -19,21 +13,6 @@ typedef struct trial {
     fy_trial_operand frames;
     ferry_channelizer *channelizer;
 } trial;
-
-static void fill_with_noise(const ferry_array *array)
-{
-    bool real = array->type == FERRY_FLOAT32 || array->type == FERRY_CF32;
-    int64_t bytes = array->shape[0] * ferry_type_bytes(array->type);
-    uint64_t state = 1;
-    for (int64_t at = 0; at < fy_min(bytes, NOISE_BYTES) / (real ? 4 : 1); at++) {
-        if (real)
-            ((float *)array->data)[at] = (float)fy_random(&state) - 0.5F;
-        else
-            ((uint8_t *)array->data)[at] = (uint8_t)(256 * fy_random(&state));
-    }
-    for (int64_t at = NOISE_BYTES; at < bytes; at += NOISE_BYTES)
-        memcpy((char *)array->data + at, array->data, (size_t)fy_min(NOISE_BYTES, bytes - at));
-}
 
 static ferry_status generate(void *state, const ferry_workload *workload)
 {
@@ -44,8 +23,8 @@ static ferry_status generate(void *state, const ferry_workload *workload)
     FY_TRY(fy_trial_array_create(&run->taps));
     FY_TRY(fy_trial_array_create(&run->select));
     FY_TRY(fy_trial_array_create(&run->samples.array));
-    fill_with_noise(&run->taps);
-    fill_with_noise(&run->samples.array);
+    fy_fill_with_noise(&run->taps);
+    fy_fill_with_noise(&run->samples.array);
     int64_t available = fy_available_channels(workload->channels, workload->type);
     for (int64_t output = 0; output < workload->outputs; output++)
         ((int64_t *)run->select.data)[output] = output * available / workload->outputs;

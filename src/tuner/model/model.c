@@ -1,14 +1,11 @@
 #include "tuner/model/model.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "base/checked.h"
 #include "base/status.h"
 #include "job/radio_model.h"
 #include "tuner/engine.h"
-
-#define DEFAULT_MAX_LATENCY 0.05
 
 enum {
     SAMPLE = FY_OWN_COSTS, /* decoded and transformed; a real one counts as half */
@@ -22,22 +19,7 @@ static ferry_status complete(ferry_workload *workload)
     FY_REQUIRE(workload->channels >= 1 && workload->channels <= FERRY_MAX_TUNER_CHANNELS,
                "channels is %" PRId64 "; it must be from 1 to %d", workload->channels,
                FERRY_MAX_TUNER_CHANNELS);
-    FY_REQUIRE(workload->type == 0 || fy_is_sample_type(workload->type),
-               "the type of samples must be " FY_SAMPLE_FORMAT_NAMES);
-    FY_REQUIRE(workload->samples > 0 || workload->rate >= 1,
-               "a tuner's workload needs its samples, or a rate of at least 1");
-    fy_encoding encoding;
-    FY_TRY(fy_encoding_read(workload->output_type, 0, &encoding));
-    workload->output_type = encoding.type;
-    workload->type = workload->type ? workload->type : FERRY_CF32;
-    workload->decimation = workload->decimation ? workload->decimation : workload->channels;
-    if (workload->max_latency == 0)
-        workload->max_latency = DEFAULT_MAX_LATENCY;
-    if (workload->rate > 0) {
-        workload->samples = llround(ceil(workload->rate));
-        workload->calls = 1;
-    }
-    return FERRY_OK;
+    return fy_radio_workload_complete("tuner", workload);
 }
 
 static void count(const ferry_workload *workload, const fy_record *device, fy_demand *demand)
