@@ -10,6 +10,9 @@
 
 #include "device/device.h"
 
+/* The most devices of one back end that can be opened. */
+#define FY_MAX_BACKEND_DEVICES 64
+
 typedef struct fy_context fy_context;
 
 /* Host memory that the device can copy from and to while the host goes on. */

@@ -18,14 +18,10 @@
 
 static const fy_backend *const backends[] = {&fy_cpu_backend, &fy_opencl_backend, &fy_cuda_backend};
 
-enum {
-    MAX_DEVICES = 64 /* of one back end */
-};
-
 /* This process's use of each back end. */
 static struct fy_driver {
     atomic_long first_used_in; /* a process generation, or 0 */
-    atomic_long handles[MAX_DEVICES];
+    atomic_long handles[FY_MAX_BACKEND_DEVICES];
     /* The longest that each has taken, which is the first time. */
     _Atomic double count_seconds;
     _Atomic double describe_seconds;
@@ -135,7 +131,7 @@ static ferry_status open_device(ferry_device *device, int64_t which, int64_t ind
 {
     int64_t count = 0;
     FY_TRY(count_devices(which, &count));
-    if (index >= fy_min(count, MAX_DEVICES))
+    if (index >= fy_min(count, FY_MAX_BACKEND_DEVICES))
         return FY_FAIL(FERRY_ERROR_UNAVAILABLE, "this machine has %" PRId64 ", numbered from 0",
                        count);
     device->backend = backends[which];
@@ -262,7 +258,7 @@ bool fy_device_is_open(const char *name)
 {
     int64_t which;
     int64_t index;
-    return parse_name(name, &which, &index) == FERRY_OK && index < MAX_DEVICES &&
+    return parse_name(name, &which, &index) == FERRY_OK && index < FY_MAX_BACKEND_DEVICES &&
            drivers[which].handles[index] > 0;
 }
 

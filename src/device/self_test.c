@@ -19,7 +19,6 @@ enum {
     GROUPS = 2,
     RESULTS = 9, /* of an item */
     WORDS = GROUPS * ITEMS * RESULTS,
-    MAX_DEVICES = 64 /* of one back end */
 };
 
 static const struct {
@@ -40,7 +39,7 @@ typedef struct verdict {
 } verdict;
 
 /* For the life of the process: under OpenCL and under CUDA, by the device's number. */
-static verdict verdicts[2][MAX_DEVICES][FY_INSTRUCTION_FAMILIES];
+static verdict verdicts[2][FY_MAX_BACKEND_DEVICES][FY_INSTRUCTION_FAMILIES];
 static pthread_mutex_t testing = PTHREAD_MUTEX_INITIALIZER;
 
 /* Runs the family's kernel, in its portable form if `define` is empty. */

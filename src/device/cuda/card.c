@@ -4,12 +4,8 @@
 #include "base/checked.h"
 #include "device/cuda/cuda.h"
 
-enum {
-    MAX_CARDS = 64
-};
-
 static pthread_mutex_t cards_lock = PTHREAD_MUTEX_INITIALIZER;
-static fy_context cards[MAX_CARDS];
+static fy_context cards[FY_MAX_BACKEND_DEVICES];
 static int64_t card_count;
 static fy_failure discovery;
 
@@ -20,11 +16,11 @@ static ferry_status find_cards(void)
     FY_TRY(CU(cuDeviceGetCount, &count));
     if (count == 0)
         return FY_FAIL(FERRY_ERROR_UNAVAILABLE, "NVIDIA's driver sees no card");
-    for (int i = 0; i < fy_min(count, MAX_CARDS); i++) {
+    for (int i = 0; i < fy_min(count, FY_MAX_BACKEND_DEVICES); i++) {
         cards[i].ordinal = i;
         FY_TRY(CU(cuDeviceGet, &cards[i].device, i));
     }
-    card_count = fy_min(count, MAX_CARDS);
+    card_count = fy_min(count, FY_MAX_BACKEND_DEVICES);
     return FERRY_OK;
 }
 

@@ -9,11 +9,10 @@
 
 enum {
     MAX_PLATFORMS = 16,
-    MAX_DEVICES = 64,
     TEXT_BYTES = 1024
 };
 
-static fy_context devices[MAX_DEVICES];
+static fy_context devices[FY_MAX_BACKEND_DEVICES];
 static int64_t device_count;
 static fy_failure discovery;
 
@@ -31,12 +30,14 @@ static ferry_status ask_number(cl_device_id device, cl_uint what, int64_t *numbe
 
 static void add_devices(cl_platform_id platform, bool gpus)
 {
-    cl_device_id found[MAX_DEVICES];
+    cl_device_id found[FY_MAX_BACKEND_DEVICES];
     cl_uint count = 0;
     cl_ulong types = FY_CL_DEVICE_TYPE_CPU | FY_CL_DEVICE_TYPE_GPU | FY_CL_DEVICE_TYPE_ACCELERATOR;
-    if (fy_cl.clGetDeviceIDs(platform, types, MAX_DEVICES, found, &count) != FY_CL_SUCCESS)
+    if (fy_cl.clGetDeviceIDs(platform, types, FY_MAX_BACKEND_DEVICES, found, &count) !=
+        FY_CL_SUCCESS)
         return;
-    for (int64_t i = 0; i < fy_min(count, MAX_DEVICES) && device_count < MAX_DEVICES; i++) {
+    for (int64_t i = 0;
+         i < fy_min(count, FY_MAX_BACKEND_DEVICES) && device_count < FY_MAX_BACKEND_DEVICES; i++) {
         int64_t type;
         if (ask_number(found[i], FY_CL_DEVICE_TYPE, &type) == FERRY_OK &&
             !(type & FY_CL_DEVICE_TYPE_CPU) == gpus)
