@@ -138,8 +138,9 @@ static inline int64_t fy_frame_turn(fy_shape shape, int64_t frame)
     return ((frame + 2) * shape.decimation + 1) % shape.channels;
 }
 
-/* If D divides M, frames this far apart read the same samples but one row, and can share their
- * loads. Gives 0 if it does not, or if that is more than `most`. */
+/* If D divides M, the step is M / D. Frame n + step then reads the rows of frame n, less the oldest
+ * and with one new one, so the two can share their loads. Gives 0 if D does not divide M, or if the
+ * step is more than `most`. */
 static inline int64_t fy_frame_step(fy_shape shape, int64_t most)
 {
     int64_t step = shape.channels / shape.decimation;

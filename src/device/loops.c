@@ -194,7 +194,7 @@ static ferry_status run_task(void *context, int64_t index, int worker)
     return FERRY_OK;
 }
 
-void fy_loops_run(const fy_loops *loops, char *const first[FY_SIDES], int target)
+static void run_plainly(const fy_loops *loops, char *const first[FY_SIDES], int target)
 {
     run_here((host_copy){.loops = *loops, .first = first, .target = target});
 }
@@ -203,7 +203,7 @@ void fy_loops_stream(const fy_loops *loops, char *const first[FY_SIDES], int tar
 {
     host_copy copy = {.loops = *loops, .first = first, .target = target, .streams = true};
     if (fy_loops_bytes(loops) < FY_LARGE_COPY_BYTES)
-        fy_loops_run(loops, first, target);
+        run_plainly(loops, first, target);
     else
         (void)fy_parallel_for(threads, fy_loops_count_pieces(loops, TASK_BYTES), run_task, &copy,
                               NULL);
@@ -222,5 +222,5 @@ void fy_array_repack(const ferry_array *source, const ferry_array *target)
     if (fy_array_count(source) == 0)
         return;
     fy_loops loops = fy_loops_plan(target, source);
-    fy_loops_run(&loops, (char *[]){target->data, source->data}, FY_LEADING);
+    run_plainly(&loops, (char *[]){target->data, source->data}, FY_LEADING);
 }

@@ -39,10 +39,7 @@ fy_loops fy_loops_piece(const fy_loops *loops, int64_t most_bytes, int64_t index
 #define FY_LARGE_COPY_BYTES ((int64_t)1 << 20)
 
 /* Does the copy in host memory, into the array on side `target`. `first` holds the addresses that
- * the starts count from. */
-void fy_loops_run(const fy_loops *loops, char *const first[FY_SIDES], int target);
-
-/* Likewise, but a large copy is shared among `threads`, and goes round the cache. */
+ * the starts count from. A large copy is shared among `threads`, and goes round the cache. */
 void fy_loops_stream(const fy_loops *loops, char *const first[FY_SIDES], int target, int threads);
 
 #endif

@@ -1,7 +1,7 @@
 /* Programs, as the library sees them.
  *
- * The build embeds src/LAYER/kernels/NAME.cl as `fy_source_LAYER_NAME`; its user writes
- * `extern const ferry_source fy_source_LAYER_NAME;`.
+ * The build embeds src/LAYER/NAME.cl or src/LAYER/kernels/NAME.cl as `fy_source_LAYER_NAME`; its
+ * user writes `extern const ferry_source fy_source_LAYER_NAME;`.
  */
 #ifndef FY_PROGRAM_H
 #define FY_PROGRAM_H

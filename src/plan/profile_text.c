@@ -83,7 +83,7 @@ static bool has_field(const fy_record *record, const field *entry)
            (!record->device.problem[0] && (record->runs_kernels || !entry->needs_kernels));
 }
 
-/* The first profiles were saved without these. */
+/* A profile may lack these two; see infer_staging. */
 static bool is_staging(const field *entry)
 {
     return entry->offset == offsetof(fy_record, staging_rate) ||

@@ -63,7 +63,6 @@ static void size_pieces(fy_tuner_bank *bank, const fy_tuner_grid *grid,
         samples = ceil((double)layout->piece_points / outputs);
     bank->piece_samples = (int64_t)samples;
     bank->piece_blocks = fy_ceil_div(bank->piece_samples, grid->hop);
-    bank->piece_outputs = (int64_t)ceil(samples * outputs) + bank->count;
 }
 
 static int64_t weight_count(const fy_tuner_design *design)

@@ -42,7 +42,6 @@ typedef struct fy_tuner_bank {
     /* The most in one piece. */
     int64_t piece_samples;
     int64_t piece_blocks;
-    int64_t piece_outputs;
 } fy_tuner_bank;
 
 /* The entries have their designs. `last` is the bank before, or NULL. */

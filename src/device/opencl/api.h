@@ -27,7 +27,6 @@ typedef struct _cl_event *cl_event;
     X(BUILD_PROGRAM_FAILURE, -11) \
     X(MAP_FAILURE, -12) \
     X(INVALID_KERNEL_NAME, -46) \
-    X(INVALID_KERNEL_ARGS, -52) \
     X(INVALID_WORK_GROUP_SIZE, -54) \
     X(INVALID_WORK_ITEM_SIZE, -55) \
     X(INVALID_BUFFER_SIZE, -61) \

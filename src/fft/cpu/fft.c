@@ -54,7 +54,7 @@ static ferry_status plan_folded(fy_fft *plan, fy_fft_direction direction)
     return plan->twiddles ? FERRY_OK : FERRY_ERROR_MEMORY;
 }
 
-/* ---- Bluestein's method; see factors.h ---- */
+/* ---- Bluestein's method; see fft.h ---- */
 
 static ferry_status plan_bluestein(fy_fft *plan, fy_fft_direction direction, fy_isa isa)
 {

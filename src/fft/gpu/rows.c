@@ -6,9 +6,9 @@
 
 #define LARGEST_RADIX 32
 #define LARGEST_ODD_PART 13
-#define LARGEST_LONE_RADIX                                                \
-    16 /* with one pass, an item has a whole row; longer rows are too few \
-        */
+
+/* With one pass an item has a whole row, and longer rows would leave too few items. */
+#define LARGEST_LONE_RADIX 16
 
 static bool is_radix(int64_t radix)
 {

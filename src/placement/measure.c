@@ -1,8 +1,10 @@
+/* What every measurement uses: progress, and medians. */
+#include "placement/measure.h"
+
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/thread.h"
-#include "placement/measure.h"
 
 ferry_status fy_meter_advance(fy_meter *meter, int64_t steps)
 {
