@@ -48,16 +48,17 @@ typedef struct ferry_array {
 /* The size of one element, or 0 if `type` is none of the above. */
 FERRY_API int64_t ferry_type_bytes(ferry_type type);
 
-/* "uint8", "float32", "ci16" and so on. */
+/* "uint8", "float32", "ci16" and so on; "unknown" if `type` is none of the above. */
 FERRY_API const char *ferry_type_name(ferry_type type);
 
 /* Makes a packed, row-major copy of a host array on `device`. The caller ends it with
- * ferry_buffer_destroy(resident->buffer). */
+ * ferry_buffer_destroy(resident->buffer). A failure leaves `resident` as it was. */
 FERRY_API ferry_status ferry_array_upload(ferry_device *device, const ferry_array *source,
                                           ferry_array *resident);
 
 /* Copies between arrays of one type and shape that do not overlap. Either may be resident, and
- * either may have any strides. */
+ * either may have any strides. It returns when the copy is complete, and is ordered with queued
+ * work as ferry_buffer_write is. */
 FERRY_API ferry_status ferry_array_copy(const ferry_array *source, const ferry_array *target);
 
 /* The element at that address, of any real type. */

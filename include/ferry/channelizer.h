@@ -127,7 +127,8 @@ FERRY_API int64_t ferry_channelizer_frames(ferry_channelizer *channelizer, int64
  * overlap. No slot may be held or in flight.
  *
  * `progress` counts samples, and `frames` receives the number written; either may be NULL. A call
- * that is stopped has consumed the samples up to the info's position, and written their frames. */
+ * that is stopped has consumed the samples up to the info's position, and written their frames.
+ * One that fails part of the way through on a GPU leaves the channelizer cancelled. */
 FERRY_API ferry_status ferry_channelizer_process(ferry_channelizer *channelizer,
                                                  const ferry_array *samples,
                                                  const ferry_array *output,
@@ -185,7 +186,11 @@ FERRY_API ferry_status ferry_channelizer_finish(ferry_channelizer *channelizer);
 FERRY_API ferry_status ferry_channelizer_receive(ferry_channelizer *channelizer, double timeout,
                                                  ferry_channelizer_result *result);
 FERRY_API ferry_status ferry_channelizer_release(ferry_channelizer *channelizer);
+
+/* Until a reset or a seek, the calls that take arrays give FERRY_CANCELLED too. */
 FERRY_API void ferry_channelizer_cancel(ferry_channelizer *channelizer);
+
+/* On a GPU, host arrays cross in blocks, each of which counts as a slot. */
 FERRY_API ferry_status ferry_channelizer_get_counters(ferry_channelizer *channelizer,
                                                       ferry_pipeline_counters *counters);
 
@@ -195,9 +200,9 @@ FERRY_API ferry_status ferry_channelizer_get_counters(ferry_channelizer *channel
  * starts a new stream with the same taps and selection. */
 FERRY_API ferry_status ferry_channelizer_reset(ferry_channelizer *channelizer);
 
-/* Likewise, but the next sample has index `position`. `before` holds the samples that lead up to
- * it, as ferry_channelizer_process takes them; earlier ones, or all if it is NULL, count as zero.
- * Given tap_count - 1 of them, the frames that follow equal those of an unbroken stream.
+/* Likewise, but the next sample has index `position`, at most 2^62. `before` holds the samples that
+ * lead up to it, as ferry_channelizer_process takes them; earlier ones, or all if it is NULL, count
+ * as zero. Given tap_count - 1 of them, the frames that follow equal those of an unbroken stream.
  * If it fails after dropping the old stream, the channelizer is left cancelled. */
 FERRY_API ferry_status ferry_channelizer_seek(ferry_channelizer *channelizer, int64_t position,
                                               const ferry_array *before);

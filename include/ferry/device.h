@@ -15,7 +15,7 @@ typedef struct ferry_device_options {
     /* The host's instruction set: "baseline", "avx2", "avx512" or "neon".
      * Default: $FERRY_ISA, else the best that the processor has. */
     const char *isa;
-    /* Host threads for one call. Default: as many as the affinity mask allows. */
+    /* Host threads for one call, at most 1,024. Default: as many as the affinity mask allows. */
     int64_t threads;
     /* Ceilings below the device's own limits, to leave room for others or to try a kernel as it
      * would run on a smaller device. */
@@ -70,8 +70,8 @@ FERRY_API void ferry_device_destroy(ferry_device *device);
 
 /* Like ferry_device_create, for a call that is given only a name: the device is opened once, and
  * stays open with its kernels and its pools. `threads` may be 0, for the default. The caller still
- * ends each handle with ferry_device_destroy. An object that is created on a NULL device shares the
- * default one. */
+ * ends each handle with ferry_device_destroy. An image set, channelizer, tuner, locator or pipeline
+ * that is created on a NULL device shares the default one. */
 FERRY_API ferry_status ferry_device_share(const char *name, int64_t threads, ferry_device **device);
 
 /* Lets those devices close, each once its last handle is destroyed. */

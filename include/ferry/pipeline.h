@@ -9,7 +9,8 @@
  * empty, it uses no processor.
  *
  * If a block fails, the results before it are still delivered; after them, and on the producer's
- * side at once, every call returns that failure.
+ * side at once, every call returns that failure. A pipeline does not survive fork(): in the child
+ * it can only be destroyed.
  */
 #ifndef FERRY_PIPELINE_H
 #define FERRY_PIPELINE_H

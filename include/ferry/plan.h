@@ -82,8 +82,8 @@ typedef struct ferry_timing {
     double call_seconds;  /* the median of the later calls */
 } ferry_timing;
 
-/* Runs a workload on generated data, for a first call and `rounds` more. It needs `samples`, and
- * takes no notice of `rate`. */
+/* Runs a workload on generated data, for a first call and `rounds` more. A radio job needs
+ * `samples`, and takes no notice of `rate`. With no rounds, call_seconds is the first call's. */
 FERRY_API ferry_status ferry_workload_time(ferry_device *device, const ferry_workload *workload,
                                            int64_t rounds, ferry_timing *timing);
 

@@ -1,5 +1,6 @@
 /* Programs: kernels written once in Ferry's dialect of C (docs/kernels.md), compiled at run time
- * for OpenCL or CUDA and cached on disk. Every call here is thread-safe. */
+ * for OpenCL or CUDA and cached on disk. Every call here is thread-safe, but a launch uses its
+ * queue, which is for one thread at a time. */
 #ifndef FERRY_PROGRAM_H
 #define FERRY_PROGRAM_H
 

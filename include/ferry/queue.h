@@ -1,9 +1,9 @@
 /* Queues: work that a device does in order, while the host goes on. On "cpu" the work is done
  * before the call returns. One thread at a time may use a queue.
  *
- * A job on resident arrays can be given a queue in its options. It then runs after what is already
- * there, and its call returns at once. Without one, a job is ordered with no queue of the caller's,
- * and its results are complete when its call returns. */
+ * A job on resident arrays can be given a queue, in its options or through an `enqueue` call. It
+ * then runs after what is already there, and its call returns at once. Without one, a job is
+ * ordered with no queue of the caller's, and its results are complete when its call returns. */
 #ifndef FERRY_QUEUE_H
 #define FERRY_QUEUE_H
 
@@ -43,7 +43,7 @@ FERRY_API ferry_status ferry_queue_wait(ferry_queue *queue, ferry_queue *other);
 
 /* On CUDA: later work on `queue` waits for all that is now on any of the card's streams. This is
  * for memory that was lent to a library whose streams are unknown. With a driver older than CUDA
- * 12.5, the host waits too. */
+ * 12.5, the host waits too. Other devices give FERRY_ERROR_UNSUPPORTED. */
 FERRY_API ferry_status ferry_queue_wait_all(ferry_queue *queue);
 
 /* Tells Ferry that another library's work, now on the queue, uses a buffer of Ferry's. If the

@@ -13,7 +13,8 @@
  * N samples give ceil(N * output_rate / rate) outputs. On one device they are the same bits however
  * the stream is cut up, and whichever other channels there are.
  *
- * One thread at a time may use a tuner.
+ * One thread at a time may use a tuner. A progress callback may ask for its info, its channels and
+ * ferry_tuner_count; other work on it from there gives FERRY_ERROR_UNSUPPORTED.
  */
 #ifndef FERRY_TUNER_H
 #define FERRY_TUNER_H
@@ -103,7 +104,7 @@ FERRY_API int64_t ferry_tuner_count(const ferry_tuner *tuner, int64_t samples, i
  *
  * `progress`, which may be NULL, counts samples. A call that it stops has taken the samples up to
  * the info's position, and written their outputs where the whole call would have. After a failure
- * of the device or of memory, the tuner needs a reset. */
+ * of the device or of memory, the stream's calls give FERRY_CANCELLED until a reset or a seek. */
 FERRY_API ferry_status ferry_tuner_process(ferry_tuner *tuner, const ferry_array *samples,
                                            const ferry_array *output,
                                            const ferry_progress *progress);
@@ -119,13 +120,14 @@ FERRY_API ferry_status ferry_tuner_enqueue(ferry_tuner *tuner, ferry_queue *queu
 FERRY_API ferry_status ferry_tuner_enqueue_flush(ferry_tuner *tuner, ferry_queue *queue,
                                                  const ferry_array *output);
 
-/* Starts a new stream with the same channels. */
+/* Starts a new stream with the same channels. The count of clipped outputs is kept. */
 FERRY_API ferry_status ferry_tuner_reset(ferry_tuner *tuner);
 
 /* Likewise, but the next sample has index `position`, at most 2^52. Earlier ones count as zero. */
 FERRY_API ferry_status ferry_tuner_seek(ferry_tuner *tuner, int64_t position);
 
-/* How many outputs have had a part saturated since the last `restart`. It waits for queued work. */
+/* How many outputs since the last `restart` had an I or a Q that did not fit the output format. A
+ * NaN counts, and is written as 0. It waits for queued work. */
 FERRY_API ferry_status ferry_tuner_get_clipped(ferry_tuner *tuner, bool restart, int64_t *count);
 
 /* ---- Changes while running ----
