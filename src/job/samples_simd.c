@@ -65,16 +65,16 @@ FY_INLINE void encode_vector(const float *source, int64_t count, float scale, si
     memcpy(&x, source, parts * sizeof *source);
     x *= scale;
     if (part_bytes == sizeof(float)) {
-        memcpy(target, &x, parts * part_bytes);
+        memcpy(target, &x, parts * sizeof(float));
         return;
     }
     int32_t full = part_bytes == sizeof(int16_t) ? 32768 : 128;
     shorts wide = __builtin_convertvector(saturate(x, full, clipped), shorts);
     bytes narrow = __builtin_convertvector(wide, bytes);
     if (part_bytes == sizeof(int16_t))
-        memcpy(target, &wide, parts * part_bytes);
+        memcpy(target, &wide, parts * sizeof(int16_t));
     else
-        memcpy(target, &narrow, parts * part_bytes);
+        memcpy(target, &narrow, parts * sizeof(int8_t));
 }
 
 FY_INLINE int64_t encode_as(const float *source, int64_t count, float scale, size_t part_bytes,
