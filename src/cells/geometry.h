@@ -23,9 +23,9 @@ typedef struct fy_geometry {
     int64_t cells;
     int32_t *corners; /* the points of every cell, end to end */
     int64_t corner_total;
-    int64_t *starts;          /* [cells + 1]; NULL if every cell has... */
-    int64_t corners_per_cell; /* otherwise this is the most */
-    uint8_t *types;           /* NULL if every cell is of... */
+    int64_t *starts;          /* [cells + 1]; NULL if the cells are all of one size */
+    int64_t corners_per_cell; /* the most that any has */
+    uint8_t *types;           /* NULL if they are all of `type` */
     int type;
     uint32_t families; /* of types.cl: those of the cells that have points */
     int64_t unlocatable_cells;

@@ -61,6 +61,7 @@ struct pass {
     int64_t count;
     int64_t skipped; /* entries at the start of the view */
     int64_t limit;   /* of its values */
+    int64_t start;   /* that is taken from copied offsets */
     void *copy;
     int64_t task_items;
     struct tally *tallies;
@@ -149,7 +150,7 @@ static void shift_offsets(const struct pass *pass, int64_t first, int64_t count,
     int64_t *copy = (int64_t *)pass->copy + first;
     fy_cells_read_integers(pass->view, first, count, copy);
     for (int64_t i = 0; i < count; i++)
-        copy[i] -= pass->limit;
+        copy[i] -= pass->start;
 }
 
 /* Copies checked offsets, less `start`. */
@@ -161,7 +162,7 @@ static ferry_status copy_offsets(const struct source *source, int list, int64_t 
     if (!*copy)
         return FERRY_ERROR_MEMORY;
     run_pass(
-        (struct pass){shift_offsets, source, view, view->shape[0], .limit = start, .copy = *copy});
+        (struct pass){shift_offsets, source, view, view->shape[0], .start = start, .copy = *copy});
     return FERRY_OK;
 }
 
@@ -276,8 +277,8 @@ static void check_types(const struct pass *pass, int64_t first, int64_t count, s
     int64_t ghosts[RUN];
     read_or_fill(&source->lists[TYPES].view, first, count, source->cell_type, types);
     read_or_fill(&source->lists[GHOSTS].view, first, count, 0, ghosts);
-    int64_t plain[3] = {0, -1,
-                        0}; /* the type, size and flags of the latest cell that was in order */
+    /* The type, size and flags of the latest locatable cell. One like it needs no checks. */
+    int64_t plain[3] = {0, -1, 0};
     int type = 0;
     for (int64_t i = 0; i < count; i++) {
         int64_t cell = first + i;

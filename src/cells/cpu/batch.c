@@ -9,7 +9,7 @@
 
 enum {
     /* Enough to bring the nodes in use within the cache, and 18 bits take two passes. */
-    CURVE_LEVELS = 6,
+    QUERY_CURVE_LEVELS = 6,
     /* Below these there is nothing to share, or the whole tree is in cache anyway. */
     QUERIES_WORTH_SORTING = 1024,
     CELLS_WORTH_SORTING = 16384,
@@ -102,8 +102,8 @@ static fy_grid grid_for(const struct chunk *chunk)
         bulk[2 * axis] = sorted[axis][TRIM] - margin;
         bulk[2 * axis + 1] = sorted[axis][SAMPLES - 1 - TRIM] + margin;
     }
-    fy_grid wide = fy_cells_grid_around(whole, CURVE_LEVELS);
-    fy_grid narrow = fy_cells_grid_around(bulk, CURVE_LEVELS);
+    fy_grid wide = fy_cells_grid_around(whole, QUERY_CURVE_LEVELS);
+    fy_grid narrow = fy_cells_grid_around(bulk, QUERY_CURVE_LEVELS);
     return 4 * narrow.size < wide.size ? narrow : wide;
 }
 
@@ -116,7 +116,7 @@ static ferry_status sort_chunk(struct chunk *chunk, fy_scratch *scratch)
     chunk->grid = grid_for(chunk);
     FY_TRY(fy_parallel_for(threads, fy_ceil_div(chunk->count, TASK_KEYS), find_keys, chunk, NULL));
     return fy_cells_sort_keyed(chunk->order, chunk->order + chunk->count, chunk->count,
-                               3 * CURVE_LEVELS, threads);
+                               3 * QUERY_CURVE_LEVELS, threads);
 }
 
 static inline __attribute__((always_inline)) void gather(const struct chunk *chunk, int64_t first,

@@ -1,4 +1,6 @@
-/* Trying candidates one by one waits on memory for each and mispredicts its verdict. So a run of
+/* Locating points in the host's tree.
+ *
+ * Trying candidates one by one waits on memory for each and mispredicts its verdict. So a run of
  * them is listed first and its corners are prefetched. Tetrahedra, of which a point has many as
  * candidates, are then sifted in vectors, which leaves about one for each point to be tried. */
 #define FAMILIES FAMILY_TETRA
@@ -113,7 +115,7 @@ static bool try_matches(void *context, const fy_match *matches, int count)
     for (int i = 0; i < count;) {
         struct candidates list;
         int listed = 0;
-        /* A whole leaf is part of a heap of cells, so it is tried before any more are listed. */
+        /* A whole leaf is part of a pile of cells, so it is tried before any more are listed. */
         for (uint16_t latest = 0; i < count && listed <= RUN && latest != UINT16_MAX; i++) {
             latest = search->settled[matches[i].query] ? 0 : matches[i].lanes;
             repeat_query(list.queries + listed, matches[i].query);

@@ -60,7 +60,7 @@ static ferry_status provide_scratch(ferry_hits *hits, int workers)
 }
 
 /* What the walk of one group has found so far. */
-struct harvest {
+struct group_hits {
     const fy_cells_walk_kernels *kernels;
     struct worker *keeper; /* NULL if the matches are only counted */
     uint32_t hits[FY_GROUP];
@@ -68,9 +68,9 @@ struct harvest {
 
 static bool gather_matches(void *context, const fy_match *matches, int count)
 {
-    struct harvest *harvest = context;
-    harvest->kernels->tally(matches, count, harvest->hits);
-    struct worker *keeper = harvest->keeper;
+    struct group_hits *found = context;
+    found->kernels->tally(matches, count, found->hits);
+    struct worker *keeper = found->keeper;
     if (!keeper)
         return true;
     if (fy_scratch_reserve(&keeper->matches, keeper->match_count + count, sizeof *matches) !=
@@ -85,10 +85,10 @@ static bool gather_matches(void *context, const fy_match *matches, int count)
 static ferry_status count_group(void *context, const fy_group *group)
 {
     const ferry_array *counts = context;
-    struct harvest harvest = {.kernels = fy_walk_kernels_of(group->request->locator)};
-    fy_cells_group_walk(group, gather_matches, &harvest);
+    struct group_hits found = {.kernels = fy_walk_kernels_of(group->request->locator)};
+    fy_cells_group_walk(group, gather_matches, &found);
     for (int i = 0; i < group->count; i++)
-        *(int64_t *)fy_row_address(counts, group->rows[i]) = harvest.hits[i];
+        *(int64_t *)fy_row_address(counts, group->rows[i]) = found.hits[i];
     return FERRY_OK;
 }
 
@@ -111,8 +111,8 @@ static ferry_status search_group(void *context, const fy_group *group)
     const struct find *find = context;
     struct worker *worker = &find->scratch->workers[group->worker];
     struct record *record = (struct record *)find->scratch->records.data + group->index;
-    struct harvest harvest = {.kernels = fy_walk_kernels_of(find->request->locator),
-                              .keeper = worker};
+    struct group_hits found = {.kernels = fy_walk_kernels_of(find->request->locator),
+                               .keeper = worker};
     record->worker = group->worker;
     record->count = group->count;
     record->first_match = worker->match_count;
@@ -120,11 +120,11 @@ static ferry_status search_group(void *context, const fy_group *group)
         record->rows[i] = (uint32_t)(group->rows[i] - find->first);
         __builtin_prefetch(find->offsets + record->rows[i] + 1, 1);
     }
-    if (!fy_cells_group_walk(group, gather_matches, &harvest))
+    if (!fy_cells_group_walk(group, gather_matches, &found))
         return FERRY_ERROR_MEMORY;
     record->match_count = worker->match_count - record->first_match;
     for (int i = 0; i < group->count; i++)
-        find->offsets[record->rows[i] + 1] = harvest.hits[i];
+        find->offsets[record->rows[i] + 1] = found.hits[i];
     return FERRY_OK;
 }
 

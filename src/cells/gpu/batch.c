@@ -36,19 +36,19 @@ static ferry_status sort_queries(fy_gpu_block *block)
 
     ferry_buffer *sizes;
     ferry_buffer *starts;
-    ferry_buffer *seats;
+    ferry_buffer *ranks;
     FY_TRY(fy_call_scratch(call, 4 * buckets, &sizes));
     FY_TRY(fy_call_scratch(call, 8 * (buckets + 1), &starts));
-    FY_TRY(fy_call_scratch(call, 8 * block->count, &seats));
+    FY_TRY(fy_call_scratch(call, 8 * block->count, &ranks));
     FY_TRY(fy_call_scratch(call, 4 * block->count, &block->order));
     FY_TRY(fy_cells_gpu_fill(gpu, call, sizes, buckets, 0));
     FY_TRY(FY_RUN(kernels, call, "bucket_queries", block->count, FY_KEPT(gpu, HEADER),
                   FY_KEPT(gpu, MARKS), FY_KEPT(gpu, DIRECTORY), FY_QUERIES(block),
                   FERRY_VALUE(uint32_t, mark_shift),
                   FERRY_VALUE(uint32_t, 3 * CURVE_LEVELS - even_bits), FERRY_BUFFER(sizes),
-                  FERRY_BUFFER(seats)));
+                  FERRY_BUFFER(ranks)));
     FY_TRY(fy_cells_gpu_scan(gpu, call, sizes, buckets, starts, 0, 0));
-    return FY_RUN(kernels, call, "seat_queries", block->count, FERRY_BUFFER(seats),
+    return FY_RUN(kernels, call, "scatter_queries", block->count, FERRY_BUFFER(ranks),
                   FERRY_BUFFER(starts), FERRY_VALUE(uint32_t, block->count),
                   FERRY_BUFFER(block->order));
 }

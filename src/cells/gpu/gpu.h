@@ -95,7 +95,7 @@ ferry_status fy_cells_gpu_sample(const fy_request *request, const ferry_array ou
 /* Builds a program, and FY_PROGRAM_ORDER, if that is still to do. */
 ferry_status fy_cells_gpu_prepare(fy_cells_gpu *gpu, fy_cells_program program);
 
-/* Makes one of the locator's own buffers, or frees it if there is one. */
+/* These make and free one of the locator's own buffers. Freeing an absent one does nothing. */
 ferry_status fy_cells_gpu_keep(fy_cells_gpu *gpu, const fy_call *call, int buffer, int64_t bytes);
 void fy_cells_gpu_drop(fy_cells_gpu *gpu, int buffer);
 

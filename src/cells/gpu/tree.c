@@ -241,7 +241,7 @@ static ferry_status sort_members(const struct job *job, struct ordering *order)
                   FERRY_VALUE(uint32_t, count), FERRY_BUFFER(order->leaders), places));
     FY_TRY(fy_cells_gpu_sort(job->gpu, call, &order->gathered, &order->spare, count,
                              fy_bits_for(count / CROWD - 1)));
-    return FY_RUN(job->kernels, call, "seat_members", job->cells, FERRY_BUFFER(order->gathered),
+    return FY_RUN(job->kernels, call, "scatter_members", job->cells, FERRY_BUFFER(order->gathered),
                   FERRY_BUFFER(order->keyed), cells, places, FERRY_BUFFER(order->items),
                   FY_KEPT(job->gpu, SLOT_CELLS));
 }

@@ -196,11 +196,12 @@ KERNEL GROUP_SIZE(GROUP) void key_by_crowd(GLOBAL u64 *RESTRICT gathered, u32 co
     gathered[global_id(0)] = item_of((u32)places[leaders[slot]] / CROWD, slot);
 }
 
-KERNEL GROUP_SIZE(GROUP) void seat_members(GLOBAL const u64 *RESTRICT gathered,
-                                           GLOBAL const u64 *RESTRICT keyed, u32 cells,
-                                           GLOBAL const i64 *RESTRICT places,
-                                           GLOBAL u64 *RESTRICT items,
-                                           GLOBAL i32 *RESTRICT slot_cells)
+/* Puts the sorted members back in their crowds' slots. */
+KERNEL GROUP_SIZE(GROUP) void scatter_members(GLOBAL const u64 *RESTRICT gathered,
+                                              GLOBAL const u64 *RESTRICT keyed, u32 cells,
+                                              GLOBAL const i64 *RESTRICT places,
+                                              GLOBAL u64 *RESTRICT items,
+                                              GLOBAL i32 *RESTRICT slot_cells)
 {
     u32 slot = (u32)global_id(0);
     if (slot >= cells || places[slot + 1] == places[slot])

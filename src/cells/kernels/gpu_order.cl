@@ -8,7 +8,7 @@
 KERNEL GROUP_SIZE(GROUP) void bucket_queries(
     GLOBAL const struct tree_header *RESTRICT header, GLOBAL const u32 *RESTRICT marks,
     GLOBAL const u32 *RESTRICT directory, GLOBAL const u8 *RESTRICT queries, struct batch batch,
-    u32 mark_shift, u32 key_shift, GLOBAL u32 *RESTRICT sizes, GLOBAL uint2 *RESTRICT seats)
+    u32 mark_shift, u32 key_shift, GLOBAL u32 *RESTRICT sizes, GLOBAL uint2 *RESTRICT ranks)
 {
     i64 row = global_id(0);
     if (row >= batch.rows)
@@ -32,16 +32,17 @@ KERNEL GROUP_SIZE(GROUP) void bucket_queries(
             high = mark;
     }
     u32 bucket = (low >> mark_shift) + (key >> key_shift);
-    seats[row] = make_uint2(bucket, atomic_add_u32(sizes + bucket, 1));
+    ranks[row] = make_uint2(bucket, atomic_add_u32(sizes + bucket, 1));
 }
 
-KERNEL GROUP_SIZE(GROUP) void seat_queries(GLOBAL const uint2 *RESTRICT seats,
-                                           GLOBAL const i64 *RESTRICT starts, u32 rows,
-                                           GLOBAL u32 *RESTRICT order)
+/* `ranks` has each query's bucket, and its rank within that. */
+KERNEL GROUP_SIZE(GROUP) void scatter_queries(GLOBAL const uint2 *RESTRICT ranks,
+                                              GLOBAL const i64 *RESTRICT starts, u32 rows,
+                                              GLOBAL u32 *RESTRICT order)
 {
     i64 row = global_id(0);
     if (row >= rows)
         return;
-    uint2 seat = seats[row];
-    order[starts[seat.x] + seat.y] = (u32)row;
+    uint2 rank = ranks[row];
+    order[starts[rank.x] + rank.y] = (u32)row;
 }

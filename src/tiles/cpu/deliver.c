@@ -12,7 +12,7 @@ bool fy_tiles_can_scatter(const fy_delivery *delivery)
            ferry_type_bytes(map->type) == 4 && map->strides[2] == 4;
 }
 
-bool fy_tiles_may_place(const fy_delivery *delivery, const double *bounds)
+bool fy_tiles_may_match(const fy_delivery *delivery, const double *bounds)
 {
     const fy_batch *batch = delivery->work->batch;
     bool may = false;

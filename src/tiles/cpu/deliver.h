@@ -15,7 +15,7 @@ typedef struct fy_delivery {
 bool fy_tiles_can_scatter(const fy_delivery *delivery);
 
 /* Whether any lane may hold a match, given the least that its windows cost. */
-bool fy_tiles_may_place(const fy_delivery *delivery, const double *bounds);
+bool fy_tiles_may_match(const fy_delivery *delivery, const double *bounds);
 
 /* Rules out the tiles whose bits are set. */
 ferry_status fy_tiles_pass_over(const fy_delivery *delivery, uint32_t lanes);

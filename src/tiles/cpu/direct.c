@@ -124,14 +124,15 @@ static ferry_status begin_work(const direct_run *run, fy_batch_memory *memory,
 }
 
 /* After the first query, the batch's pixels are in place and the next batch's on their way. */
-static void carry_on(fy_batch_work *work)
+static void mark_gathered(fy_batch_work *work)
 {
     work->fresh = false;
     work->next = NULL;
 }
 
-static fy_delivery address(const direct_run *run, direct_worker *worker, fy_batch_work *work,
-                           int64_t query)
+/* Also points the work at that query. */
+static fy_delivery delivery_for(const direct_run *run, direct_worker *worker, fy_batch_work *work,
+                                int64_t query)
 {
     fy_delivery delivery = {run->kernels, &run->pass->targets[query], work, &worker->found};
     work->plan = &run->plans[query];
@@ -147,11 +148,11 @@ static ferry_status multiply(const direct_run *run, direct_worker *worker, fy_ba
     for (int slot = 0; slot < count; slot++)
         plans[slot] = &run->plans[queries[slot]];
     double bounds[FY_QUERY_BLOCK][FY_MAX_LANES];
-    bool searching = address(run, worker, work, queries[0]).target->shortlist;
+    bool searching = delivery_for(run, worker, work, queries[0]).target->shortlist;
     run->kernels->multiply(work, plans, count, searching ? bounds : NULL);
     for (work->slot = 0; work->slot < count; work->slot++) {
-        fy_delivery delivery = address(run, worker, work, queries[work->slot]);
-        if (searching && !fy_tiles_may_place(&delivery, bounds[work->slot])) {
+        fy_delivery delivery = delivery_for(run, worker, work, queries[work->slot]);
+        if (searching && !fy_tiles_may_match(&delivery, bounds[work->slot])) {
             FY_TRY(fy_tiles_pass_over(&delivery, UINT32_MAX));
             continue;
         }
@@ -165,14 +166,14 @@ static ferry_status score_queries(const direct_run *run, direct_worker *worker, 
                                   const int64_t *queries, int64_t count)
 {
     fy_arithmetic arithmetic = run->plans->arithmetic;
-    for (int64_t done = 0; done < count; carry_on(work)) {
+    for (int64_t done = 0; done < count; mark_gathered(work)) {
         if (arithmetic == FY_ARITHMETIC_PRODUCTS) {
             bool shares = count - done >= FY_QUERY_BLOCK && !run->plans->query->masked;
             FY_TRY(multiply(run, worker, work, queries + done, shares ? FY_QUERY_BLOCK : 1));
             done += shares ? FY_QUERY_BLOCK : 1;
             continue;
         }
-        fy_delivery delivery = address(run, worker, work, queries[done++]);
+        fy_delivery delivery = delivery_for(run, worker, work, queries[done++]);
         run->kernels->score[arithmetic](work);
         FY_TRY(fy_tiles_deliver(&delivery));
     }
@@ -237,7 +238,7 @@ static ferry_status screen_query(const direct_run *run, direct_worker *worker, f
 {
     const fy_batch *batch = work->batch;
     screening *state = &worker->screenings[query];
-    fy_delivery delivery = address(run, worker, work, query);
+    fy_delivery delivery = delivery_for(run, worker, work, query);
     double cutoffs[FY_MAX_LANES];
     bool bounded = false;
     for (int lane = 0; lane < batch->count; lane++) {
@@ -251,7 +252,7 @@ static ferry_status screen_query(const direct_run *run, direct_worker *worker, f
 
     state->passed = work->plan->screen.in_bytes ? run->kernels->screen_bytes(work, cutoffs)
                                                 : run->kernels->screen(work, cutoffs);
-    carry_on(work);
+    mark_gathered(work);
     bool paid = 4 * __builtin_popcount(state->passed) <= 3 * batch->count;
     state->last_rest = paid ? 0 : (int)fy_min(2 * state->last_rest + 1, LONGEST_REST);
     state->rest = state->last_rest / 2;

@@ -5,7 +5,7 @@
 #include "tiles/gpu/batch.h"
 #include "tiles/gpu/workspace.h"
 
-/* Those of every window of the images. */
+/* The query's terms, over every window of the images. */
 double fy_tiles_gpu_count_terms(const fy_image_list *images, const fy_query *query);
 
 /* Whether the job should use the FFT for a query whose terms would each cost `term_cost`, and if so

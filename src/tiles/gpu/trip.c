@@ -15,13 +15,13 @@
 #define PARCELS 64
 #define TERMS_BETWEEN_REPORTS 0x1p40
 
-typedef struct journey {
+typedef struct trip_state {
     const fy_tiles_trip *trip;
     const fy_trip_task *task;
     fy_block_cutter cutter;
     double window_terms; /* over all the queries */
     fy_parcel *parcels;
-} journey;
+} trip_state;
 
 static double count_host_bytes(const fy_image_list *images)
 {
@@ -34,16 +34,16 @@ static double count_host_bytes(const fy_image_list *images)
     return bytes;
 }
 
-static ferry_status plan_cuts(journey *way, double host_bytes)
+static ferry_status plan_cuts(trip_state *state, double host_bytes)
 {
-    const fy_tiles_trip *trip = way->trip;
+    const fy_tiles_trip *trip = state->trip;
     const ferry_device_info *info = &trip->space->device->info;
-    fy_block_cutter *cutter = &way->cutter;
+    fy_block_cutter *cutter = &state->cutter;
     *cutter = (fy_block_cutter){
         .images = trip->images,
         .smallest = {INT64_MAX, INT64_MAX},
         .max_windows = BLOCK_WINDOWS,
-        .whole_images = way->task->whole_images,
+        .whole_images = state->task->whole_images,
     };
     for (int64_t index = 0; index < trip->batch_count; index++) {
         const fy_query *query = trip->batches[index].query;
@@ -52,7 +52,7 @@ static ferry_status plan_cuts(journey *way, double host_bytes)
             cutter->smallest[axis] = fy_min(cutter->smallest[axis], sides[axis]);
             cutter->largest[axis] = fy_max(cutter->largest[axis], sides[axis]);
         }
-        way->window_terms += (double)query->terms * (double)trip->batches[index].count;
+        state->window_terms += (double)query->terms * (double)trip->batches[index].count;
     }
     const fy_query *query = trip->batches[0].query;
     int64_t window_bytes = fy_size_mul(cutter->largest[0] * cutter->largest[1],
@@ -69,13 +69,13 @@ static ferry_status plan_cuts(journey *way, double host_bytes)
 }
 
 /* Gives FERRY_END if there are no more blocks. */
-static ferry_status send_parcel(journey *way, fy_call *call, fy_parcel *parcel)
+static ferry_status send_parcel(trip_state *state, fy_call *call, fy_parcel *parcel)
 {
-    const fy_trip_task *task = way->task;
+    const fy_trip_task *task = state->task;
     fy_tiles_block *block = &parcel->block;
     *parcel = (fy_parcel){0};
     for (;;) {
-        fy_block_cutter advanced = way->cutter;
+        fy_block_cutter advanced = state->cutter;
         if (!fy_tiles_block_cutter_next(&advanced, block))
             return FERRY_END;
         int64_t images = block->pixels.shape[FY_AXIS_IMAGE];
@@ -84,21 +84,21 @@ static ferry_status send_parcel(journey *way, fy_call *call, fy_parcel *parcel)
             task->prepare(task->context, block, (task->whole_images ? images : windows) == 1);
         if (status != FERRY_AGAIN) {
             FY_TRY(status);
-            way->cutter = advanced;
+            state->cutter = advanced;
             break;
         }
-        way->cutter.max_windows = windows / 2;
+        state->cutter.max_windows = windows / 2;
     }
-    FY_TRY(fy_tiles_block_upload(call, way->trip->images, block));
+    FY_TRY(fy_tiles_block_upload(call, state->trip->images, block));
     return task->send(task->context, call, parcel);
 }
 
-static ferry_status receive_parcel(const journey *way, fy_call *call, const fy_parcel *parcel)
+static ferry_status receive_parcel(const trip_state *state, fy_call *call, const fy_parcel *parcel)
 {
-    const fy_tiles_trip *trip = way->trip;
+    const fy_tiles_trip *trip = state->trip;
     const fy_tiles_block *block = &parcel->block;
-    if (way->task->receive)
-        FY_TRY(way->task->receive(way->task->context, call, parcel));
+    if (state->task->receive)
+        FY_TRY(state->task->receive(state->task->context, call, parcel));
     double images = (double)block->first_image + (double)block->y / (double)block->size[0];
     double share = trip->shares[0] +
                    (trip->shares[1] - trip->shares[0]) * images / (double)trip->images->image_count;
@@ -108,35 +108,35 @@ static ferry_status receive_parcel(const journey *way, fy_call *call, const fy_p
 
 static ferry_status send_streamed(void *context, int64_t index, fy_call *call)
 {
-    journey *way = context;
-    return send_parcel(way, call, &way->parcels[index % FY_MAX_BLOCKS_IN_FLIGHT]);
+    trip_state *state = context;
+    return send_parcel(state, call, &state->parcels[index % FY_MAX_BLOCKS_IN_FLIGHT]);
 }
 
 static ferry_status receive_streamed(void *context, int64_t index, fy_call *call)
 {
-    const journey *way = context;
-    return receive_parcel(way, call, &way->parcels[index % FY_MAX_BLOCKS_IN_FLIGHT]);
+    const trip_state *state = context;
+    return receive_parcel(state, call, &state->parcels[index % FY_MAX_BLOCKS_IN_FLIGHT]);
 }
 
 /* Queues blocks until it is time to wait, and then receives them. */
-static ferry_status run_stretch(journey *way, fy_call *call)
+static ferry_status run_stretch(trip_state *state, fy_call *call)
 {
     int64_t count = 0;
     int64_t held_bytes = 0;
     double terms = 0;
     ferry_status sending = FERRY_OK;
-    while (count < PARCELS && held_bytes <= fy_tiles_gpu_room(way->trip->space) &&
+    while (count < PARCELS && held_bytes <= fy_tiles_gpu_room(state->trip->space) &&
            terms < TERMS_BETWEEN_REPORTS) {
         fy_parcel sent;
-        sending = send_parcel(way, call, &sent);
+        sending = send_parcel(state, call, &sent);
         if (sending != FERRY_OK)
             break;
-        count = way->task->receive ? count + 1 : 1; /* else only the last is reported */
-        way->parcels[count - 1] = sent;
+        count = state->task->receive ? count + 1 : 1; /* else only the last is reported */
+        state->parcels[count - 1] = sent;
         held_bytes += sent.held_bytes;
         terms += (double)(sent.block.pixels.shape[FY_AXIS_IMAGE] * sent.block.rows *
                           sent.block.columns) *
-                 way->window_terms;
+                 state->window_terms;
     }
     if (sending != FERRY_END)
         FY_TRY(sending);
@@ -144,19 +144,19 @@ static ferry_status run_stretch(journey *way, fy_call *call)
         return sending;
     FY_TRY(fy_call_wait(call));
     for (int64_t index = 0; index < count; index++)
-        FY_TRY(receive_parcel(way, call, &way->parcels[index]));
+        FY_TRY(receive_parcel(state, call, &state->parcels[index]));
     return sending;
 }
 
 /* Each later stretch is a call of its own, so that its memory goes back before the next. */
-static ferry_status run_stretches(journey *way, fy_call *call)
+static ferry_status run_stretches(trip_state *state, fy_call *call)
 {
-    ferry_status status = run_stretch(way, call);
+    ferry_status status = run_stretch(state, call);
     while (status == FERRY_OK) {
         fy_call later;
         FY_TRY(fy_call_begin(&later, call->device, call->queue, NULL));
         later.waits = call->waits;
-        status = run_stretch(way, &later);
+        status = run_stretch(state, &later);
         FY_TRY(fy_call_end(&later, status == FERRY_END ? FERRY_OK : status));
     }
     return status == FERRY_END ? FERRY_OK : status;
@@ -166,11 +166,11 @@ ferry_status fy_tiles_gpu_trip_run(const fy_tiles_trip *trip, const fy_trip_task
 {
     fy_call *call = &trip->space->call;
     fy_parcel parcels[PARCELS];
-    journey way = {.trip = trip, .task = task, .parcels = parcels};
+    trip_state state = {.trip = trip, .task = task, .parcels = parcels};
     double image_bytes = count_host_bytes(trip->images);
-    FY_TRY(plan_cuts(&way, image_bytes));
+    FY_TRY(plan_cuts(&state, image_bytes));
     if (!call->waits || image_bytes + task->host_bytes <= (double)FY_BLOCK_BYTES)
-        return run_stretches(&way, call);
+        return run_stretches(&state, call);
     return fy_stream_blocks(
-        call, &(fy_blocks){send_streamed, receive_streamed, &way, trip->set->choice.slots});
+        call, &(fy_blocks){send_streamed, receive_streamed, &state, trip->set->choice.slots});
 }
