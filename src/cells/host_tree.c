@@ -4,12 +4,6 @@
 #include "base/thread.h"
 #include "cells/arrays.h"
 
-static fy_cell_source source_of(const fy_geometry *geometry)
-{
-    return (fy_cell_source){
-        .geometry = geometry, .cells = geometry->cells, .extent = geometry->points.bounds};
-}
-
 static void accept_tree(ferry_locator *locator)
 {
     memcpy(locator->bounds, locator->tree.frame.bounds, sizeof locator->bounds);
@@ -56,7 +50,7 @@ ferry_status fy_cells_host_build(ferry_locator *locator, const ferry_mesh *mesh,
 {
     if (mesh) {
         FY_TRY(fy_cells_geometry_copy(mesh, locator->device->threads, &locator->geometry));
-        fy_cell_source source = source_of(&locator->geometry);
+        fy_cell_source source = fy_cell_source_of(&locator->geometry);
         return build(locator, &source, progress);
     }
     struct bounds own = {0};
@@ -79,7 +73,7 @@ static ferry_status refit_points(ferry_locator *locator, const ferry_array *move
     }
     fy_free(locator->geometry.points.xyz);
     locator->geometry.points = points;
-    fy_cell_source source = source_of(&locator->geometry);
+    fy_cell_source source = fy_cell_source_of(&locator->geometry);
     fit(locator, &source);
     return FERRY_OK;
 }

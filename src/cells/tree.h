@@ -43,6 +43,12 @@ typedef struct fy_cell_source {
     const double *extent; /* bounds that hold them all */
 } fy_cell_source;
 
+static inline fy_cell_source fy_cell_source_of(const fy_geometry *geometry)
+{
+    return (fy_cell_source){
+        .geometry = geometry, .cells = geometry->cells, .extent = geometry->points.bounds};
+}
+
 /* After a failure too, the caller frees the tree. */
 ferry_status fy_cells_tree_build(fy_tree *tree, const fy_cell_source *source, fy_isa isa,
                                  int threads, const ferry_progress *progress);

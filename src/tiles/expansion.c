@@ -8,14 +8,13 @@
 /* Images are taken to vary this many times as much, in energy, as the query does. */
 #define IMAGE_VARIETY 8
 
-bool fy_tiles_fourier_applies(const fy_query *query, bool searching)
+bool fy_tiles_fourier_applies(const fy_query *query)
 {
     if (query->metric == FERRY_METRIC_SAD || query->norm == 0)
         return false;
     if (query->pixel_type == FERRY_UINT16 && fy_query_is_exact(query))
         return (double)query->terms * UINT16_MAX * UINT16_MAX < EXACT_LIMIT;
-    /* A search settles ties by rounding to the score's type, which float64 does not do. */
-    return !searching || query->score_type != FERRY_FLOAT64;
+    return true;
 }
 
 double fy_tiles_expansion_pivot(const fy_query *query, int64_t channel)

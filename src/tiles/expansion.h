@@ -10,8 +10,8 @@
 /* A score from an FFT goes into a map if its error is within this part of it; under ncc, of 1. */
 #define FY_FOURIER_TOLERANCE 1e-6
 
-/* Whether an FFT can keep the guarantees, in a search or else in a map. */
-bool fy_tiles_fourier_applies(const fy_query *query, bool searching);
+/* Whether an FFT can keep the guarantees. */
+bool fy_tiles_fourier_applies(const fy_query *query);
 
 tiles_expansion fy_tiles_expansion_for(const fy_query *query);
 

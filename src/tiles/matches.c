@@ -98,7 +98,7 @@ ferry_status ferry_tiles_merge(const ferry_match *matches, int64_t count,
     merge_entry *entries = fy_alloc(count, sizeof *entries);
     if (!entries)
         return FERRY_ERROR_MEMORY;
-    double sign = fy_metric_is_difference(own.metric) ? 1 : -1;
+    double sign = fy_metric_sign(own.metric);
     for (int64_t index = 0; index < count; index++) {
         const ferry_match *match = &matches[index];
         entries[index] = (merge_entry){own.joint ? 0 : match->query, sign * match->score, match};

@@ -56,7 +56,7 @@ find_peak(ferry_type type, double sign, const ferry_array *maps, int64_t index)
 
 fy_peak fy_tiles_peak_find(ferry_metric metric, const ferry_array *maps, int64_t index)
 {
-    double sign = fy_metric_is_difference(metric) ? 1 : -1;
+    double sign = fy_metric_sign(metric);
     return maps->type == FERRY_FLOAT32 ? find_peak(FERRY_FLOAT32, sign, maps, index)
                                        : find_peak(maps->type, sign, maps, index);
 }

@@ -120,9 +120,14 @@ static inline void fy_store_score(ferry_type type, double score, void *target)
 }
 
 /* A score times this is its cost: the lower, the better. */
+static inline double fy_metric_sign(ferry_metric metric)
+{
+    return fy_metric_is_difference(metric) ? 1 : -1;
+}
+
 static inline double fy_query_sign(const fy_query *query)
 {
-    return fy_metric_is_difference(query->metric) ? 1 : -1;
+    return fy_metric_sign(query->metric);
 }
 
 /* The size of the map of an [N, H, W, C] view; 0 if the query does not fit. */

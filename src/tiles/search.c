@@ -125,7 +125,7 @@ static ferry_status append_matches(search *own, fy_selection *selection)
     FY_TRY(fy_tiles_selection_finish(selection, &found));
     int64_t first = matches->count;
     FY_TRY(fy_tiles_matches_extend(matches, found->count, options->angles || options->scales));
-    double sign = fy_metric_is_difference(options->metric) ? 1 : -1;
+    double sign = fy_metric_sign(options->metric);
     for (int64_t rank = 0; rank < found->count; rank++) {
         const fy_candidate *window = &found->items[rank];
         matches->items[first + rank] = (ferry_match){

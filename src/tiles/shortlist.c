@@ -83,7 +83,7 @@ double fy_tiles_threshold_of(const ferry_tiles_options *options)
 {
     if (!options->has_threshold)
         return INFINITY;
-    return fy_metric_is_difference(options->metric) ? options->threshold : -options->threshold;
+    return fy_metric_sign(options->metric) * options->threshold;
 }
 
 /* Another variant's centres may lie half a pixel off this one's, which brings one more in reach. */

@@ -150,8 +150,7 @@ static ferry_status fetch_mesh(fy_cells_gpu *gpu, fy_call *call)
     fy_bounds_clear(points->bounds);
     for (const double *at = points->xyz; at < points->xyz + 3 * points->count; at += 3)
         fy_bounds_add(points->bounds, (double[]){at[0], at[0], at[1], at[1], at[2], at[2]});
-    fy_cell_source source = {
-        .geometry = &locator->geometry, .cells = locator->tree.cells, .extent = points->bounds};
+    fy_cell_source source = fy_cell_source_of(&locator->geometry);
     fy_cells_tree_fit(&locator->tree, &source, call->device->isa, call->device->threads);
     return FERRY_OK;
 }

@@ -201,7 +201,7 @@ double fy_tiles_fourier_choose(const fy_cpu_pass *pass, const fy_sweep *sweep,
 double fy_tiles_fourier_cost(const fy_cpu_pass *pass)
 {
     for (int64_t index = 0; index < pass->target_count; index++)
-        if (!fy_tiles_fourier_applies(pass->targets[index].query, false))
+        if (!fy_tiles_fourier_applies(pass->targets[index].query))
             return INFINITY;
     fy_fourier_plan plan = fy_tiles_fourier_outline(pass);
     double cost = 0;

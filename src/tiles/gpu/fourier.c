@@ -112,8 +112,7 @@ bool fy_tiles_gpu_fourier_choose(const ferry_device_info *info, const fy_tiles_j
                                  const fy_query *query, double term_cost,
                                  tiles_fourier_layout *chosen)
 {
-    if (job->method == FERRY_TILES_DIRECT || !info->has_float64 ||
-        !fy_tiles_fourier_applies(query, false))
+    if (job->method == FERRY_TILES_DIRECT || !info->has_float64 || !fy_tiles_fourier_applies(query))
         return false;
     double least = job->method == FERRY_TILES_FFT
                        ? INFINITY
