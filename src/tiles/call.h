@@ -1,4 +1,4 @@
-/* What the tile search's entry points share: checking a call, and cutting it into jobs.
+/* A call of the tile search: its queries in all their poses, and the jobs that it is cut into.
  *
  * A variant is one query in one pose, and is what an engine knows as a query. They are numbered
  * query by query; within a query, scale by scale; and within a scale, angle by angle. Only those of
@@ -6,6 +6,7 @@
 #ifndef FY_TILES_CALL_H
 #define FY_TILES_CALL_H
 
+#include "tiles/checks.h"
 #include "tiles/engine.h"
 
 typedef struct fy_tiles_call {
@@ -27,36 +28,11 @@ typedef struct fy_tiles_group {
     fy_query queries[FY_TILES_JOB_QUERIES];
 } fy_tiles_group;
 
-/* What an entry point takes, beyond the options that they all do. */
-typedef enum fy_tiles_features {
-    FY_TILES_QUEUE = 1,
-    FY_TILES_POSES = 2, /* and the skipping of queries */
-} fy_tiles_features;
-
-ferry_status fy_tiles_options_read(const ferry_image_set *set, const ferry_tiles_options *given,
-                                   unsigned features, ferry_tiles_options *options);
-
 /* Checks all but the queries' values. End the call even if this fails. */
 ferry_status fy_tiles_call_begin(fy_tiles_call *call, ferry_image_set *set,
                                  const ferry_tiles_query *queries, int64_t query_count,
                                  const ferry_tiles_options *options, unsigned features);
 void fy_tiles_call_end(fy_tiles_call *call);
-
-/* What messages call one of `count` queries or maps. */
-void fy_tiles_name_item(char name[static 32], const char *kind, int64_t index, int64_t count);
-
-/* Checks a query's type, channels and size against the set's images. */
-ferry_status fy_tiles_check_query(const fy_query *outline, const char *name,
-                                  const fy_image_list *images);
-
-/* Views the map of such a query, which the caller has given room for. */
-ferry_status fy_tiles_view_map(const ferry_image_set *set, const ferry_queue *queue,
-                               const fy_query *outline, const ferry_array *given, const char *name,
-                               ferry_array *map);
-
-/* Fails unless the array is in the memory of the set's device, which for "cpu" is the host's. */
-ferry_status fy_tiles_require_resident(const ferry_image_set *set, const ferry_array *view,
-                                       const char *name, const char *reason);
 
 /* A variant's angle and scale. */
 double fy_tiles_call_angle(const fy_tiles_call *call, int64_t variant);

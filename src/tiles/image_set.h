@@ -35,6 +35,9 @@ struct ferry_image_set {
 
 const fy_image_part *fy_tiles_image_list_find(const fy_image_list *list, int64_t image);
 
+/* Whether some image has room for a window of this size. */
+bool fy_tiles_image_list_fits(const fy_image_list *images, int64_t height, int64_t width);
+
 /* Views an [H, W], [H, W, C] or [N, H, W, C] array as [N, H, W, C]. */
 ferry_status fy_tiles_images_view(const ferry_array *array, const char *name, ferry_array *view);
 

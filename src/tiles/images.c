@@ -20,6 +20,16 @@ const fy_image_part *fy_tiles_image_list_find(const fy_image_list *list, int64_t
     return &list->parts[low];
 }
 
+bool fy_tiles_image_list_fits(const fy_image_list *images, int64_t height, int64_t width)
+{
+    for (int64_t index = 0; index < images->part_count; index++) {
+        const int64_t *shape = images->parts[index].view.shape;
+        if (height <= shape[FY_AXIS_Y] && width <= shape[FY_AXIS_X])
+            return true;
+    }
+    return false;
+}
+
 ferry_status fy_tiles_images_view(const ferry_array *array, const char *name, ferry_array *view)
 {
     FY_TRY(fy_array_view(array, name, view));

@@ -4,7 +4,8 @@
 
 #include "base/memory.h"
 #include "device/array.h"
-#include "tiles/call.h"
+#include "tiles/checks.h"
+#include "tiles/engine.h"
 #include "tiles/matches.h"
 
 typedef struct pairs_call {
