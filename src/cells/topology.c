@@ -277,7 +277,7 @@ static void check_types(const struct pass *pass, int64_t first, int64_t count, s
     int64_t ghosts[RUN];
     read_or_fill(&source->lists[TYPES].view, first, count, source->cell_type, types);
     read_or_fill(&source->lists[GHOSTS].view, first, count, 0, ghosts);
-    /* The type, size and flags of the latest locatable cell. One like it needs no checks. */
+    /* The type, size and flags of the cell before, if locatable. One like it needs no checks. */
     int64_t plain[3] = {0, -1, 0};
     int type = 0;
     for (int64_t i = 0; i < count; i++) {
