@@ -43,13 +43,6 @@ static double energy_about_pivots(const fy_query *query)
 
 tiles_expansion fy_tiles_expansion_for(const fy_query *query)
 {
-    int64_t area = query->height * query->width;
-    bool binary = true;
-    bool shared = true;
-    for (int64_t tap = 0; tap < query->terms && query->masked; tap++) {
-        binary &= query->weights[tap] == 0 || query->weights[tap] == 1;
-        shared &= tap < area || query->weights[tap] == query->weights[tap - area];
-    }
     tiles_expansion expansion = {
         .norm = query->norm,
         .channels = (u32)query->channels,
@@ -57,12 +50,12 @@ tiles_expansion fy_tiles_expansion_for(const fy_query *query)
         .normed = fy_metric_is_normed(query->metric),
         .centred = fy_metric_is_centred(query->metric),
         .clamps = !query->masked || query->metric != FERRY_METRIC_SSD_NORMED,
-        .binary = binary,
-        .integral = binary && fy_query_has_integer_pixels(query),
+        .binary = query->binary,
+        .integral = query->binary && fy_query_has_integer_pixels(query),
     };
     if (expansion.difference || expansion.normed)
-        expansion.squares = shared ? 1 : expansion.channels;
-    u32 sums_per_channel = query->metric != FERRY_METRIC_NCC ? 0 : binary ? 1 : 2;
+        expansion.squares = query->one_mask ? 1 : expansion.channels;
+    u32 sums_per_channel = query->metric != FERRY_METRIC_NCC ? 0 : query->binary ? 1 : 2;
     expansion.filters = expansion.channels + expansion.squares * (sums_per_channel == 2 ? 2 : 1);
     expansion.sums = 1 + (expansion.squares > 0) + sums_per_channel * expansion.channels;
     if (expansion.difference && query->values)

@@ -67,6 +67,8 @@ static fy_query outline_query(const ferry_workload *workload)
     fy_query query = {
         .metric = workload->metric,
         .pixel_type = workload->type,
+        .binary = true,
+        .one_mask = true,
         .height = workload->query_height,
         .width = workload->query_width,
         .channels = workload->channels,

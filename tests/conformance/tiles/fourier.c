@@ -130,3 +130,18 @@ TEST_WHERE(tiles_fft_serves_several_queries_in_little_memory, tiles_has_fft(t))
     ferry_image_set_destroy(set);
     ferry_device_destroy(device);
 }
+
+/* Such a mask is neither binary nor the same in every channel, though its squares are both. */
+TEST_WHERE(tiles_fft_takes_weights_whose_squares_underflow, tiles_has_fft(t))
+{
+    ferry_array images = tiles_images(FERRY_FLOAT32, PLANAR, 1, 7, 8, 2);
+    ferry_array mask = tiles_images(FERRY_FLOAT64, PLANAR, 1, 4, 5, 2);
+    tiles_fill_noise(t, &images);
+    tiles_fill(t, &mask, 1, 1);
+    tiles_put(&mask, 0, 2, 3, 0, 0);
+    tiles_put(&mask, 0, 2, 3, 1, 1e-200);
+    ferry_tiles_query query = tiles_random_query(t, FERRY_FLOAT32, NO_MASK, 4, 5, 2);
+    query.mask = tiles_crop(&mask, 0, 0, 0, 4, 5);
+    tiles_checked_map(t, &images, &query, FERRY_METRIC_SSD, FERRY_TILES_FFT);
+    tiles_checked_map(t, &images, &query, FERRY_METRIC_NCC, FERRY_TILES_FFT);
+}
