@@ -5,28 +5,50 @@
 #include "formats/radio/output_type.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+
+/* The value of a --channel, or of a --channels-from. */
+typedef struct channel_word {
+    const char *text;
+    bool is_path;
+} channel_word;
 
 /* The options that need more than storing. */
 typedef struct words {
     const char *format;
     const char *output_format;
     bool has_attenuation;
-    bool reads_standard_input; /* for a list of channels */
-    channel_list *list;
+    channel_word *channels; /* in the order given */
+    int channel_count;
 } words;
 
 static bool take_channel(void *user, const char *text)
 {
-    return channel_list_add(((words *)user)->list, text);
+    words *given = user;
+    given->channels[given->channel_count++] = (channel_word){text, .is_path = false};
+    return true;
 }
 
 static bool take_file(void *user, const char *path)
 {
     words *given = user;
-    given->reads_standard_input |= strcmp(path, "-") == 0;
-    return channel_list_read(given->list, path);
+    given->channels[given->channel_count++] = (channel_word){path, .is_path = true};
+    return true;
+}
+
+/* This waits for the whole command line, which may have --quiet or the input after a list. */
+static bool read_channels(tune_request *ask, const words *given)
+{
+    for (int i = 0; i < given->channel_count; i++) {
+        channel_word word = given->channels[i];
+        if (word.is_path && strcmp(word.text, "-") == 0 && strcmp(ask->input.path, "-") == 0)
+            return FAIL_USAGE("the samples and the channels cannot both come from standard input");
+        if (!(word.is_path ? channel_list_read : channel_list_add)(&ask->list, word.text))
+            return false;
+    }
+    return true;
 }
 
 static bool choose_output(tune_request *ask, const char *format_name)
@@ -64,15 +86,13 @@ static bool check_request(tune_request *ask, const words *given)
         return FAIL_USAGE("--attenuation takes 10 to 130 dB");
     if (ask->gain <= 0)
         return FAIL_USAGE("--gain takes a factor above 0");
-    if (given->reads_standard_input && strcmp(ask->input.path, "-") == 0)
-        return FAIL_USAGE("the samples and the channels cannot both come from standard input");
     return choose_output(ask, given->output_format);
 }
 
 bool tune_request_parse(int argc, char **argv, tune_request *ask)
 {
     *ask = (tune_request){.gain = 1, .input = {.rate = NAN, .center = NAN}};
-    words given = {.list = &ask->list};
+    words given = {.channels = calloc((size_t)argc, sizeof *given.channels)};
     const option options[] = {
         {"channel", "CHANNEL",
          "FREQUENCY:BANDWIDTH[:RATE], such as 145.8M:12.5k:48k; repeatable\n"
@@ -109,8 +129,10 @@ bool tune_request_parse(int argc, char **argv, tune_request *ask)
         .least_operands = 1,
         .most_operands = 1,
     };
-    if (!options_parse(&syntax, argc, argv, &ask->run))
-        return false;
-    ask->input.path = ask->run.operands[0];
-    return check_request(ask, &given);
+    bool ok =
+        (given.channels || FAIL("out of memory")) && options_parse(&syntax, argc, argv, &ask->run);
+    ask->input.path = ok ? ask->run.operands[0] : NULL;
+    ok = ok && read_channels(ask, &given) && check_request(ask, &given);
+    free(given.channels);
+    return ok;
 }

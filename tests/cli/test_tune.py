@@ -181,6 +181,20 @@ def test_a_bad_line_of_a_list_is_named(ferry, noise, text, words):
     assert message.startswith(f"ferry: list: {words}")
 
 
+def test_quiet_silences_the_warnings_about_a_list(ferry, noise):
+    (ferry.folder / "list").write_text("1k,5k\n,\n2k,5k\n")
+    command = ("tune", "in.ci16", "--rate", RATE, "--channels-from", "list", "-o", "out/")
+    assert "line 2 has only empty fields" in ferry(*command).stderr
+    assert ferry(*command, "--quiet").stderr == ""
+
+
+def test_an_endless_stream_is_not_read_as_a_list(ferry):
+    reader, writer = os.pipe()
+    with open(reader) as stream, open(writer, "w"):
+        message = ferry.fails("tune", "--channels-from", "-", "-", status=2, stdin=stream)
+    assert "cannot both come from standard input" in message
+
+
 def test_the_summary_reads_back_as_a_list(ferry, noise):
     names = ["[A] 'b'", "Tower [N]", "(1", "Ch #2"]
     rows = "".join(f"{1000 * i},5k,11025,{name}\n" for i, name in enumerate(names))
