@@ -173,6 +173,8 @@ def test_lists_of_channels_read_as_people_save_them(ferry, noise, text):
         ("2k,5k\n1k:5k\n3k:5k\n", "line 1"),
         ("frequency,rate\n1k,48k\n", "line 1: the header has no column named bandwidth"),
         ("freq;bw;rate\n1000;12.500;48.000\n", 'line 2: "12.500" could have decimals or thousands'),
+        ("freq;bw\n30 000;12 500\n", 'line 2, field 1: "30 000" is not a number'),
+        ("freq;bw\n30\u00a0000;12\u00a0500\n", "line 2, field 1"),
     ],
 )
 def test_a_bad_line_of_a_list_is_named(ferry, noise, text, words):

@@ -49,7 +49,9 @@ static score try_separator(records text, const table_form *form)
         /* Every row may have a label that starts with a mark, such as a colour. */
         bool may_be_row =
             mark == 0 || (!is_list && found.fields > 0 && !is_space(*fields.rest.begin));
-        fitting += may_be_row && found.numbers > 0 && found.fields == header_width;
+        bool has_values =
+            found.numbers > 0 || (!is_list && found.spoilt >= table_needed_columns(form));
+        fitting += may_be_row && has_values && found.fields == header_width;
         if (mark > 0 || found.fields == 0)
             continue;
         seen++;
