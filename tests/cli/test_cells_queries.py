@@ -38,6 +38,16 @@ def test_every_field_that_is_asked_for_is_sampled(cells):
     assert {name: first["values"][name] for name in "xpv"} == {"x": 0.5, "p": 7, "v": [5, 6]}
 
 
+def test_a_point_field_and_a_cell_field_of_one_name_are_both_sampled(cells, ferry):
+    (ferry.folder / "both.vtk").write_text(ROW.replace("\np 1 3", "\nx 1 3"))
+    point = "0.5,0.5,0.5\n"
+    text = cells("both.vtk --points - --probe-all", point)
+    assert text.splitlines() == ["query,cell,x (cells),x,v:0,v:1", "0,0,7,0.5,5,6"]
+    (row,) = json.loads(cells("both.vtk --points - --probe-all --json", point))
+    assert row["values"] == {"x (cells)": 7, "x": 0.5, "v": [5, 6]}
+    assert cells("both.vtk --points - --probe x", point).split()[1:] == ["0,0,0.5"]
+
+
 def test_snap_takes_a_point_to_the_mesh(cells):
     text = cells("row.vtk --points - --probe x --snap 0.25", "2.25,0.5,0.5\n2.5,0.5,0.5\n")
     assert text.split()[1:] == ["0,1,2", "1,-1,nan"]

@@ -103,16 +103,8 @@ static json_t *json_of_fields(const cell_rows *rows, const double *numbers)
     for (int64_t i = 0; i < rows->field_count && values; i++) {
         const mesh_field *field = &rows->fields[i];
         json_t *name = json_text(field->name);
-        if (json_object_get(values, json_string_value(name))) {
-            json_t *shared = name; /* a point field has it */
-            name = json_sprintf("%s (cells)", json_string_value(shared));
-            json_decref(shared);
-        }
-        if (json_object_set_new(values, json_string_value(name),
-                                json_of_numbers(numbers, field->components)) != 0) {
-            json_decref(values);
-            values = NULL;
-        }
+        values = json_with_member(values, json_string_value(name),
+                                  json_of_numbers(numbers, field->components));
         json_decref(name);
         numbers += field->components;
     }

@@ -4,6 +4,7 @@
 #include "failure.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -104,21 +105,39 @@ static bool add_named(const mesh_reading *reading, const piece_place *places, co
     return FAIL("no field is named \"%s\"; choose from%s", name, reading->other_fields);
 }
 
-static bool is_new(const mesh_file *mesh, const piece_field *field)
+static bool has_field(const mesh_file *mesh, const char *name, bool at_cells)
 {
     for (int64_t i = 0; i < mesh->field_count; i++)
-        if (strcmp(mesh->fields[i].name, field->name) == 0)
-            return false;
-    return strcmp(field->name, GHOST_FIELD) != 0;
+        if (mesh->fields[i].at_cells == at_cells && strcmp(mesh->fields[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+static bool rename_shared_names(mesh_file *mesh)
+{
+    for (mesh_field *field = mesh->fields; field < mesh->fields + mesh->field_count; field++) {
+        if (!field->at_cells || !has_field(mesh, field->name, false))
+            continue;
+        char *name;
+        if (asprintf(&name, "%s (cells)", field->name) < 0)
+            return FAIL("out of memory");
+        free(field->name);
+        field->name = name;
+    }
+    return true;
 }
 
 static bool add_all(const mesh_reading *reading, const piece_place *places, mesh_file *mesh)
 {
-    for (int64_t i = 0; i < reading->piece_count; i++)
-        for (const piece_field *field = reading->pieces[i].fields; field; field = field->next)
-            if (is_new(mesh, field) && !add_named(reading, places, field->name, mesh))
+    for (int64_t i = 0; i < reading->piece_count; i++) {
+        for (const piece_field *field = reading->pieces[i].fields; field; field = field->next) {
+            bool is_new = strcmp(field->name, GHOST_FIELD) != 0 &&
+                          !has_field(mesh, field->name, field->at_cells);
+            if (is_new && !add_field(reading, places, field, mesh))
                 return false;
-    return true;
+        }
+    }
+    return rename_shared_names(mesh);
 }
 
 static int flags_of(double value)

@@ -36,7 +36,9 @@ typedef struct mesh_wish {
     /* They come in this order, and each must be there. Of two with one name, the points' counts. */
     const char *const *names;
     int64_t count;
-    bool all; /* instead, every field of numbers, in the file's order */
+    /* Instead, every field of numbers, in the file's order. A cell field that shares a point
+     * field's name becomes "NAME (cells)". */
+    bool all;
 } mesh_wish;
 
 /* Tells the format from the content. Files that this one names are looked for beside file->name,
