@@ -1,35 +1,11 @@
-/* What `ferry cells` was asked, and what it has read. */
+/* One run of `ferry cells`: what it has read, and the two ways to answer. */
 #ifndef CLI_CELLS_JOB_H
 #define CLI_CELLS_JOB_H
 
+#include "cells/request.h"
 #include "formats/mesh/cell_rows.h"
 #include "formats/mesh/mesh.h"
 #include "formats/table/table.h"
-#include "options.h"
-
-/* The kinds of query: those of ferry_shape, in which a point is one to locate, and then these. */
-enum {
-    QUERY_CLOSEST = FERRY_SHAPE_PLANE + 1,
-    QUERY_RAY,
-    QUERY_KINDS
-};
-
-typedef struct cells_request {
-    invocation run;
-    const char *paths[QUERY_KINDS]; /* one is given */
-    int kind;
-    const char *output;
-    const char **probes;
-    int64_t probe_count;
-    bool probe_all;
-    bool count;
-    double margin;
-    bool has_margin;
-    bool has_snap;
-    ferry_sample_options sample;
-    ferry_closest_options closest;
-    ferry_intersect_options intersect;
-} cells_request;
 
 typedef struct cells_job {
     const cells_request *asked;

@@ -5,6 +5,7 @@
 #include "formats/io/path.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 /* ParaView calls the axes Points:0 to Points:2. */
 #define X "x|points0"
@@ -30,13 +31,25 @@ const table_form *queries_form(ferry_shape shape)
     return &forms[shape];
 }
 
-table_form queries_form_of_points(const double bounds[6])
+const table_form *queries_form_of_rays(void)
+{
+    static const table_form form = {
+        "ray", 6,
+        .names = {"x|ox|originx|xorigin|points0", "y|oy|originy|yorigin|points1",
+                  "z|oz|originz|zorigin|points2", "dx|directionx|xdirection|dirx",
+                  "dy|directiony|ydirection|diry", "dz|directionz|zdirection|dirz"}};
+    return &form;
+}
+
+table_form queries_form_of_points(const double *mesh_points, int64_t count)
 {
     table_form form = *queries_form(FERRY_SHAPE_POINT);
-    if (bounds[4] == bounds[5]) {
-        form.optional = 1U << 2;
-        form.defaults[2] = bounds[4];
-    }
+    double z = count > 0 ? mesh_points[2] : 0;
+    for (int64_t point = 0; point < count; point++)
+        if (isnan(z) || islessgreater(mesh_points[3 * point + 2], z))
+            return form;
+    form.optional = 1U << 2;
+    form.defaults[2] = z;
     return form;
 }
 

@@ -7,9 +7,11 @@
 #include <ferry/cells.h>
 
 const table_form *queries_form(ferry_shape shape);
+const table_form *queries_form_of_rays(void);
 
-/* Points in a mesh with these bounds. If it is flat in z, text may leave that column out. */
-table_form queries_form_of_points(const double bounds[6]);
+/* Points in a mesh that has these, as [count, 3]. If it is flat in z, text may leave that column
+ * out. */
+table_form queries_form_of_points(const double *mesh_points, int64_t count);
 
 /* Tells the format from the content. A failure leaves nothing to free. */
 bool queries_parse(const input *file, const table_form *form, table *queries);
