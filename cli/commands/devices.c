@@ -1,11 +1,11 @@
 /* ferry devices */
 #include "commands/commands.h"
+#include "formats/io/json.h"
 #include "options.h"
 
 #include <ferry/program.h>
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdio.h>
 
 enum {
@@ -157,10 +157,8 @@ bool command_devices(int argc, char **argv)
     if (run.json && !list)
         return FAIL("out of memory");
     bool ok = run.device ? report_named(&run, list) : report_all(list);
-    if (ok && list) {
-        json_dumpf(list, stdout, JSON_INDENT(2));
-        putchar('\n');
-    }
+    if (ok && list)
+        return json_print(stdout, list);
     json_decref(list);
     return ok;
 }

@@ -1,6 +1,7 @@
 #include "plot/waterfall.h"
 
 #include "failure.h"
+#include "formats/radio/output_type.h"
 #include "plot/canvas.h"
 
 #include <inttypes.h>
@@ -111,28 +112,14 @@ static void close_row(waterfall *plot)
         halve_rows(plot);
 }
 
-static double energy_of(const void *values, ferry_type type, int64_t index)
-{
-    if (type == FERRY_CF32) {
-        const float *y = (const float *)values + 2 * index;
-        return y[0] * y[0] + y[1] * y[1];
-    }
-    ferry_type part = type == FERRY_CI16 ? FERRY_INT16 : FERRY_INT8;
-    int64_t bytes = type == FERRY_CI16 ? 2 : 1;
-    double in_phase = ferry_element_value(part, (const char *)values + 2 * index * bytes);
-    double quadrature = ferry_element_value(part, (const char *)values + (2 * index + 1) * bytes);
-    return in_phase * in_phase + quadrature * quadrature;
-}
-
 void waterfall_add(waterfall *plot, const ferry_channelizer_result *result, ferry_type type,
                    double gain)
 {
-    double full_scale = type == FERRY_CI16 ? 32768 : type == FERRY_CI8 ? 128 : 1;
-    double scale = pow(gain * full_scale, -2);
+    double scale = pow(gain, -2);
     for (int64_t frame = 0; frame < result->frames; frame++) {
         for (int64_t i = 0; i < result->outputs; i++) {
             int64_t index = frame * result->frame_stride + i * result->output_stride;
-            plot->energy[i] += scale * energy_of(result->values, type, index);
+            plot->energy[i] += scale * output_sample_energy(type, result->values, index);
         }
         if (++plot->row_frames == plot->frames_per_row)
             close_row(plot);

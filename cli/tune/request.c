@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 /* The value of a --channel, or of a --channels-from. */
 typedef struct channel_word {
@@ -54,12 +54,9 @@ static bool read_channels(tune_request *ask, const words *given)
 static bool choose_output(tune_request *ask, const char *format_name)
 {
     const char *path = ask->output;
-    const char *dot = strrchr(path_base(path), '.');
-    struct stat status;
-    bool exists = stat(path, &status) == 0;
-    bool is_stream = output_is_standard(path) ||
-                     (exists && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
-    ask->to_folder = !is_stream && (exists ? S_ISDIR(status.st_mode) : !dot);
+    bool is_stream = output_is_stream(path);
+    bool is_new_folder = access(path, F_OK) != 0 && !strchr(path_base(path), '.');
+    ask->to_folder = !is_stream && (is_new_folder || path_is_folder(path));
     if (!output_type_choose(format_name, ask->to_folder ? NULL : path, &ask->output_format))
         return false;
     if (!ask->to_folder && !is_stream && !output_type_of_path(path))

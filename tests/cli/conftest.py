@@ -5,6 +5,8 @@ import resource
 import subprocess
 from pathlib import Path
 
+import iq
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -73,6 +75,15 @@ class Program:
 @pytest.fixture
 def ferry(tmp_path):
     return Program(tmp_path)
+
+
+@pytest.fixture
+def samples(tmp_path):
+    """The samples of in.ci16, which lies beside taps.npy."""
+    parts = iq.stored("<i2")
+    parts.tofile(tmp_path / "in.ci16")
+    np.save(tmp_path / "taps.npy", iq.TAPS)
+    return iq.decode(parts)
 
 
 @pytest.fixture

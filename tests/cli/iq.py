@@ -28,6 +28,10 @@ def decode(parts):
     return ((parts.astype(float) - zero) / scale).view(complex)
 
 
+def tone(frequency, count):
+    return np.exp(2j * np.pi * frequency * np.arange(count)).astype(np.complex64)
+
+
 def channelize(x, channels, decimation=None, taps=TAPS):
     """Mixes each channel down, filters it and keeps every `decimation`th value."""
     decimation = decimation or channels

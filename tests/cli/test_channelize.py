@@ -11,20 +11,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from iq import DTYPES, TAPS, assert_close, channelize, decode, split, stored, write_sigmf
+from iq import DTYPES, assert_close, channelize, decode, split, stored, tone, write_sigmf
 from PIL import Image
-
-
-@pytest.fixture
-def samples(tmp_path):
-    parts = stored("<i2")
-    parts.tofile(tmp_path / "in.ci16")
-    np.save(tmp_path / "taps.npy", TAPS)
-    return decode(parts)
-
-
-def tone(frequency, count):
-    return np.exp(2j * np.pi * frequency * np.arange(count)).astype(np.complex64)
 
 
 def wait_for_unfinished_file(process, folder, size=0):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from iq import TAPS, assert_close, channelize, decode, stored
+from iq import TAPS, assert_close, channelize, stored, tone
 
 CARD = Path(__file__).resolve().parents[2] / "examples" / "h100.profile"
 EIGHT = ("--channels", 8, "--taps", "taps.npy")
@@ -18,18 +18,6 @@ EIGHT = ("--channels", 8, "--taps", "taps.npy")
 @pytest.fixture(autouse=True)
 def in_the_programs_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def samples(tmp_path):
-    parts = stored("<i2")
-    parts.tofile(tmp_path / "in.ci16")
-    np.save(tmp_path / "taps.npy", TAPS)
-    return decode(parts)
-
-
-def tone(frequency, count):
-    return np.exp(2j * np.pi * frequency * np.arange(count)).astype(np.complex64)
 
 
 def table(result):

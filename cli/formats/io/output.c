@@ -158,6 +158,13 @@ bool output_is_standard(const char *path)
     return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
 }
 
+bool output_is_stream(const char *path)
+{
+    struct stat status;
+    return output_is_standard(path) ||
+           (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+}
+
 bool output_open(const char *path, output **out)
 {
     bool standard = output_is_standard(path);

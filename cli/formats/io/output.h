@@ -23,6 +23,9 @@ bool output_protect(const char *input_path);
 /* Whether `path` means standard output. */
 bool output_is_standard(const char *path);
 
+/* Whether it means that, a named pipe or a device. */
+bool output_is_stream(const char *path);
+
 /* On failure, *out is NULL. */
 bool output_open(const char *path, output **out);
 

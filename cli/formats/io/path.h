@@ -10,6 +10,9 @@ bool has_extension(const char *path, const char *extension);
 /* What follows the last slash, or all of it. */
 const char *path_base(const char *path);
 
+/* Whether it exists, and is a folder. */
+bool path_is_folder(const char *path);
+
 /* The caller frees *path, which is NULL after a failure. */
 bool path_join(const char *folder, const char *name, char **path);
 

@@ -6,20 +6,14 @@
 #include "formats/radio/output_type.h"
 
 #include <inttypes.h>
-#include <string.h>
-#include <sys/stat.h>
 
 static bool choose_format(const char *path, frames_format *format)
 {
-    struct stat status;
-    bool exists = stat(path, &status) == 0;
-    bool is_stream = output_is_standard(path) ||
-                     (exists && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
     if (has_extension(path, ".npy"))
         *format = FRAMES_NPY;
-    else if (is_stream || (output_type_of_path(path) && !(exists && S_ISDIR(status.st_mode))))
+    else if (output_is_stream(path) || (output_type_of_path(path) && !path_is_folder(path)))
         *format = FRAMES_RAW;
-    else if (path[strlen(path) - 1] == '/' || (exists && S_ISDIR(status.st_mode)))
+    else if (has_extension(path, "/") || path_is_folder(path))
         *format = FRAMES_SIGMF;
     else
         return FAIL_USAGE("%s: cannot tell what to write; name X.npy, X.cf32, a folder as X/, or -",

@@ -3,6 +3,7 @@
 #include "failure.h"
 #include "formats/io/json.h"
 #include "formats/io/quote.h"
+#include "formats/radio/output_type.h"
 #include "smaller.h"
 
 #include <inttypes.h>
@@ -29,21 +30,12 @@ static tuned_level *level_of(const tuner_summary *summary, int64_t tuning, int64
     return &summary->levels[tuning * summary->count + index];
 }
 
-static inline double square_of(ferry_type type, const void *samples, int64_t part)
-{
-    double value = type == FERRY_CF32   ? ((const float *)samples)[part]
-                   : type == FERRY_CI16 ? ((const int16_t *)samples)[part] / 32768.0
-                                        : ((const int8_t *)samples)[part] / 128.0;
-    return value * value;
-}
-
 static void measure(const tuner_summary *summary, const void *samples, int64_t first, int64_t end,
                     tuned_level *level)
 {
     double energy = 0;
     for (int64_t i = first; i < end; i++)
-        energy +=
-            square_of(summary->type, samples, 2 * i) + square_of(summary->type, samples, 2 * i + 1);
+        energy += output_sample_energy(summary->type, samples, i);
     level->energy += energy / (summary->gain * summary->gain);
     level->samples += end - first;
 }
