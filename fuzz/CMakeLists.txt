@@ -6,9 +6,10 @@ set(instrumented -O1 -gline-tables-only ${sanitizers} -fsanitize=fuzzer-no-link)
 if(FERRY_FUZZ)
   # No input reaches the rest, which is built unoptimised to save time.
   set(root ${PROJECT_SOURCE_DIR})
-  file(GLOB_RECURSE readers ${root}/cli/formats/*.c ${root}/cli/plan/profiles.c
-       ${root}/src/plan/*.c ${root}/src/placement/*.c ${root}/src/model.c ${root}/src/text.c
-       ${root}/src/cache.c)
+  file(GLOB_RECURSE readers ${root}/cli/formats/*.c ${root}/src/plan/*.c ${root}/src/placement/*.c)
+  file(GLOB cost_models ${root}/src/*/model/model.c)
+  list(APPEND readers ${cost_models} ${root}/cli/plan/profiles.c ${root}/cli/units.c
+       ${root}/src/base/text.c ${root}/src/device/cache.c)
   set_source_files_properties(${readers} TARGET_DIRECTORY ferry_cli ferry_plain
                               PROPERTIES COMPILE_OPTIONS "${instrumented}")
 endif()
