@@ -13,7 +13,7 @@ _ferry() {
     case $previous:$word in
     --device:*) words="auto cpu opencl cuda" ;;
     --metric:*) words="sad ssd ssd-normed ccorr ccorr-normed ccoeff ncc" ;;
-    --format:*) words="cf32 ci16 ci8 cu8" ;;
+    --format:*) words="cf32 ci16 ci12 ci8 cu8 rf32 ri16 ri8 ru8" ;;
     --output-format:*) words="cf32 ci16 ci8" ;;
     --type:*) words="uint8 uint16 float32 float64" ;;
     *:-*) words=$("$program" "${command[@]}" --help | sed -nE 's/^  (-., )?(--[a-z-]+).*/\2/p') ;;

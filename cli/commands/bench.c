@@ -185,7 +185,7 @@ bool command_bench(int argc, char **argv)
         .usage = "bench [JOB]",
         .about =
             "Times each job on each device, on generated data: with the input and the results\n"
-            "in host memory, and with both resident. JOB is tiles, channelize or cells.",
+            "in host memory, and with both resident. JOB is tiles, channelize, tune or cells.",
         .options = options,
         .most_operands = 1,
     };

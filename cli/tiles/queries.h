@@ -33,8 +33,9 @@ typedef struct query_set {
     int64_t channels; /* of every query */
 } query_set;
 
-/* The mask is that of `mask_path`, or if that is NULL each query's own alpha. If they are `paired`,
- * an array of three axes may be a batch of grey ones. The set must be freed even after a failure.
+/* The mask is that of `mask_path`, or if that is NULL each query's own alpha. If they are
+ * `pairwise`, an array of three axes may be a batch of grey ones. The set must be freed even after
+ * a failure.
  */
 bool queries_load(const char *path, const char *mask_path, bool pairwise, query_set *set);
 void queries_free(query_set *set);
