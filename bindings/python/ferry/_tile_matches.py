@@ -26,8 +26,8 @@ _C_MATCH = np.dtype(_QUERY + _PLAIN + _SUBPIXEL)
 
 
 @cache
-def metric_of(name: str) -> tuple[int, bool]:
-    """Its number, and whether the lowest score is the best."""
+def metric_of(name: str) -> int:
+    """The library's number for it."""
     if not isinstance(name, str):
         raise TypeError(f"metric: {name!r} is not a name such as 'sad'")
     return _native.metric_from_name(name)
@@ -36,7 +36,7 @@ def metric_of(name: str) -> tuple[int, bool]:
 @cache
 def scoring(metric: str, method: str) -> dict[str, Any]:
     """The options that every call takes. They are shared, so copy them to add more."""
-    return {"metric": metric_of(metric)[0], "method": one_of("method", method, METHODS)}
+    return {"metric": metric_of(metric), "method": one_of("method", method, METHODS)}
 
 
 @cache

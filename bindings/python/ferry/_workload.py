@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from . import _native
 from ._base import one_of
 from ._memory import TYPE_NUMBERS, element_type
 from ._samples import FORMATS, OUTPUT_FORMATS
+from ._tile_matches import metric_of
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -74,5 +74,5 @@ def encode(job: str, workload: Mapping[str, Any] | None, **known: Any) -> dict[s
     if (name := fields.pop("output_format", None)) is not None:
         fields["output_type"] = one_of("output_format", name, OUTPUT_FORMATS)
     if "metric" in fields:
-        fields["metric"] = _native.metric_from_name(fields["metric"])[0]
+        fields["metric"] = metric_of(fields["metric"])
     return fields

@@ -91,7 +91,7 @@ def _borrow(
     hint = None
     if opened.info.is_auto:
         hint = describe_images(parts)
-        hint.update(job=JOBS["tiles"], metric=metric_of(metric)[0], maps=maps, borrowed=True)
+        hint.update(job=JOBS["tiles"], metric=metric_of(metric), maps=maps, borrowed=True)
         hint["query_height"], hint["query_width"] = query[:2]
     held = object.__new__(ImageSet)._open(opened, hint)
     for part in parts:

@@ -2,6 +2,7 @@
 #include "native.h"
 
 DESTROYER(buffer)
+DEVICE_OF(buffer)
 DESTROYER(pinned)
 
 /* The type that a format of the struct module stands for, or 0. */
@@ -74,6 +75,35 @@ int to_array(PyObject *object, void *address)
     return PyTuple_Check(object) ? read_resident(object, array) : read_host(object, array);
 }
 
+/* NumPy has no complex integers, so a last axis of packed pairs stands for them. */
+static int to_complex(PyObject *object, ferry_array *array, int rank)
+{
+    static const ferry_type paired[FERRY_CU8 + 1] = {
+        [FERRY_FLOAT32] = FERRY_CF32,
+        [FERRY_INT16] = FERRY_CI16,
+        [FERRY_INT8] = FERRY_CI8,
+        [FERRY_UINT8] = FERRY_CU8,
+    };
+    if (!to_array(object, array))
+        return 0;
+    if (array->rank == rank + 1) {
+        array->type = paired[array->type];
+        array->rank = rank;
+        array->shape[rank] = array->strides[rank] = 0;
+    }
+    return 1;
+}
+
+int to_samples(PyObject *object, void *address)
+{
+    return to_complex(object, address, 1);
+}
+
+int to_frames(PyObject *object, void *address)
+{
+    return to_complex(object, address, 2);
+}
+
 PyObject *buffer_borrow(ferry_buffer *buffer, PyObject *owner)
 {
     return handle_create(buffer, NULL, owner);
@@ -124,14 +154,6 @@ FUNCTION(buffer_native)
     ferry_buffer *buffer;
     bool ok = PyArg_ParseTuple(arguments, "O&", to_object, &buffer);
     return ok ? PyLong_FromVoidPtr(ferry_buffer_native(buffer)) : NULL;
-}
-
-FUNCTION(buffer_device)
-{
-    PyObject *owner;
-    ferry_buffer *buffer;
-    bool ok = PyArg_ParseTuple(arguments, "O", &owner) && to_object(owner, &buffer);
-    return ok ? handle_create(ferry_buffer_device(buffer), NULL, owner) : NULL;
 }
 
 /* (a handle, its address) */

@@ -3,8 +3,7 @@
 
 #include <time.h>
 
-/* Taking the GIL from a busy thread costs 5 ms, so a long call looks for signals only this often.
- */
+/* Taking the GIL from a busy thread costs 5 ms, so long calls look for signals only this often. */
 #define SECONDS_BETWEEN_LOOKS 0.1
 
 bool succeeded(ferry_status status)
@@ -13,8 +12,7 @@ bool succeeded(ferry_status status)
         return true;
     if (PyErr_Occurred()) /* a callback's own exception is the reason */
         return false;
-    const char *text = ferry_last_error();
-    PyObject *message = PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
+    PyObject *message = text_of(ferry_last_error());
     PyObject *errors = message ? PyImport_ImportModule("ferry._errors") : NULL;
     PyObject *kind = errors ? PyObject_CallMethod(errors, "for_status", "i", (int)status) : NULL;
     if (kind)

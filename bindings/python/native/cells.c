@@ -2,6 +2,7 @@
 #include "native.h"
 
 DESTROYER(locator)
+DEVICE_OF(locator)
 DESTROYER(hits)
 
 static const field info_fields[] = {
@@ -53,12 +54,6 @@ static const field sample_fields[] = {
     {0},
 };
 
-/* A converter for "O&" to a `ferry_queue *`, which None leaves as it is. */
-static int to_queue(PyObject *queue, void *address)
-{
-    return queue == Py_None || to_object(queue, address);
-}
-
 FUNCTION(locator_create)
 {
     call state = {0};
@@ -94,14 +89,6 @@ FUNCTION(locator_create_from_bounds)
     ferry_locator *locator;
     bool ok = CALL(&state, ferry_locator_create_from_bounds(device, &bounds, &options, &locator));
     return ok ? handle_create(locator, destroy_locator, NULL) : NULL;
-}
-
-FUNCTION(locator_device)
-{
-    PyObject *owner;
-    ferry_locator *locator;
-    bool ok = PyArg_ParseTuple(arguments, "O", &owner) && to_object(owner, &locator);
-    return ok ? handle_create(ferry_locator_device(locator), NULL, owner) : NULL;
 }
 
 FUNCTION(locator_refit)
@@ -153,7 +140,8 @@ FUNCTION(locator_find)
     ferry_array ids;
     ferry_find_options options = FERRY_INIT(ferry_find_options, .progress = call_progress(&state));
     if (!PyArg_ParseTuple(arguments, "O&IOOO&O&O", to_handle, &state.on, &shape, &given,
-                          &state.progress, to_queue, &options.queue, to_array, &queries, &owner) ||
+                          &state.progress, to_optional, &options.queue, to_array, &queries,
+                          &owner) ||
         !to_object(owner, &hits) || !fields_read(given, find_fields, &options) ||
         !CALL(&state, ferry_locator_find(state.on->object, shape, &queries, &options, hits)) ||
         !succeeded(ferry_hits_get(hits, &offsets, &ids)))
@@ -171,7 +159,7 @@ FUNCTION(locator_count)
     ferry_find_options options = FERRY_INIT(ferry_find_options, .progress = call_progress(&state));
     return none_if(
         PyArg_ParseTuple(arguments, "O&IOOO&O&O&", to_handle, &state.on, &shape, &given,
-                         &state.progress, to_queue, &options.queue, to_array, &queries, to_array,
+                         &state.progress, to_optional, &options.queue, to_array, &queries, to_array,
                          &counts) &&
         fields_read(given, find_fields, &options) &&
         CALL(&state, ferry_locator_count(state.on->object, shape, &queries, &options, &counts)));
@@ -228,7 +216,7 @@ FUNCTION(locator_locate)
     ferry_locate_options options =
         FERRY_INIT(ferry_locate_options, .progress = call_progress(&state));
     return none_if(PyArg_ParseTuple(arguments, "O&OOO&O&O&O&O&O&", to_handle, &state.on, &given,
-                                    &state.progress, to_queue, &options.queue, to_array, &points,
+                                    &state.progress, to_optional, &options.queue, to_array, &points,
                                     to_array, &out.cells, to_array, &out.parametric, to_array,
                                     &out.weights, to_array, &out.corners) &&
                    fields_read(given, locate_fields, &options) &&
@@ -245,7 +233,7 @@ FUNCTION(locator_closest)
         FERRY_INIT(ferry_closest_options, .progress = call_progress(&state), .radius = INFINITY,
                    .has_radius = true);
     return none_if(PyArg_ParseTuple(arguments, "O&OOO&O&O&O&O&", to_handle, &state.on, &given,
-                                    &state.progress, to_queue, &options.queue, to_array, &points,
+                                    &state.progress, to_optional, &options.queue, to_array, &points,
                                     to_array, &out.cells, to_array, &out.points, to_array,
                                     &out.distances) &&
                    fields_read(given, closest_fields, &options) &&
@@ -263,8 +251,8 @@ FUNCTION(locator_intersect)
         FERRY_INIT(ferry_intersect_options, .progress = call_progress(&state), .t_max = INFINITY,
                    .has_t_max = true);
     return none_if(PyArg_ParseTuple(arguments, "O&OOO&O&O&O&O&O&", to_handle, &state.on, &given,
-                                    &state.progress, to_queue, &options.queue, to_array, &origins,
-                                    to_array, &directions, to_array, &out.cells, to_array,
+                                    &state.progress, to_optional, &options.queue, to_array,
+                                    &origins, to_array, &directions, to_array, &out.cells, to_array,
                                     &out.distances, to_array, &out.points) &&
                    fields_read(given, intersect_fields, &options) &&
                    CALL(&state, ferry_locator_intersect(state.on->object, &origins, &directions,
@@ -294,7 +282,7 @@ FUNCTION(locator_sample)
     ferry_sample_options options = FERRY_INIT(
         ferry_sample_options, .progress = call_progress(&state), .fill = NAN, .has_fill = true);
     if (!PyArg_ParseTuple(arguments, "O&OOO&O&O&O!", to_handle, &state.on, &given, &state.progress,
-                          to_queue, &options.queue, to_array, &points, to_array, &cells,
+                          to_optional, &options.queue, to_array, &points, to_array, &cells,
                           &PyList_Type, &list) ||
         !fields_read(given, sample_fields, &options))
         return NULL;

@@ -2,6 +2,7 @@
 #include "native.h"
 
 DESTROYER(channelizer)
+DEVICE_OF(channelizer)
 
 static const field option_fields[] = {
     FIELD(ferry_channelizer_options, channels),
@@ -36,35 +37,6 @@ static const field design_fields[] = {
     {0},
 };
 
-/* NumPy has no complex integers, so a last axis of packed pairs stands for them. */
-static int to_complex(PyObject *object, ferry_array *array, int rank)
-{
-    static const ferry_type paired[FERRY_CU8 + 1] = {
-        [FERRY_FLOAT32] = FERRY_CF32,
-        [FERRY_INT16] = FERRY_CI16,
-        [FERRY_INT8] = FERRY_CI8,
-        [FERRY_UINT8] = FERRY_CU8,
-    };
-    if (!to_array(object, array))
-        return 0;
-    if (array->rank == rank + 1) {
-        array->type = paired[array->type];
-        array->rank = rank;
-        array->shape[rank] = array->strides[rank] = 0;
-    }
-    return 1;
-}
-
-int to_samples(PyObject *object, void *address)
-{
-    return to_complex(object, address, 1);
-}
-
-static int to_frames(PyObject *object, void *address)
-{
-    return to_complex(object, address, 2);
-}
-
 /* Taps and selections come as packed arrays of the library's types, or as None. */
 FUNCTION(channelizer_create)
 {
@@ -86,14 +58,6 @@ FUNCTION(channelizer_create)
     ferry_channelizer *made;
     bool ok = CALL_FREELY(ferry_channelizer_create(device, &options, &made));
     return ok ? handle_create(made, destroy_channelizer, NULL) : NULL;
-}
-
-FUNCTION(channelizer_device)
-{
-    PyObject *owner;
-    ferry_channelizer *channelizer;
-    bool ok = PyArg_ParseTuple(arguments, "O", &owner) && to_object(owner, &channelizer);
-    return ok ? handle_create(ferry_channelizer_device(channelizer), NULL, owner) : NULL;
 }
 
 FUNCTION(channelizer_info)

@@ -55,11 +55,9 @@ FUNCTION(device_create)
 {
     const char *name;
     PyObject *given;
-    PyObject *trace;
     ferry_device_options options = FERRY_EMPTY(ferry_device_options);
     ferry_device *device;
-    bool ok = PyArg_ParseTuple(arguments, "zOO", &name, &given, &trace) &&
-              (trace == Py_None || to_object(trace, &options.trace)) &&
+    bool ok = PyArg_ParseTuple(arguments, "zOO&", &name, &given, to_optional, &options.trace) &&
               fields_read(given, option_fields, &options) &&
               CALL_FREELY(ferry_device_create(name, &options, &device));
     return ok ? handle_create(device, destroy_device, NULL) : NULL;

@@ -85,6 +85,11 @@ int to_object(PyObject *capsule, void *address)
     return 1;
 }
 
+int to_optional(PyObject *capsule, void *address)
+{
+    return capsule == Py_None || to_object(capsule, address);
+}
+
 int to_pointer(PyObject *number, void *address)
 {
     void *pointer = PyLong_AsVoidPtr(number);

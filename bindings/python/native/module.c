@@ -8,8 +8,8 @@ PyMODINIT_FUNC PyInit__native(void)
 {
     PyMethodDef *const tables[] = {
         array_functions,  cells_functions,    channelizer_functions, device_functions,
-        dlpack_functions, pipeline_functions, plan_functions,        queue_functions,
-        tiles_functions,  trace_functions,    tuner_functions,
+        dlpack_functions, pipeline_functions, plan_functions,        program_functions,
+        queue_functions,  tiles_functions,    trace_functions,       tuner_functions,
     };
     PyObject *module = PyModule_Create(&definition);
     bool ok = module && PyModule_AddStringConstant(module, "version", ferry_version()) == 0;

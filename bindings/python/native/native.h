@@ -21,6 +21,7 @@ extern PyMethodDef device_functions[];
 extern PyMethodDef dlpack_functions[];
 extern PyMethodDef pipeline_functions[];
 extern PyMethodDef plan_functions[];
+extern PyMethodDef program_functions[];
 extern PyMethodDef queue_functions[];
 extern PyMethodDef tiles_functions[];
 extern PyMethodDef trace_functions[];
@@ -65,6 +66,16 @@ typedef struct handle {
         PyEval_RestoreThread(thread);                \
     }
 
+/* Defines the function TYPE_device. The device is borrowed, and keeps the object alive. */
+#define DEVICE_OF(type)                                                                  \
+    FUNCTION(type##_device)                                                              \
+    {                                                                                    \
+        PyObject *owner;                                                                 \
+        ferry_##type *object;                                                            \
+        bool ok = PyArg_ParseTuple(arguments, "O", &owner) && to_object(owner, &object); \
+        return ok ? handle_create(ferry_##type##_device(object), NULL, owner) : NULL;    \
+    }
+
 /* Takes `object` over, even if it fails. `kept` may be NULL. */
 PyObject *handle_create(void *object, destroyer destroy, PyObject *kept);
 bool handle_keep(handle *owner, PyObject *kept);
@@ -76,6 +87,9 @@ void handle_yield(handle *claimed, role held);
 /* Converters for "O&": to a `handle *`, and to the object inside it. None is a closed object. */
 int to_handle(PyObject *capsule, void *address);
 int to_object(PyObject *capsule, void *address);
+
+/* As to_object, but None leaves the pointer as it is. */
+int to_optional(PyObject *capsule, void *address);
 
 /* Addresses are ints in Python: a converter for "O&" to a `void *`, and the way back for "K". */
 int to_pointer(PyObject *number, void *address);
@@ -151,17 +165,16 @@ PyObject *text_of(const char *text);
 
 /* ---- array.c ---- */
 
-/* Converters for "O&" to a ferry_array, which lasts as long as the object. That is a NumPy array,
+/* A converter for "O&" to a ferry_array, which lasts as long as the object. That is a NumPy array,
  * (buffer, offset, type, shape, strides) for a resident one, or None, which leaves it zeroed. */
 int to_array(PyObject *object, void *address);
 
+/* As to_array, for [n] samples and for [outputs, frames]. One more axis holds I and Q. */
+int to_samples(PyObject *object, void *address);
+int to_frames(PyObject *object, void *address);
+
 /* A buffer of the library's that is not the caller's to destroy, and that lasts as `owner` does. */
 PyObject *buffer_borrow(ferry_buffer *buffer, PyObject *owner);
-
-/* ---- channelizer.c ---- */
-
-/* As to_array, for a stream of samples, in which [n, 2] stands for n complex ones. */
-int to_samples(PyObject *object, void *address);
 
 /* ---- workload.c ---- */
 

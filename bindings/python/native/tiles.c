@@ -2,6 +2,7 @@
 #include "native.h"
 
 DESTROYER(image_set)
+DEVICE_OF(image_set)
 
 static const field option_fields[] = {
     FIELD(ferry_tiles_options, metric),
@@ -28,12 +29,6 @@ typedef struct tiles_call {
     ferry_tiles_options options;
 } tiles_call;
 
-/* From a queue's handle, or None. */
-static int to_queue(PyObject *given, void *address)
-{
-    return given == Py_None || to_object(given, address);
-}
-
 /* From (set, options, progress, queue). */
 static int to_tiles_call(PyObject *tuple, void *address)
 {
@@ -42,19 +37,17 @@ static int to_tiles_call(PyObject *tuple, void *address)
     own->options = FERRY_INIT(ferry_tiles_options, .progress = call_progress(&own->state));
     PyObject *given;
     return PyArg_ParseTuple(tuple, "O&OOO&", to_handle, &own->state.on, &given,
-                            &own->state.progress, to_queue, &own->options.queue) &&
+                            &own->state.progress, to_optional, &own->options.queue) &&
            fields_read(given, option_fields, &own->options);
 }
 
-/* (its number, whether the lowest score is the best) */
 FUNCTION(metric_from_name)
 {
     const char *name;
     ferry_metric metric;
-    if (!PyArg_ParseTuple(arguments, "s", &name) ||
-        !succeeded(ferry_metric_from_name(name, &metric)))
-        return NULL;
-    return Py_BuildValue("IN", metric, PyBool_FromLong(ferry_metric_lowest_is_best(metric)));
+    bool ok =
+        PyArg_ParseTuple(arguments, "s", &name) && succeeded(ferry_metric_from_name(name, &metric));
+    return ok ? PyLong_FromLong(metric) : NULL;
 }
 
 FUNCTION(image_set_create)
@@ -106,14 +99,6 @@ FUNCTION(image_set_count)
     ferry_image_set *set;
     bool ok = PyArg_ParseTuple(arguments, "O&", to_object, &set);
     return ok ? PyLong_FromLongLong(ferry_image_set_count(set)) : NULL;
-}
-
-FUNCTION(image_set_device)
-{
-    PyObject *owner;
-    ferry_image_set *set;
-    bool ok = PyArg_ParseTuple(arguments, "O", &owner) && to_object(owner, &set);
-    return ok ? handle_create(ferry_image_set_device(set), NULL, owner) : NULL;
 }
 
 /* From (pixels, mask). */

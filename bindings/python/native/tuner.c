@@ -2,6 +2,7 @@
 #include "native.h"
 
 DESTROYER(tuner)
+DEVICE_OF(tuner)
 
 static const field option_fields[] = {
     FIELD(ferry_tuner_options, rate),   FIELD(ferry_tuner_options, attenuation),
@@ -41,14 +42,6 @@ FUNCTION(tuner_create)
     ferry_tuner *made;
     bool ok = CALL_FREELY(ferry_tuner_create(device, &options, &made));
     return ok ? handle_create(made, destroy_tuner, NULL) : NULL;
-}
-
-FUNCTION(tuner_device)
-{
-    PyObject *owner;
-    ferry_tuner *tuner;
-    bool ok = PyArg_ParseTuple(arguments, "O", &owner) && to_object(owner, &tuner);
-    return ok ? handle_create(ferry_tuner_device(tuner), NULL, owner) : NULL;
 }
 
 FUNCTION(tuner_info)
