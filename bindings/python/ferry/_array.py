@@ -109,6 +109,11 @@ class Array(Resource):
     def _as_bytes(self) -> Array:
         return Array(self._memory, np.dtype(np.uint8), self.shape, self.strides, self._offset)
 
+    def _as_pairs(self) -> Array:
+        """Of complex128: the real and imaginary parts, along one more axis."""
+        shape, strides = (*self.shape, 2), (*self.strides, 8)
+        return Array(self._memory, np.dtype(np.float64), shape, strides, self._offset)
+
     def _outline(self) -> NDArray[Any]:
         """NumPy works out views from this, whose elements are nowhere and must not be touched."""
         return window(0, self.shape, self.dtype, None, self.strides)
@@ -154,8 +159,12 @@ class Array(Resource):
         """Download a copy, into `out` if that is given."""
         if out is None:
             out = np.empty(self.shape, self.dtype)
-        target = out.view(np.uint8) if self.dtype == np.bool_ else out
-        _native.array_copy(lend(accept(self, "array")), lend(accept_out(target, self)))
+        source, target = self, out
+        if self.dtype == np.bool_:
+            target = out.view(np.uint8)
+        elif self.dtype == np.complex128:  # samples of a complex field; the library lacks the type
+            source, target = self._as_pairs(), out[..., None].view(out.real.dtype)
+        _native.array_copy(lend(accept(source, "array")), lend(accept_out(target, self)))
         return out
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:

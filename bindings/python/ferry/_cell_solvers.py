@@ -181,7 +181,7 @@ class Solvers(Batches):
         fields: list[Column],
         *,
         snap: float = 0.0,
-        fill: float = math.nan,
+        fill: complex = math.nan,
         tolerance: float | None = None,
         allow_undecided: bool = False,
         resident: bool = False,
@@ -189,16 +189,25 @@ class Solvers(Batches):
         progress: Progress | None = None,
     ) -> tuple[Any, list[Any]]:
         """The cells, and each field's samples."""
+        resident, fill = resident or queue is not None, complex(fill)
+        # The library fills both parts of a complex number alike, which only the host can put right.
+        is_alike = fill == 0 or math.isnan(fill.real)
+        if resident and not is_alike and any(field.is_complex for field in fields):
+            raise ValueError("fill: resident samples of a complex field can only have NaN or 0")
         rows = coordinates(points, "points", 3)
         values = [field.values for field in fields]
         columns = [IDS, *((array.shape[1:], FLOAT64) for array in values)]
-        (cells, *samples), _ = self._results(None, columns, resident or queue is not None, rows)
-        options = {**_locating(tolerance, allow_undecided), "snap": snap, "fill": fill}
+        (cells, *samples), _ = self._results(None, columns, resident, rows)
+        options = {**_locating(tolerance, allow_undecided), "snap": snap, "fill": fill.real}
         with self._lending(queue, rows, cells, *values, *samples) as lent:
             on_cells = [field.on_cells for field in fields]
             listed = zip(lent[3 : 3 + len(fields)], lent[3 + len(fields) :], on_cells, strict=True)
             _native.locator_sample(self._handle, options, progress, *lent[:3], list(listed))
-        return cells, [field.restore(s) for field, s in zip(fields, samples, strict=True)]
+        samples = [field.restore(s) for field, s in zip(fields, samples, strict=True)]
+        for field, numbers in zip(fields, samples, strict=True):
+            if field.is_complex and not resident:
+                numbers[cells < 0] = fill
+        return cells, samples
 
     def _columns(self, names: str | Iterable[str] | None) -> dict[str, Column]:
         info = self.info
@@ -234,12 +243,7 @@ class Solvers(Batches):
         It takes `snap` and the other options of `sample`.
         """
         column = column_of(field, "field", self.info.points, on_cells=False)
-        is_resident = options.get("resident") or options.get("queue") is not None
-        if column.is_complex and is_resident and not math.isnan(fill.real):
-            raise ValueError("fill: resident samples of a complex field can only have NaN")
-        cells, (samples,) = self._sample(points, [column], fill=fill.real, **options)
-        if column.is_complex and not is_resident:
-            samples[cells < 0] = fill
+        _, (samples,) = self._sample(points, [column], fill=fill, **options)
         return samples
 
 

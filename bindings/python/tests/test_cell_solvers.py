@@ -162,6 +162,19 @@ def test_fields_keep_their_shape_and_may_be_complex():
     assert (found[1] == 1j).all()
 
 
+def test_a_complex_field_is_filled_as_asked_and_can_be_downloaded(device):
+    fields = {"wave": POINTS[:, :2] * (1 + 2j)}
+    locator = CellLocator.from_arrays(POINTS, CELLS, "tetra", point_data=fields, device=device)
+    points, inside = [[0.25, 0.5, 0.125], [2, 0, 0]], [0.25 + 0.5j, 0.5 + 1j]
+    np.testing.assert_allclose(locator.sample(points, fill=-1)["wave"], [inside, [-1, -1]])
+
+    resident = locator.sample(points, fill=0, resident=True)["wave"]
+    np.testing.assert_allclose(resident.numpy(), [inside, [0, 0]])
+    np.testing.assert_allclose(np.asarray(resident[:, 1]), [inside[1], 0])
+    with pytest.raises(ValueError, match="NaN or 0"):
+        locator.sample(points, fill=-1, resident=True)
+
+
 def test_blocks_are_joined_with_their_fields():
     left, right = pyvista.ImageData(dimensions=(2, 2, 2)), pyvista.Cube(center=(5, 0, 0))
     left["a"], right["b"] = np.ones(8), np.arange(6)
