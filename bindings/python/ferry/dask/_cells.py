@@ -19,9 +19,10 @@ from .._cell_solvers import Closest
 from .._cells import CellLocator, Hits
 from .._errors import UnsupportedError
 from .._mesh_fields import VALID
-from .._meshes import Faces, Mesh, read_mesh, take_runs
+from .._meshes import Mesh, read_mesh
 from .._workload import Workload
 from ._cluster import Resident, Spread, WorkerDevice, worker_device
+from ._splitting import cell_bounds, compact_groups, part_of
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -154,53 +155,6 @@ def _best(
     return cells, values
 
 
-def _part_of(mesh: Mesh, cells: NDArray[Any]) -> Mesh:
-    """Some cells of a mesh, with the points and the fields that they use."""
-    entries, offsets = take_runs(mesh.offsets, cells)
-    corners = mesh.connectivity[entries]
-    used, faces = np.unique(corners), None
-    if mesh.faces is not None:
-        kept, of_cells = take_runs(mesh.faces.of_cells, cells)
-        entries, face_offsets = take_runs(mesh.faces.offsets, kept)
-        used = np.union1d(used, mesh.faces.points[entries])
-        faces = Faces(np.searchsorted(used, mesh.faces.points[entries]), face_offsets, of_cells)
-    return Mesh(
-        mesh.points[used],
-        np.searchsorted(used, corners),
-        offsets,
-        mesh.types[cells],
-        faces,
-        None if mesh.ghosts is None else mesh.ghosts[cells],
-        {name: np.asanyarray(values)[used] for name, values in (mesh.point_data or {}).items()},
-        {name: np.asanyarray(values)[cells] for name, values in (mesh.cell_data or {}).items()},
-    )
-
-
-def _cell_bounds(mesh: Mesh) -> NDArray[np.float64]:
-    """Inverted for a cell without points."""
-    bounds = np.tile([np.inf, -np.inf], (len(mesh.types), 3))
-    has_points = np.diff(mesh.offsets) > 0
-    starts = mesh.offsets[:-1][has_points]
-    bounds[has_points] = 0  # a plane mesh lies at z = 0
-    for axis, column in enumerate(mesh.points.T if len(starts) else ()):
-        values = column[mesh.connectivity]
-        bounds[has_points, 2 * axis] = np.minimum.reduceat(values, starts)
-        bounds[has_points, 2 * axis + 1] = np.maximum.reduceat(values, starts)
-    return bounds
-
-
-def _bisect(centres: NDArray[Any], ids: NDArray[Any], count: int) -> list[NDArray[Any]]:
-    """Cut cells into `count` compact groups of equal size, each time across the longest side."""
-    if count == 1:
-        return [ids]
-    if len(ids):
-        axis = np.ptp(centres[ids], axis=0).argmax()
-        ids = ids[np.argsort(centres[ids, axis], kind="stable")]
-    low = count // 2
-    cut = len(ids) * low // count
-    return _bisect(centres, ids[:cut], low) + _bisect(centres, ids[cut:], count - low)
-
-
 class PartitionedLocator(Spread):
     """A cell locator for each partition of a mesh, which stays on a worker's device.
 
@@ -254,10 +208,8 @@ class PartitionedLocator(Spread):
         that needs them.
         """
         cells = _as_arrays(mesh)
-        bounds = _cell_bounds(cells) if isinstance(cells, Mesh) else _rows(cells, "bounds")
-        finite = np.nan_to_num(bounds, posinf=0, neginf=0)
-        centres = finite[:, ::2] / 2 + finite[:, 1::2] / 2
-        groups = _bisect(centres, np.arange(len(bounds)), integer("partitions", partitions, 1))
+        bounds = cell_bounds(cells) if isinstance(cells, Mesh) else _rows(cells, "bounds")
+        groups = compact_groups(bounds, integer("partitions", partitions, 1))
         self = cls([bounds[group] for group in groups], groups, **options)
         if isinstance(cells, Mesh):
             self._make_solver = partial(
@@ -366,7 +318,7 @@ def _split_mesh(
     mesh: Mesh, groups: list[NDArray[Any]], options: dict[str, Any]
 ) -> PartitionedLocator:
     groups = [np.sort(group) for group in groups]  # so that ties go to the lowest global id
-    return PartitionedLocator([_part_of(mesh, group) for group in groups], groups, **options)
+    return PartitionedLocator([part_of(mesh, group) for group in groups], groups, **options)
 
 
 def _as_task(value: Any, convert: Any) -> Any:
