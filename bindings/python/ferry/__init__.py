@@ -1,7 +1,8 @@
-"""Tile search, a polyphase channelizer and a mesh cell locator, on CPU vectors, OpenCL and CUDA.
+"""Tile search, a channelizer, a tuner and a mesh cell locator, on CPU vectors, OpenCL and CUDA.
 
     matches = ferry.tiles.search(images, patch, top=10)
     frames = ferry.Channelizer(64).process(samples)
+    (voice,) = ferry.Tuner(2.4e6, [(-300e3, 12.5e3, 48_000)]).process(samples)
     offsets, ids = ferry.CellLocator(mesh).within_bounds(boxes)
 
 Functions and constructors take `device` ("auto", "cpu", "opencl[:N]", "cuda[:N]" or a `Device`)

@@ -9,15 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from . import _native
-from ._array import (
-    accept,
-    accept_out,
-    converted,
-    empty,
-    lend,
-    view,
-    view_of,
-)
+from ._array import accept, accept_out, converted, empty, lend, view, view_of
 from ._base import Resource
 from ._device import Device
 from ._memory import Shape

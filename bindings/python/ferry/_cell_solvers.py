@@ -9,19 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from . import _native
-from ._array import (
-    Array,
-)
+from ._array import Array
 from ._base import Progress
-from ._cell_batches import (
-    FLOAT64,
-    IDS,
-    INT64,
-    NUMBERS,
-    VECTORS,
-    Batches,
-    coordinates,
-)
+from ._cell_batches import FLOAT64, IDS, INT64, NUMBERS, VECTORS, Batches, coordinates
 from ._mesh_fields import VALID, Column, choose_fields, column_of, is_cell
 from ._queue import Queue
 

@@ -9,22 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from . import _native
-from ._array import (
-    Array,
-    accept,
-    accept_out,
-    device_for,
-    lend,
-    upload,
-)
+from ._array import Array, accept, accept_out, device_for, lend, upload
 from ._base import Progress, integer, one_of
-from ._cell_batches import (
-    IDS,
-    INT32,
-    INT64,
-    OUTSIDE,
-    coordinates,
-)
+from ._cell_batches import IDS, INT32, INT64, OUTSIDE, coordinates
 from ._cell_solvers import Solvers
 from ._device import Device, DeviceLike
 from ._memory import Memory, window
@@ -187,7 +174,7 @@ class CellLocator(Solvers):
 
     @property
     def choice(self) -> Choice:
-        """That device, and why."""
+        """The name of its device, and why that was chosen."""
         return Choice(**_native.locator_choice(self._handle))
 
     def __len__(self) -> int:
@@ -340,12 +327,10 @@ class CellLocator(Solvers):
         while first < len(rows):
             most = min(int(ends[first]) + limit, int(ends[-1]))
             last = max(int(np.searchsorted(ends, most, "right")) - 1, first + 1)
-            yield (
-                first,
-                self.find(
-                    shape, rows[first:last], margin=margin, ascending=ascending, resident=resident
-                ),
+            part = self.find(
+                shape, rows[first:last], margin=margin, ascending=ascending, resident=resident
             )
+            yield first, part
             first = last
 
     def find_one(self, shape: str, query: ArrayLike, *, margin: float = 0) -> NDArray[np.int64]:
@@ -355,11 +340,11 @@ class CellLocator(Solvers):
         if row.shape != (width,):
             raise ValueError(f"query: a {shape} is {width} numbers, not {list(row.shape)}")
         ids = np.empty(256, np.int64)
-        while (count := _native.locator_find_one(self._handle, number, row, margin, ids)) > len(
-            ids
-        ):
+        while True:
+            count = _native.locator_find_one(self._handle, number, row, margin, ids)
+            if count <= len(ids):
+                return ids[:count]
             ids = np.empty(count, np.int64)
-        return ids[:count]
 
     def nearest(
         self, point: ArrayLike, distance: Callable[[int], float], radius: float = math.inf

@@ -199,7 +199,7 @@ class Channelizer(Ring):
 
     @property
     def choice(self) -> Choice:
-        """That device, and why."""
+        """The name of its device, and why that was chosen."""
         return Choice(**_native.channelizer_choice(self._handle))
 
     @property
@@ -362,7 +362,7 @@ class Channelizer(Ring):
         _native.channelizer_set_taps(self._handle, _list_of("taps", taps, np.float32))
 
     def set_select(self, select: ArrayLike | None) -> None:
-        """Likewise, change the channels that are given; None for all."""
+        """Change the channels that are given, as `set_taps` changes the filter. None is all."""
         _native.channelizer_set_select(self._handle, _list_of("select", select, np.int64))
 
     def power(self, restart: bool = False) -> NDArray[np.float64]:

@@ -136,15 +136,10 @@ class Device(Resource):
     def limit_pools(self, device_bytes: int | None = None, pinned_bytes: int | None = None) -> None:
         """Set the most that may lie idle in each pool. None leaves a limit as it is."""
         now = self.pools
-        _native.device_limit_pools(
-            self._handle,
-            now.device_limit_bytes
-            if device_bytes is None
-            else integer("device_bytes", device_bytes),
-            now.pinned_limit_bytes
-            if pinned_bytes is None
-            else integer("pinned_bytes", pinned_bytes),
-        )
+        device_bytes = now.device_limit_bytes if device_bytes is None else device_bytes
+        pinned_bytes = now.pinned_limit_bytes if pinned_bytes is None else pinned_bytes
+        limits = integer("device_bytes", device_bytes), integer("pinned_bytes", pinned_bytes)
+        _native.device_limit_pools(self._handle, *limits)
 
     def trim_pools(self) -> None:
         """Give idle memory back to the driver, for other libraries to use."""

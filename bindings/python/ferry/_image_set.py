@@ -153,7 +153,7 @@ class ImageSet(Resource):
 
     @property
     def choice(self) -> Choice:
-        """That device, and why."""
+        """The name of its device, and why that was chosen."""
         return Choice(**_native.image_set_choice(self._handle))
 
     def _lend(self, queries: Sequence[Query]) -> list[tuple[object, object]]:

@@ -213,10 +213,8 @@ class Pipeline(Ring):
             return np.concatenate([np.empty(0, self.output_dtype), *self.stream([items])])
         source = self._items(items)
         target = accept_out(out, source)
-        if not isinstance(target, np.ndarray) or (target.dtype, target.ndim) != (
-            self.output_dtype,
-            1,
-        ):
+        wanted = self.output_dtype, 1
+        if not isinstance(target, np.ndarray) or (target.dtype, target.ndim) != wanted:
             raise ValueError(f"out must be {self.output_dtype} in host memory, with one axis")
         filled = 0
         for _ in self._pump([source], lambda: None):

@@ -118,7 +118,7 @@ class Tuner(Resource):
 
     @property
     def choice(self) -> Choice:
-        """That device, and why."""
+        """The name of its device, and why that was chosen."""
         return Choice(**_native.tuner_choice(self._handle))
 
     @property

@@ -24,7 +24,7 @@ class Workload(TypedDict, total=False):
     queries: int
     """In each call. Default: 1 tile, or as many as there are cells."""
     dtype: DTypeLike
-    """Of pixels, or "cf32", "ci16", "ci8" or "cu8". Default: uint8, or "cf32"."""
+    """Of pixels, or the format of samples, such as "ci16". Default: uint8, or "cf32"."""
     channels: int
     """Of an image, a channelizer or a tuner."""
     resident: bool
