@@ -165,10 +165,15 @@ class tuner_impl final : public tuner
         return ferry_tuner_reset(d_handle.get()) == FERRY_OK;
     }
 
+    // The scheduler calls this from a destructor, where an exception would end the process.
     bool stop() override
     {
-        if (d_trace)
-            d_trace->write();
+        try {
+            if (d_trace)
+                d_trace->write();
+        } catch (const std::exception &error) {
+            d_logger->error("{:s}", error.what());
+        }
         return true;
     }
 

@@ -123,6 +123,15 @@ def test_a_bad_channel_is_refused_by_its_port():
     assert block.channels() == CHANNELS
 
 
+def test_a_trace_that_cannot_be_written_leaves_the_results(tmp_path):
+    folder = tmp_path / "gone"
+    folder.mkdir()
+    graph = Graph(noise(1000), ferry.tuner(RATE, CHANNELS, trace=folder / "trace.json"))
+    folder.rmdir()
+    graph.run()
+    assert len(outputs(graph)[0]) == 100
+
+
 def test_companion_runs_it_and_a_trace_is_written(tmp_path):
     """The example, with a tuner in the channelizer's place."""
     graph = yaml.safe_load((PLUGIN / "examples" / "find_tone.grc").read_text())
