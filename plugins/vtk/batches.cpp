@@ -31,6 +31,15 @@ template <typename Value> void Assign(vtkIdTypeArray *array, const void *values,
 
 } // namespace
 
+// Python passes None as a null pointer.
+bool vtkFerryCellLocator::HasOutputs(std::initializer_list<const void *> outputs)
+{
+    const bool hasAll = std::find(outputs.begin(), outputs.end(), nullptr) == outputs.end();
+    if (!hasAll)
+        vtkErrorMacro("an argument for the results is null");
+    return hasAll;
+}
+
 const ferry_locator *vtkFerryCellLocator::BeginBatch(vtkDataArray *queries)
 {
     if (!queries) {
@@ -43,6 +52,8 @@ const ferry_locator *vtkFerryCellLocator::BeginBatch(vtkDataArray *queries)
 bool vtkFerryCellLocator::FindBatch(ferry_shape shape, vtkDataArray *queries, double margin,
                                     vtkIdTypeArray *offsets, vtkIdTypeArray *cells)
 {
+    if (!HasOutputs({offsets, cells}))
+        return false;
     offsets->Reset();
     cells->Reset();
     const ferry_locator *tree = BeginBatch(queries);
@@ -92,6 +103,8 @@ bool vtkFerryCellLocator::BatchFindCellsAlongPlanes(vtkDataArray *planes, double
 
 bool vtkFerryCellLocator::BatchCountCellsWithinBounds(vtkDataArray *boxes, vtkIdTypeArray *counts)
 {
+    if (!HasOutputs({counts}))
+        return false;
     counts->Reset();
     const ferry_locator *tree = BeginBatch(boxes);
     if (!tree)
@@ -108,6 +121,8 @@ bool vtkFerryCellLocator::BatchCountCellsWithinBounds(vtkDataArray *boxes, vtkId
 
 bool vtkFerryCellLocator::BatchFindCell(vtkDataArray *points, double tol2, vtkIdTypeArray *cells)
 {
+    if (!HasOutputs({cells}))
+        return false;
     cells->Reset();
     const ferry_locator *tree = BeginBatch(points);
     if (!tree)

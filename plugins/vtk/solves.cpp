@@ -83,10 +83,8 @@ bool vtkFerryCellLocator::BatchFindClosestPoint(vtkDataArray *points, double rad
                                                 vtkIdTypeArray *cells, vtkDoubleArray *closest,
                                                 vtkDoubleArray *distances)
 {
-    if (!cells || !closest || !distances) {
-        vtkErrorMacro("an array for the results is null");
+    if (!HasOutputs({cells, closest, distances}))
         return false;
-    }
     const Contacts results(cells, closest, distances);
     const ferry_locator *tree = BeginBatch(points);
     if (!tree)
@@ -105,10 +103,8 @@ bool vtkFerryCellLocator::BatchIntersectWithRay(vtkDataArray *origins, vtkDataAr
                                                 double tMax, vtkIdTypeArray *cells,
                                                 vtkDoubleArray *points, vtkDoubleArray *t)
 {
-    if (!cells || !points || !t) {
-        vtkErrorMacro("an array for the results is null");
+    if (!HasOutputs({cells, points, t}))
         return false;
-    }
     const Contacts results(cells, points, t);
     const ferry_locator *tree = BeginBatch(directions ? origins : nullptr);
     if (!tree || !directions)
@@ -126,10 +122,8 @@ bool vtkFerryCellLocator::BatchIntersectWithRay(vtkDataArray *origins, vtkDataAr
 
 bool vtkFerryCellLocator::BatchSample(vtkDataArray *points, double snap, vtkFieldData *samples)
 {
-    if (!samples) {
-        vtkErrorMacro("the field data for the samples is null");
+    if (!HasOutputs({samples}))
         return false;
-    }
     const ferry_locator *tree = BeginBatch(points);
     if (!tree || !DataSet)
         return false;

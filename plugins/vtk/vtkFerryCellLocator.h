@@ -23,6 +23,7 @@
 #include <vtkVersionMacros.h>
 
 #include <atomic>
+#include <initializer_list>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -186,6 +187,7 @@ class FERRY_API vtkFerryCellLocator : public vtkAbstractCellLocator
     void FindByBounds(ferry_shape shape, const double *query, double margin, vtkIdList *cells);
     bool FindBatch(ferry_shape shape, vtkDataArray *queries, double margin, vtkIdTypeArray *offsets,
                    vtkIdTypeArray *cells);
+    bool HasOutputs(std::initializer_list<const void *> outputs);
     const ferry_locator *BeginBatch(vtkDataArray *queries);
     vtkIdType EvaluateCandidates(const ferry_locator *tree, const double x[3], double tol2,
                                  vtkGenericCell *cell);

@@ -240,6 +240,20 @@ TEST_F(Life, MisuseIsReported)
     ExpectOneError("SetDataSet");
 }
 
+TEST_F(Life, ANullOutputIsReported)
+{
+    vtkNew<vtkFloatArray> queries;
+    vtkNew<vtkIdTypeArray> offsets;
+    EXPECT_FALSE(Locator->BatchFindCellsWithinBounds(queries, offsets, nullptr));
+    ExpectOneError("null");
+    EXPECT_FALSE(Locator->BatchCountCellsWithinBounds(queries, nullptr));
+    ExpectOneError("null");
+    EXPECT_FALSE(Locator->BatchFindCell(queries, 0, nullptr));
+    ExpectOneError("null");
+    EXPECT_FALSE(Locator->BatchSample(queries, 0, nullptr));
+    ExpectOneError("null");
+}
+
 TEST_F(Life, AutoChoosesForTheExpectedBatches)
 {
     Locator->SetDeviceName("auto");
