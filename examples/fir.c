@@ -32,8 +32,9 @@ static ferry_status stage(void *user, ferry_block *block)
     ferry_argument arguments[] = {FERRY_BUFFER(block->input), FERRY_BUFFER(resident_taps),
                                   FERRY_BUFFER(block->output)};
     block->output_bytes = block->input_bytes;
-    ferry_launch fir = FERRY_INIT(ferry_launch, .kernel = "fir", .groups = {block_samples / group},
-                                  .group_size = {group}, .arguments = arguments, 3);
+    ferry_launch fir =
+        FERRY_INIT(ferry_launch, .kernel = "fir", .groups = {block_samples / group},
+                   .group_size = {group}, .arguments = arguments, .argument_count = 3);
     return ferry_program_launch(program, block->queue, &fir);
 }
 
@@ -41,7 +42,8 @@ int main(int argc, char **argv)
 {
     ferry_device *device;
     ferry_pipeline *pipeline;
-    ferry_program_options text = FERRY_INIT(ferry_program_options, &source, 1, "TAPS=5");
+    ferry_program_options text = FERRY_INIT(ferry_program_options, .sources = &source,
+                                            .source_count = 1, .defines = "TAPS=5");
     ferry_pipeline_options ring =
         FERRY_INIT(ferry_pipeline_options, .stage = stage, .history_bytes = 4 * (tap_count - 1),
                    .input_bytes = 4 * block_samples, .output_bytes = 4 * block_samples);

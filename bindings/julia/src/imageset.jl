@@ -89,10 +89,8 @@ end
 
 A set over the caller's memory on `device`, without a copy: a packed array of `T` and size `dims`.
 `pointer` is a host pointer on `"cpu"`, a device pointer on CUDA and a `cl_mem` on OpenCL. The set
-keeps `owner` alive. Work that writes the memory must have finished before each search:
-
-    CUDA.synchronize()
-    set = ImageSet(pointer(images), eltype(images), size(images); device="cuda", owner=images)
+keeps `owner` alive. Work that writes the memory must have finished before each search. A `CuArray`
+needs none of this: give it to `ImageSet(images; copy=false)`.
 """
 function ImageSet(pointer, ::Type{T}, dims::Dims; device, threads=nothing, owner=nothing) where {T}
     check_image_axes(dims)

@@ -42,8 +42,8 @@ end
 """
     choice(object)
 
-The `device` that an [`ImageSet`](@ref), a [`Channelizer`](@ref) or a [`CellLocator`](@ref) runs on,
-and the `reason`, as a named tuple.
+The `device` that an [`ImageSet`](@ref), a [`Channelizer`](@ref), a [`Tuner`](@ref) or a
+[`CellLocator`](@ref) runs on, and the `reason`, as a named tuple.
 """
 function choice(object::Resource)
     result = empty_info(CChoice)

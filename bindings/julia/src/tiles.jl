@@ -193,7 +193,7 @@ function score!(maps, queries, images; metric=:sad, mask=nothing, method=:auto, 
 end
 
 """
-    tile_scores(query, images; metric=:sad, mask, method=:auto, progress, device, threads)
+    tile_scores(query, images; metric=:sad, mask, method=:auto, progress, queue, device, threads)
 
 Slides `query[i, j, channel]` over `images[u, v, channel, n]`, and returns `dists[u, v, n]`, which
 under `:sad` is
@@ -234,7 +234,7 @@ function tile_scores!(dists::AbstractArray, query::AbstractArray, images::Images
     return only(score!([dists], [query], images; options...))
 end
 
-"Runs `use` on a set of the pairs' images, on their queries, and on the order of those's axes."
+"Runs `use` on a set of the pairs' images, on their queries, and on the queries' order of axes."
 function with_pairs(use, queries, images, metric, maps; options...)
     plain = numbers(queries)
     ndims(plain) in (3, 4) || throw(ArgumentError(

@@ -24,7 +24,7 @@ struct kernel_options {
     int history = 0;     // also defined for the kernel, as HISTORY
     std::string defines; // "NAME" or "NAME=VALUE", separated by spaces
     std::vector<float> parameters;
-    pipeline_options pipeline; // "auto" is the first device that runs kernels
+    pipeline_options pipeline; // "auto" is the first GPU, else any device that runs kernels
 };
 
 class GR_FERRY_API kernel_pipeline : virtual public pipeline
