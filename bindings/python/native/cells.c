@@ -54,6 +54,15 @@ static const field sample_fields[] = {
     {0},
 };
 
+/* The last report of progress may raise, when the locator is already built. */
+static PyObject *locator_if(bool ok, ferry_locator *locator)
+{
+    if (ok)
+        return handle_create(locator, destroy_locator, NULL);
+    ferry_locator_destroy(locator);
+    return NULL;
+}
+
 FUNCTION(locator_create)
 {
     call state = {0};
@@ -70,9 +79,9 @@ FUNCTION(locator_create)
     ferry_locator_options options = FERRY_INIT(
         ferry_locator_options, .progress = call_progress(&state), .workload = given.pointer);
     mesh.cell_type = cell_type;
-    ferry_locator *locator;
+    ferry_locator *locator = NULL;
     bool ok = CALL(&state, ferry_locator_create(device, &mesh, &options, &locator));
-    return ok ? handle_create(locator, destroy_locator, NULL) : NULL;
+    return locator_if(ok, locator);
 }
 
 FUNCTION(locator_create_from_bounds)
@@ -86,9 +95,9 @@ FUNCTION(locator_create_from_bounds)
         return NULL;
     ferry_locator_options options = FERRY_INIT(
         ferry_locator_options, .progress = call_progress(&state), .workload = given.pointer);
-    ferry_locator *locator;
+    ferry_locator *locator = NULL;
     bool ok = CALL(&state, ferry_locator_create_from_bounds(device, &bounds, &options, &locator));
-    return ok ? handle_create(locator, destroy_locator, NULL) : NULL;
+    return locator_if(ok, locator);
 }
 
 FUNCTION(locator_refit)
