@@ -41,8 +41,11 @@
 #define FY_LANES (FY_VECTOR_BYTES / 4)
 #define FY_DOUBLE_LANES (FY_LANES / 2)
 
-/* Before a loop with a small constant count, so that the arrays it indexes live in registers. */
-#ifdef __clang__
+/* Before a loop with a small constant count, so that the arrays it indexes live in registers.
+ * Under a sanitizer nothing is forced inline, so the count may not be constant. */
+#if defined(FY_SANITIZED)
+#define FY_UNROLL
+#elif defined(__clang__)
 #define FY_UNROLL _Pragma("unroll")
 #else
 #define FY_UNROLL _Pragma("GCC unroll 64")
