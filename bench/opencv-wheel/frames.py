@@ -66,7 +66,8 @@ def race_headline(dtype: str, metric: str, method: int) -> None:
         return scale * ferry.tiles.scores(images, query, metric, out=maps, **ONE_THREAD)[:1]
 
     def one_by_one() -> Any:
-        return [scale * [cv2.matchTemplate(image, query, method) for image in part][0]]
+        each = [cv2.matchTemplate(image, query, method) for image in part]
+        return [scale * each[0]]
 
     def at_once() -> Any:
         return [scale * cv2.matchTemplate(mosaic, query, method)[:23, :23]]

@@ -5,7 +5,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 ROWS = re.findall(r"^\|.*?\|(.*?)\|(.*?)\|(.*?)\|$", (ROOT / "docs/api.md").read_text(), re.M)
-C, PYTHON, JULIA = (set(re.findall(r"`(.*?)`", "".join(cells))) for cells in zip(*ROWS, strict=True))
+C, PYTHON, JULIA = (
+    set(re.findall(r"`(.*?)`", "".join(cells))) for cells in zip(*ROWS, strict=True)
+)
 
 
 def text_of(pattern):

@@ -4,7 +4,10 @@
 
 #include "support/unit.h"
 
-enum { SIDE = 5, CELLS = SIDE * SIDE * SIDE };
+enum {
+    SIDE = 5,
+    CELLS = SIDE * SIDE * SIDE
+};
 
 /* The file's cells are unit cubes, with x running fastest. */
 static bool touches(int cell, const double *box)

@@ -105,7 +105,8 @@ static void plan_tasks(cpu_pairs *cpu, int threads)
 
     int64_t count = pairs->images.shape[FY_AXIS_IMAGE];
     int64_t windows = fy_map_rows(&typical, &one.view) * fy_map_columns(&typical, &one.view);
-    int64_t wanted = fy_min(TASK_WINDOWS / fy_max(windows, 1), count / (threads * TASKS_PER_THREAD) + 1);
+    int64_t wanted =
+        fy_min(TASK_WINDOWS / fy_max(windows, 1), count / (threads * TASKS_PER_THREAD) + 1);
     cpu->per_task = cpu->by_fourier || wanted == 0 ? 1 : fy_round_up(wanted, PAIR_BLOCK);
     cpu->threads_per_task = (int)fy_max(1, threads / fy_ceil_div(count, cpu->per_task));
 }
