@@ -3,6 +3,9 @@ set(wrapped clock_gettime nanosleep sched_yield pthread_cond_wait pthread_cond_t
             pthread_cond_signal pthread_cond_broadcast pthread_create pthread_join memcpy
             fy_streaming_copy fy_parallel_for fy_tiles_cpu_create fy_opencl_backend)
 list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
+if(FERRY_SANITIZE) # which would turn each memcpy into a call of its own, whose time is not counted
+  target_compile_options(ferry_plain PRIVATE -fno-builtin-memcpy)
+endif()
 
 add_library(simulated-machine OBJECT clock.c h100.c host.c machine.c)
 target_include_directories(simulated-machine PUBLIC .. ${PROJECT_SOURCE_DIR}/src)

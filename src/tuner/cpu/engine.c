@@ -132,6 +132,8 @@ static lookahead look_past(const cpu_engine *engine, const fy_tuner_piece *piece
 static void fetch_ahead(lookahead *ahead)
 {
     int64_t bytes = fy_min(ahead->step, ahead->end - ahead->next);
+    if (bytes == 0)
+        return;
     for (int64_t byte = 0; byte < bytes; byte += FY_ALIGNMENT)
         __builtin_prefetch(ahead->next + byte, 0, 2);
     ahead->next += bytes;
