@@ -346,7 +346,7 @@ FY_INLINE void find_lowest(ferry_type type, int lanes, const fy_batch_work *work
         const char *scores = (const char *)work->memory->scores + first * bytes;
         fy_f64v lowest = fy_splat_double(INFINITY);
         for (int64_t window = 0; window < count; window++, scores += lanes * bytes) {
-            fy_f64v values = {0};
+            fy_f64v values;
             FY_UNROLL
             for (int lane = 0; lane < FY_DOUBLE_LANES; lane++)
                 values[lane] = ferry_element_value(type, scores + lane * bytes);
