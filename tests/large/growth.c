@@ -18,8 +18,9 @@ typedef struct usage {
     int64_t bytes;
 } usage;
 
-static struct rusage meter_start(void)
+static struct rusage meter_start(test *t)
 {
+    ferry_device_trim_pools(t->device); /* or earlier calls would have paid for this one */
     peak_reset();
     struct rusage now;
     getrusage(RUSAGE_SELF, &now);
@@ -93,7 +94,7 @@ static usage search_tiles(test *t, int64_t scale)
     ferry_image_set *set;
     ferry_matches *matches;
 
-    struct rusage start = meter_start();
+    struct rusage start = meter_start(t);
     CHECK_OK(ferry_image_set_create(t->device, NULL, &set));
     CHECK_OK(ferry_image_set_borrow(set, &images));
     CHECK_OK(
@@ -118,7 +119,7 @@ static usage map_tiles(test *t, int64_t scale)
         .data = scores, .type = FERRY_UINT32, .rank = 3, .shape = {images.shape[0], 23, 23}};
     ferry_image_set *set;
 
-    struct rusage start = meter_start();
+    struct rusage start = meter_start(t);
     CHECK_OK(ferry_image_set_create(t->device, NULL, &set));
     CHECK_OK(ferry_image_set_borrow(set, &images));
     CHECK_OK(ferry_tiles_scores(set, &query, 1, NULL, &map));
@@ -166,7 +167,7 @@ static usage channelize(test *t, int64_t scale)
                                                    .taps = average, .tap_count = TAPS);
     ferry_channelizer *channelizer;
 
-    struct rusage start = meter_start();
+    struct rusage start = meter_start(t);
     CHECK_OK(ferry_channelizer_create(t->device, &options, &channelizer));
     CHECK_OK(ferry_channelizer_process(channelizer, &samples, &output, NULL, NULL));
     usage used = meter_stop(start, count);
@@ -209,7 +210,7 @@ static ferry_locator *locator_of(test *t, const tetra_mesh *block)
 static usage build_locator(test *t, int64_t scale)
 {
     tetra_mesh block = scaled_mesh(scale);
-    struct rusage start = meter_start();
+    struct rusage start = meter_start(t);
     ferry_locator *locator = locator_of(t, &block);
     usage used = meter_stop(start, block.cell_count);
 
@@ -235,7 +236,7 @@ static usage find_boxes(test *t, int64_t scale)
     tetra_mesh_free(&block);
     ferry_hits *hits;
 
-    struct rusage start = meter_start();
+    struct rusage start = meter_start(t);
     CHECK_OK(ferry_hits_create(&hits));
     CHECK_OK(ferry_locator_find(locator, FERRY_SHAPE_BOX, &boxes, NULL, hits));
     usage used = meter_stop(start, count);

@@ -149,8 +149,9 @@ TEST_ON_BOTH(limits_of_cells_are_checked_first)
         ferry_hits *hits;
         CHECK_OK(ferry_hits_create(&hits));
         ferry_find_options resident = FERRY_INIT(ferry_find_options, .resident = true);
-        CHECK_OVER_LIMIT(ferry_locator_find(locator, FERRY_SHAPE_BOX, &too_many, &resident, hits),
-                         "at most 2147483647");
+        ferry_array boxes = repeated(&zero, FERRY_FLOAT64, t->info.max_buffer_bytes / 8, 6);
+        CHECK_OVER_LIMIT(ferry_locator_find(locator, FERRY_SHAPE_BOX, &boxes, &resident, hits),
+                         "bytes for their offsets");
         ferry_hits_destroy(hits);
     }
     ferry_locator_destroy(locator);
