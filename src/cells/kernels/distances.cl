@@ -118,8 +118,9 @@ DEVICE real squared_term(const struct cubic *cubic, int order, real x)
         for (int power = 0; power < 4; power++)
             terms[power] = cubic->of[power][axis];
         shift_along(terms, 1, 4, x, 1);
-        for (int power = order > 3 ? order - 3 : 0; power <= order && power < 4; power++)
-            sum += terms[power] * terms[order - power];
+        for (int power = 0; power < 4; power++)
+            if (power <= order && order - power < 4)
+                sum += terms[power] * terms[order - power];
     }
     return sum;
 }
