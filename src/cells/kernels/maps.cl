@@ -296,11 +296,15 @@ DEVICE void start_search(struct search *search, real tolerance)
 struct box {
     real centre[3];
     real radius;
+    bool whole;
 };
 
+/* The first box is the cell. Its parts share out the tolerance too, up to a cell's width: if each
+ * part had that margin of its own, the small ones could never be found empty. */
 DEVICE void take_box(struct search *search, int axes, struct box *box)
 {
-    box->radius = 1;
+    box->whole = search->level == 0;
+    box->radius = box->whole ? 1 : 1 + 2 * real_min(search->tolerance, 1);
     UNROLL
     for (int axis = 0; axis < 3; axis++)
         box->centre[axis] = 0;
@@ -382,7 +386,7 @@ DEVICE real distortion_in(const struct map *map, int side, const struct box *box
     invert(tangent.slopes[0], tangent.slopes[1], tangent.slopes[2], &inverse);
     int axes = dimension_of(map->shape);
     int width = width_of(side);
-    real growth = power_of(1 + 2 * tolerance / box->radius, degree_of(side));
+    real growth = box->whole ? power_of(1 + 2 * tolerance, degree_of(side)) : 1;
     real distortion = 0;
     UNROLL
     for (int row = 0; row < 3; row++) {
@@ -396,7 +400,7 @@ DEVICE real distortion_in(const struct map *map, int side, const struct box *box
                           normal[2] * map->of[2][term];
         if (axes == 2)
             terms[width * width] = 0; /* the normal is at right angles to it */
-        if (box->radius < 1)
+        if (!box->whole)
             recentre(terms, side, axes, box);
 
         real own = fabs(terms[row == 0 ? 1 : row == 1 ? width : width * width]);
@@ -408,7 +412,7 @@ DEVICE real distortion_in(const struct map *map, int side, const struct box *box
             values += fabs(terms[term]);
             slopes += fabs(terms[term]) * degree;
         }
-        bool flat = box->radius == 1 && !(values > dot_bound(normal, map->rounding));
+        bool flat = box->whole && !(values > dot_bound(normal, map->rounding));
         if (flat || fabs(terms[0]) > values * growth + 2 * dot_bound(normal, map->noise))
             return -1;
         distortion = real_max(distortion, (slopes - own) / own);

@@ -276,7 +276,7 @@ static bool stop_at_third(void *user, int64_t cell)
 
 TEST(cells_one_query_keeps_to_its_capacity_and_can_stop)
 {
-    box_list cells = random_cells(t, TERRAIN_PLAIN, 20000);
+    box_list cells = random_cells(t, TERRAIN_PLAIN, t->small ? 2000 : 20000);
     int64_t findable = 0;
     const double everything[6] = {-9, 9, -9, 9, -9, 9};
     for (int64_t cell = 0; cell < cells.count; cell++)

@@ -298,6 +298,31 @@ TEST(cells_tolerance_never_takes_a_point_from_the_cell_that_holds_it)
     ferry_locator_destroy(locator);
 }
 
+TEST(cells_tolerance_may_be_wide_around_a_twisted_cell)
+{
+    test_mesh mesh = mesh_of_type(t, FERRY_CELL_HEXAHEDRON, 1);
+    for (int64_t i = 0; i < 3 * mesh.point_count; i++)
+        mesh.points[i / 3][i % 3] += rng_uniform(&t->rng, -0.1, 0.1);
+    ferry_locator *locator = locator_of_mesh(t->device, &mesh);
+    located all = new_points(t->small ? 3 : 300);
+    for (int64_t i = 0; i < all.count; i++) {
+        double at[3];
+        double weights[8];
+        for (int axis = 0; axis < 3; axis++)
+            at[axis] = rng_uniform(&t->rng, 0, 1);
+        at[i % 3] = i % 2 ? -0.2 : 1.2;
+        weights_at(FERRY_CELL_HEXAHEDRON, at, weights);
+        point_at(&mesh, 0, weights, all.points[i]);
+    }
+    locate(locator, &all, 0.21);
+    for (int64_t i = 0; i < all.count; i++)
+        CHECK(all.cells[i] == 0 && fabs(fabs(all.parametric[i][i % 3] - 0.5) - 0.7) < 1e-6);
+    locate(locator, &all, 0.19);
+    for (int64_t i = 0; i < all.count; i++)
+        CHECK(all.cells[i] == FERRY_OUTSIDE);
+    ferry_locator_destroy(locator);
+}
+
 TEST(cells_points_off_a_surface_or_not_finite_are_outside)
 {
     test_mesh mesh = block_mesh(t, FERRY_CELL_QUAD, 4, 0);
