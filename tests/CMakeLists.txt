@@ -2,6 +2,8 @@ file(GLOB_RECURSE conformance_sources CONFIGURE_DEPENDS conformance/*.c)
 add_executable(ferry-conformance ${conformance_sources})
 target_include_directories(ferry-conformance PRIVATE . conformance)
 target_link_libraries(ferry-conformance PRIVATE ferry m Threads::Threads)
+# Some checks repeat the library's arithmetic to the bit, which AArch64 would otherwise fuse.
+target_compile_options(ferry-conformance PRIVATE -ffp-contract=off)
 
 add_executable(ferry-stress threads/stress.c)
 target_include_directories(ferry-stress PRIVATE .)
