@@ -20,6 +20,7 @@ static holding holdings[32];
 static int holding_count;
 static int64_t bytes_at_reset;
 static struct rlimit usual_address_space;
+static void **plugs; /* a list of blocks, each of which starts with the next */
 
 static holding *new_holding(void)
 {
@@ -141,9 +142,17 @@ void address_space_cap(int64_t bytes)
     struct rlimit capped = {(rlim_t)(process_bytes("VmSize:") + bytes),
                             usual_address_space.rlim_max};
     CHECK(setrlimit(RLIMIT_AS, &capped) == 0);
+    /* Holes that earlier tests left in the heap would take a block of more than that. */
+    for (void **plug; (plug = malloc((size_t)(bytes + MEGABYTE))); plugs = plug)
+        *plug = plugs;
 }
 
 void address_space_lift(void)
 {
+    while (plugs) {
+        void **next = *plugs;
+        free(plugs);
+        plugs = next;
+    }
     CHECK(setrlimit(RLIMIT_AS, &usual_address_space) == 0);
 }
