@@ -285,6 +285,7 @@ static ferry_status find_nothing(fy_call *call, const fy_request *request, ferry
 
 ferry_status fy_cells_gpu_find_resident(const fy_request *request, ferry_hits *hits)
 {
+    FY_TRY(check_room(request->locator->device, "offsets", fy_size_mul(8, request->count + 1)));
     if (request->count > 0)
         return run_batch(request, RECORD_BYTES, find_resident_block, hits);
     fy_call call;
